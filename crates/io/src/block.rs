@@ -1,0 +1,101 @@
+//! Runs of whole lines, and the cleaning that turns bytes into one.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr_iter};
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
+use crate::{Error, Source};
+
+/// Whole lines of a [`Text`](crate::Text). Each ends in `\n`, the file's last line too.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Block {
+    /// The lines.
+    pub text: String,
+    /// The number of the first, counted from 1.
+    pub first_line: usize,
+}
+
+impl Block {
+    /// Each line with its number, and without its `\n`.
+    pub fn lines(&self) -> impl Iterator<Item = (usize, &str)> {
+        let mut start = 0;
+        let lines = memchr_iter(b'\n', self.text.as_bytes())
+            .map(move |end| &self.text[std::mem::replace(&mut start, end + 1)..end]);
+        (self.first_line..).zip(lines)
+    }
+
+    /// The number of the line that holds the byte at `offset`.
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.first_line + count_lines(&self.text.as_bytes()[..offset])
+    }
+
+    /// Checks that `bytes` are text, and ends every line with `\n` alone.
+    pub(crate) fn decode(
+        mut bytes: Vec<u8>,
+        first_line: usize,
+        source: &Source,
+    ) -> Result<Self, Error> {
+        unify_line_ends(&mut bytes);
+        let fault = |before: &[u8], what| source.error_at(first_line + count_lines(before), what);
+        if let Some(at) = memchr(0, &bytes) {
+            let what = "a NUL byte, so this is not plain text; if it is UTF-16, pass --encoding \
+                        utf-16le, and if it is a workbook, save it as CSV";
+            return Err(fault(&bytes[..at], what.to_owned()));
+        }
+        let text = String::from_utf8(bytes).map_err(|error| {
+            let (before, rest) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
+            let advice = "name the file's encoding, as in --encoding windows-1252";
+            fault(before, format!("byte 0x{:02X} is not UTF-8; {advice}", rest[0]))
+        })?;
+        Ok(Self { text, first_line })
+    }
+
+    /// Where the last blank line ends, if there is one.
+    pub(crate) fn last_paragraph_end(&self) -> Option<usize> {
+        let mut end = self.text.len();
+        for line in self.text.split_inclusive('\n').rev() {
+            if line.trim_ascii().is_empty() {
+                return Some(end);
+            }
+            end -= line.len();
+        }
+        None
+    }
+}
+
+pub(crate) fn count_lines(bytes: &[u8]) -> usize {
+    memchr_iter(b'\n', bytes).count()
+}
+
+fn unify_line_ends(bytes: &mut Vec<u8>) {
+    let (mut read, mut written) = (0, 0);
+    while let Some(length) = memchr(b'\r', &bytes[read..]) {
+        bytes.copy_within(read..read + length, written);
+        (read, written) = (read + length + 1, written + length);
+        if bytes.get(read) != Some(&b'\n') {
+            bytes[written] = b'\n';
+            written += 1;
+        }
+    }
+    bytes.drain(written..read);
+    if bytes.last() != Some(&b'\n') {
+        bytes.push(b'\n');
+    }
+}
+
+/// `text` with accents composed (Unicode NFC), so that both spellings of `é` are one word.
+pub fn compose(text: &str) -> Cow<'_, str> {
+    // No character that starts with another byte (Latin, Cyrillic, most of CJK) can change.
+    let may_change = |byte: u8| (byte >= 0xCC) & !matches!(byte, 0xD0 | 0xD1 | 0xE4..=0xE9);
+    let suspect = |text: &str| text.bytes().fold(false, |any, byte| any | may_change(byte));
+    let changes = |line: &str| suspect(line) && !is_nfc(line);
+    if !suspect(text) || !text.split('\n').any(changes) {
+        return Cow::Borrowed(text);
+    }
+    let mut composed = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        if changes(line) { composed.extend(line.nfc()) } else { composed.push_str(line) }
+    }
+    Cow::Owned(composed)
+}

@@ -1,0 +1,280 @@
+//! Opening text, and reading it in blocks of whole lines.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::str::FromStr;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use memchr::memrchr2;
+use rayon::prelude::*;
+
+use crate::block::count_lines;
+use crate::{Block, Error, Source, compose};
+
+/// The longest line that is read: 256 MiB.
+pub const MAX_LINE_BYTES: usize = 256 << 20;
+
+const BLOCK_BYTES: usize = 256 << 10;
+const FIRST_READ_BYTES: usize = 16 << 10;
+
+/// A character encoding, parsed from one of its WHATWG labels, such as `latin1` or `shift_jis`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Encoding(&'static encoding_rs::Encoding);
+
+impl FromStr for Encoding {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let find = |label: &str| encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
+        let found = find(name).or_else(|| find(&name.replace('-', "")));
+        found.map(Self).ok_or_else(|| Error::Encoding(name.to_owned()))
+    }
+}
+
+/// The extension of `path` in lower case, looking past `.gz`: `csv` for `DATA.CSV.gz`.
+pub fn extension(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = name.strip_suffix(".gz").unwrap_or(&name);
+    name.rsplit_once('.').map_or("", |(_, extension)| extension).to_owned()
+}
+
+/// An open text: an iterator over [`Block`]s of whole lines, in UTF-8, with `\n` line ends and
+/// composed accents. It ends after the first error.
+pub struct Text {
+    source: Source,
+    reader: Box<dyn Read + Send>,
+    /// Bytes after the last line end that was handed out.
+    partial_line: Vec<u8>,
+    /// A block that was read and put back.
+    held: Option<Block>,
+    /// Lines after the last blank line that was handed out.
+    partial_paragraph: Option<Block>,
+    next_line: usize,
+    read_bytes: usize,
+    after_return: bool,
+    ended: bool,
+    is_file: bool,
+    streaming: bool,
+    paragraphs: bool,
+    verbatim: bool,
+}
+
+impl Text {
+    /// Opens a file, or standard input for `-`. A name that ends in `.gz` is decompressed.
+    /// A byte-order mark decides the encoding; without one it is `encoding`, or else UTF-8.
+    pub fn from_path(path: impl AsRef<Path>, encoding: Option<Encoding>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        if path == Path::new("-") {
+            return Ok(Self::from_reader("standard input", io::stdin(), encoding));
+        }
+        let source = Source::from(path);
+        let file = File::open(path).map_err(|cause| source.io_error(cause))?;
+        let is_file = file.metadata().is_ok_and(|metadata| metadata.is_file());
+        let text = if path.extension().is_some_and(|name| name.eq_ignore_ascii_case("gz")) {
+            Self::from_reader(source, MultiGzDecoder::new(file), encoding)
+        } else {
+            Self::from_reader(source, file, encoding)
+        };
+        Ok(Self { is_file, ..text })
+    }
+
+    /// Reads from `reader`, which messages call `name`.
+    pub fn from_reader(
+        name: impl Into<Source>,
+        reader: impl Read + Send + 'static,
+        encoding: Option<Encoding>,
+    ) -> Self {
+        // UTF-8 passes through, so that a bad byte is an error and not U+FFFD.
+        let encoding = encoding.map(|known| known.0).filter(|&known| known != encoding_rs::UTF_8);
+        let reader = DecodeReaderBytesBuilder::new()
+            .encoding(encoding)
+            .bom_override(true)
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(Box::new(reader) as Box<dyn Read + Send>);
+        Self {
+            source: name.into(),
+            reader: Box::new(reader),
+            partial_line: Vec::new(),
+            held: None,
+            partial_paragraph: None,
+            next_line: 1,
+            read_bytes: FIRST_READ_BYTES,
+            after_return: false,
+            ended: false,
+            is_file: false,
+            streaming: false,
+            paragraphs: false,
+            verbatim: false,
+        }
+    }
+
+    /// Reads text that is already in memory.
+    pub fn new(name: impl Into<Source>, contents: impl Into<Vec<u8>>) -> Self {
+        Self::from_reader(name, io::Cursor::new(contents.into()), None)
+    }
+
+    /// Hands out lines from a pipe or terminal as soon as they arrive, without waiting for a
+    /// full block. This changes nothing for a regular file.
+    pub fn streaming(self) -> Self {
+        Self { streaming: !self.is_file, ..self }
+    }
+
+    /// Ends blocks only after a blank line, so that none cuts a sentence of a column file.
+    pub fn paragraphs(self) -> Self {
+        Self { paragraphs: true, ..self }
+    }
+
+    /// Leaves accents as they are spelt, for text that is passed through. See [`compose`].
+    pub fn verbatim(self) -> Self {
+        Self { verbatim: true, ..self }
+    }
+
+    /// The name of this text, which makes errors about it.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// The next block, left in place: enough to tell a format by. `None` at the end.
+    pub fn peek(&mut self) -> Result<Option<&Block>, Error> {
+        if self.held.is_none() {
+            self.held = self.read_lines()?;
+        }
+        Ok(self.held.as_ref())
+    }
+
+    /// All that is left, as one block.
+    pub fn read_all(self) -> Result<Block, Error> {
+        let mut all = Block { text: String::new(), first_line: 1 };
+        for block in self {
+            all = if all.text.is_empty() { block? } else { joined(Some(all), &block?.text, 0) };
+        }
+        Ok(all)
+    }
+
+    /// Runs `parse` on the blocks in parallel, and gives its results to `consume` in the order of
+    /// the text, while the next blocks are read. The error is that of the earliest faulty block.
+    /// A [streaming](Self::streaming) text is consumed block by block, with no reading ahead.
+    pub fn map_blocks<T: Send, E: From<Error> + Send>(
+        mut self,
+        parse: impl Fn(Block) -> Result<T, E> + Sync,
+        mut consume: impl FnMut(T) -> Result<(), E>,
+    ) -> Result<(), E> {
+        if self.streaming {
+            return self.try_for_each(|block| consume(parse(block?)?));
+        }
+        let batch_size = 8 * rayon::current_num_threads();
+        let mut read = || self.by_ref().take(batch_size).collect::<Vec<_>>();
+        let mut batch = read();
+        while !batch.is_empty() {
+            let parsed: Vec<Result<T, E>>;
+            (batch, parsed) = rayon::join(&mut read, || {
+                batch.into_par_iter().with_max_len(1).map(|block| parse(block?)).collect()
+            });
+            parsed.into_iter().try_for_each(|result| consume(result?))?;
+        }
+        Ok(())
+    }
+
+    fn next_lines(&mut self) -> Result<Option<Block>, Error> {
+        self.held.take().map_or_else(|| self.read_lines(), |block| Ok(Some(block)))
+    }
+
+    fn next_paragraphs(&mut self) -> Result<Option<Block>, Error> {
+        loop {
+            let before = self.partial_paragraph.take();
+            let Some(mut block) = self.next_lines()? else { return Ok(before) };
+            let Some(end) = block.last_paragraph_end() else {
+                self.partial_paragraph = Some(joined(before, &block.text, block.first_line));
+                continue;
+            };
+            if end < block.text.len() {
+                self.partial_paragraph = Some(joined(None, &block.text[end..], block.line_at(end)));
+                block.text.truncate(end);
+            }
+            return Ok(Some(if before.is_some() { joined(before, &block.text, 0) } else { block }));
+        }
+    }
+
+    fn read_lines(&mut self) -> Result<Option<Block>, Error> {
+        let bytes = self.read_to_line_end().inspect_err(|_| self.end())?;
+        if bytes.is_empty() {
+            return Ok(None);
+        }
+        let block = Block::decode(bytes, self.next_line, &self.source);
+        let mut block = block.inspect_err(|_| self.end())?;
+        self.next_line += count_lines(block.text.as_bytes());
+        if !self.verbatim
+            && let Cow::Owned(composed) = compose(&block.text)
+        {
+            block.text = composed;
+        }
+        Ok(Some(block))
+    }
+
+    fn read_to_line_end(&mut self) -> Result<Vec<u8>, Error> {
+        let mut bytes = std::mem::take(&mut self.partial_line);
+        while !self.ended {
+            let start = bytes.len();
+            self.ended = self.fill(&mut bytes).map_err(|cause| self.source.io_error(cause))?;
+            // The last block may have ended between the two bytes of a Windows line end.
+            if std::mem::take(&mut self.after_return) && bytes.first() == Some(&b'\n') {
+                bytes.remove(0);
+            }
+            if let Some(end) = memrchr2(b'\n', b'\r', &bytes[start..]).filter(|_| !self.ended) {
+                self.partial_line = bytes.split_off(start + end + 1);
+                self.after_return = bytes[start + end] == b'\r' && self.partial_line.is_empty();
+                break;
+            }
+            if bytes.len() > MAX_LINE_BYTES {
+                let what = format!("the line is over the limit of {} MiB", MAX_LINE_BYTES >> 20);
+                return Err(self.source.error_at(self.next_line, what + "; break it into lines"));
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// Appends more bytes, and tells whether the input has ended.
+    fn fill(&mut self, bytes: &mut Vec<u8>) -> io::Result<bool> {
+        let start = bytes.len();
+        let mut filled = start;
+        let mut ended = false;
+        // The buffer grows as it fills, so that a tiny file does not pay for a whole block.
+        while !ended && filled < start + BLOCK_BYTES && !(self.streaming && filled > start) {
+            if filled == bytes.len() {
+                self.read_bytes = if filled > start { BLOCK_BYTES } else { self.read_bytes };
+                bytes.resize(start + self.read_bytes, 0);
+            }
+            match self.reader.read(&mut bytes[filled..]) {
+                Ok(count) => (filled, ended) = (filled + count, count == 0),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        bytes.truncate(filled);
+        Ok(ended)
+    }
+
+    fn end(&mut self) {
+        self.ended = true;
+        self.partial_line.clear();
+    }
+}
+
+/// `text` after the lines of `before`, or alone from `first_line` on.
+fn joined(before: Option<Block>, text: &str, first_line: usize) -> Block {
+    let mut block = before.unwrap_or(Block { text: String::new(), first_line });
+    block.text.push_str(text);
+    block
+}
+
+impl Iterator for Text {
+    type Item = Result<Block, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.paragraphs { self.next_paragraphs() } else { self.next_lines() }.transpose()
+    }
+}

@@ -1,0 +1,209 @@
+//! Strings numbered in the order they are first seen.
+
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
+use std::ops::Index;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// A set of strings with ids 0, 1, 2 … in order of arrival. `vocabulary[id]` gives the string.
+///
+/// It is saved as the strings joined together, and their lengths.
+#[derive(Clone, Default)]
+pub struct Vocabulary {
+    text: String,
+    ends: Vec<usize>,
+    slots: HashTable<Slot>,
+    hasher: RandomState,
+}
+
+/// A string of up to 11 bytes in full, so that finding it reads no other memory, or the hash
+/// of a longer one.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(C, packed(4))]
+struct Key {
+    ends: u64,
+    middle_and_length: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    key: Key,
+    id: u32,
+}
+
+impl Key {
+    const INLINE: usize = 11;
+
+    #[inline(always)]
+    fn new(bytes: &[u8], hasher: &RandomState) -> Self {
+        let length = bytes.len();
+        if length == 0 || length > Self::INLINE {
+            return Self { ends: hasher.hash_one(bytes), middle_and_length: u32::MAX };
+        }
+        // Four bytes from each end and three from the middle cover the string. Word lengths are
+        // unpredictable, so nothing here branches on them.
+        let long = select_unpredictable(length >= 4, bytes, &[0; 4]);
+        let word = |four: Option<&[u8; 4]>| four.map_or(0, |&four| u32::from_le_bytes(four));
+        let ends = u64::from(word(long.first_chunk())) << 32 | u64::from(word(long.last_chunk()));
+        let at = |index: usize| bytes[index.min(length - 1)];
+        let middle = length / 2;
+        let rest = [at(middle.saturating_sub(1)), at(middle), at(middle + 1), length as u8];
+        Self { ends, middle_and_length: u32::from_le_bytes(rest) }
+    }
+
+    #[inline(always)]
+    fn hash(self, hasher: &RandomState) -> u64 {
+        hasher.hash_one((self.ends, self.middle_and_length))
+    }
+}
+
+impl Vocabulary {
+    /// An empty vocabulary.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// An empty vocabulary with room for `count` strings.
+    pub fn with_capacity(count: usize) -> Self {
+        let slots = HashTable::with_capacity(count);
+        Self { ends: Vec::with_capacity(count), slots, ..Self::default() }
+    }
+
+    /// The number of strings.
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether there are no strings.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// About how much memory this takes, in bytes.
+    pub fn memory(&self) -> usize {
+        self.text.len() + size_of_val(&*self.ends) + self.slots.allocation_size()
+    }
+
+    /// The id of `word`, if it is here.
+    #[inline(always)]
+    pub fn id(&self, word: &str) -> Option<u32> {
+        self.find(Key::new(word.as_bytes(), &self.hasher), word)
+    }
+
+    /// The id of `word`, which is added if it is new.
+    ///
+    /// # Panics
+    /// Past 2³² strings, which would take over 100 GB.
+    #[inline(always)]
+    pub fn intern(&mut self, word: &str) -> u32 {
+        let key = Key::new(word.as_bytes(), &self.hasher);
+        self.find(key, word).unwrap_or_else(|| self.push(key, word))
+    }
+
+    /// Adds the strings of `other`, and returns the id here of each.
+    pub fn merge(&mut self, other: &Self) -> Vec<u32> {
+        other.iter().map(|word| self.intern(word)).collect()
+    }
+
+    /// The strings, in order of id.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> + DoubleEndedIterator + Clone {
+        (0..self.len()).map(|id| &self[id as u32])
+    }
+
+    /// Forgets every string, and keeps the memory.
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.ends.clear();
+        self.slots.clear();
+    }
+
+    #[inline(always)]
+    fn find(&self, key: Key, word: &str) -> Option<u32> {
+        let matches =
+            |slot: &Slot| slot.key == key && (word.len() <= Key::INLINE || &self[slot.id] == word);
+        self.slots.find(key.hash(&self.hasher), matches).map(|slot| slot.id)
+    }
+
+    #[inline(never)]
+    fn push(&mut self, key: Key, word: &str) -> u32 {
+        let id = u32::try_from(self.len()).expect("fewer than 2^32 strings");
+        self.text.push_str(word);
+        self.ends.push(self.text.len());
+        let hash = |slot: &Slot| slot.key.hash(&self.hasher);
+        self.slots.insert_unique(key.hash(&self.hasher), Slot { key, id }, hash);
+        id
+    }
+}
+
+impl Index<u32> for Vocabulary {
+    type Output = str;
+
+    #[inline]
+    fn index(&self, id: u32) -> &str {
+        let start = id.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        &self.text[start..self.ends[id as usize]]
+    }
+}
+
+impl<S: AsRef<str>> FromIterator<S> for Vocabulary {
+    fn from_iter<I: IntoIterator<Item = S>>(words: I) -> Self {
+        let words = words.into_iter();
+        let mut vocabulary = Self::with_capacity(words.size_hint().0);
+        words.for_each(|word| _ = vocabulary.intern(word.as_ref()));
+        vocabulary
+    }
+}
+
+impl PartialEq for Vocabulary {
+    fn eq(&self, other: &Self) -> bool {
+        self.ends == other.ends && self.text == other.text
+    }
+}
+
+impl Eq for Vocabulary {}
+
+impl std::fmt::Debug for Vocabulary {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_list().entries(self.iter()).finish()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved<'a> {
+    #[serde(borrow)]
+    text: Cow<'a, str>,
+    lengths: Vec<usize>,
+}
+
+impl Saved<'_> {
+    fn restore(&self) -> Option<Vocabulary> {
+        // Distinct strings take a byte each, but for the empty one.
+        let mut vocabulary = Vocabulary::with_capacity(self.lengths.len().min(self.text.len()));
+        vocabulary.text.reserve(self.text.len());
+        let mut rest = &*self.text;
+        for &length in &self.lengths {
+            let word;
+            (word, rest) = rest.split_at_checked(length)?;
+            vocabulary.intern(word);
+        }
+        (rest.is_empty() && vocabulary.len() == self.lengths.len()).then_some(vocabulary)
+    }
+}
+
+impl Serialize for Vocabulary {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let lengths = self.iter().map(str::len).collect();
+        Saved { text: Cow::Borrowed(&self.text), lengths }.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Vocabulary {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let fault = || serde::de::Error::custom("a vocabulary has wrong lengths or repeats");
+        Saved::deserialize(deserializer)?.restore().ok_or_else(fault)
+    }
+}

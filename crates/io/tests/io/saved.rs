@@ -1,0 +1,81 @@
+use std::fs;
+use std::io::Read;
+
+use trellium_io::{Error, FileFault, FileFormat, MAX_MODEL_BYTES, check_output, write_atomically};
+
+const FORMAT: FileFormat = FileFormat::new("sample", 1);
+
+fn fault<T>(result: Result<T, Error>) -> FileFault {
+    match result {
+        Err(Error::Saved { fault, .. }) => fault,
+        _ => panic!("expected a fault of the file"),
+    }
+}
+
+#[test]
+fn every_truncation_and_bit_flip_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model");
+    FORMAT.save(&path, &("ab", 7_u32)).unwrap();
+    assert_eq!(FORMAT.load::<(String, u32)>(&path).unwrap(), ("ab".to_owned(), 7));
+    let mut payload = Vec::new();
+    FORMAT.open(&path).unwrap().read_to_end(&mut payload).unwrap();
+    assert_eq!(payload, b"\x02ab\x07");
+
+    let whole = fs::read(&path).unwrap();
+    let cut = (0..whole.len()).map(|length| whole[..length].to_vec());
+    let flipped = (0..8 * whole.len()).map(|bit| {
+        let mut bytes = whole.clone();
+        bytes[bit / 8] ^= 1 << (bit % 8);
+        bytes
+    });
+    for bytes in cut.chain(flipped) {
+        fs::write(&path, &bytes).unwrap();
+        for fault in [fault(FORMAT.load::<(String, u32)>(&path)), fault(FORMAT.open(&path))] {
+            use FileFault::{Damaged, Empty, Foreign};
+            assert!(matches!(fault, Damaged | Empty(_) | Foreign(_)), "{bytes:?}");
+        }
+    }
+}
+
+#[test]
+fn other_kinds_versions_and_sizes_are_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model");
+    FileFormat::new("tagger", 1).save(&path, &1_u8).unwrap();
+    let expected = FileFault::Kind { found: "tagger".into(), expected: "sample" };
+    assert_eq!(fault(FORMAT.load::<u8>(&path)), expected);
+    FileFormat::new("sample", 2).save(&path, &1_u8).unwrap();
+    assert_eq!(fault(FORMAT.load::<u8>(&path)), FileFault::Version { found: 2, expected: 1 });
+    FORMAT.save(&path, &(1_u8, 2_u8)).unwrap();
+    assert!(matches!(fault(FORMAT.load::<u8>(&path)), FileFault::Invalid(_)));
+    fs::File::options().write(true).open(&path).unwrap().set_len(MAX_MODEL_BYTES + 1).unwrap();
+    assert!(matches!(fault(FORMAT.load::<u8>(&path)), FileFault::TooLarge(_)));
+}
+
+#[test]
+fn a_failed_write_leaves_the_old_file_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model");
+    fs::write(&path, "old").unwrap();
+    let full_disk = write_atomically(&path, |writer| {
+        writer.write_all(&[0; 1 << 17])?;
+        Err(std::io::ErrorKind::StorageFull.into())
+    });
+    assert!(full_disk.is_err());
+    assert_eq!(fs::read_to_string(&path).unwrap(), "old");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn outputs_are_checked_without_a_trace() {
+    let folder = tempfile::tempdir().unwrap();
+    let input = folder.path().join("data");
+    fs::write(&input, "data").unwrap();
+    for (name, cause) in [("./data", "overwrite"), ("no/model", "does not exist"), ("", "folder")] {
+        let message = check_output(folder.path().join(name), [&input]).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+    check_output(folder.path().join("model"), [&input]).unwrap();
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
