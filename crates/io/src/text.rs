@@ -92,7 +92,7 @@ impl Text {
         let reader = DecodeReaderBytesBuilder::new()
             .encoding(encoding)
             .bom_override(true)
-            .utf8_passthru(true)
+            .utf8_passthru(encoding.is_none())
             .strip_bom(true)
             .build(Box::new(reader) as Box<dyn Read + Send>);
         Self {

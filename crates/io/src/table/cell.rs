@@ -94,10 +94,7 @@ pub(super) fn is_date(cell: &str) -> bool {
         [] => false,
         [_] => has_year && has_month,
         [1 | 2, 2] if cell.contains(':') => true,
-        [_, _] => {
-            (has_month || (has_year && numbers.contains(&1) | numbers.contains(&2)))
-                && (has_month || !cell.contains(','))
-        }
+        [first, second] => has_month || (has_year && first.min(second) <= 2 && !cell.contains(',')),
         [1 | 2, 1 | 2, 2, ..] => true,
         [1 | 2 | 4, 1 | 2 | 4, 1 | 2 | 4, ..] => has_year,
         _ => false,
