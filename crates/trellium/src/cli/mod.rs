@@ -1,0 +1,85 @@
+//! The list of commands, and how each ends.
+#![allow(dead_code)]
+
+mod classifier;
+mod context;
+mod evaluation;
+mod options;
+mod output;
+mod pmi;
+mod progress;
+mod text_table;
+mod training;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use context::Context;
+
+/// Taggers, hidden Markov models, classifiers and collocations
+#[derive(Parser)]
+#[command(name = "trellium", version, max_term_width = 100)]
+#[command(after_help = "`-` is standard input, and .gz files open as they are.\n\
+    Exit status: 0, 1 for bad data or a failed fit, 2 for bad usage.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    context: Context,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Classify rows of text, numbers and categories, or rerank lists of candidates
+    Classifier(classifier::Arguments),
+    /// List the words that occur together more often than chance would have it
+    Pmi(pmi::Arguments),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(trellium completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn run(Arguments { command, context }: Arguments) -> Result<()> {
+    context.start_threads()?;
+    match command {
+        Command::Classifier(arguments) => classifier::run(arguments, &context),
+        Command::Pmi(arguments) => pmi::run(arguments, &context),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "trellium", &mut script);
+            output::print(|out| Ok(out.write_all(&script)?))
+        }
+    }
+}
+
+/// Options that do not go together. It ends the command with status 2.
+#[derive(Debug)]
+struct Usage(String);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+fn usage(message: impl std::fmt::Display) -> anyhow::Error {
+    Usage(message.to_string()).into()
+}
+
+pub(crate) fn main() -> ExitCode {
+    let Err(error) = run(Arguments::parse()) else { return ExitCode::SUCCESS };
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    if causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    _ = writeln!(io::stderr(), "error: {error:#}");
+    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+}

@@ -1,0 +1,50 @@
+//! Options and value parsers that several commands share.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use trellium::io::{Decimal, TableOptions, parse_number};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Tables (read off the file unless given)")]
+#[command(about = None, long_about = None)]
+pub(super) struct TableArguments {
+    /// What separates cells: one character, `tab` or `space`
+    #[arg(long, value_name = "CHARACTER", value_parser = separator)]
+    separator: Option<u8>,
+    /// Whether the first row names the columns; if not, they are called 1, 2, 3 …
+    #[arg(long, value_name = "yes|no", hide_possible_values = true)]
+    #[arg(value_parser = PossibleValuesParser::new(["yes", "no"]).map(|word| word == "yes"))]
+    header: Option<bool>,
+    /// The decimal mark
+    #[arg(long, value_name = "point|comma", hide_possible_values = true)]
+    #[arg(value_parser = ["point", "comma"])]
+    decimal: Option<String>,
+}
+
+impl TableArguments {
+    pub(super) fn options(&self) -> TableOptions {
+        let mark = |name: &str| if name == "comma" { Decimal::Comma } else { Decimal::Point };
+        let options = TableOptions::new();
+        let options = self.separator.into_iter().fold(options, TableOptions::separator);
+        let options = self.header.into_iter().fold(options, TableOptions::header);
+        self.decimal.as_deref().map(mark).into_iter().fold(options, TableOptions::decimal)
+    }
+}
+
+fn separator(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        &[mark] if mark != b'"' && mark != b'\n' => Ok(mark),
+        _ => Err("expected one ASCII character, `tab` or `space`"),
+    }
+}
+
+/// Parses a penalty or tolerance.
+pub(super) fn non_negative(text: &str) -> Result<f64, &'static str> {
+    parse_number(text).filter(|&number| number >= 0.0).ok_or("expected a number, 0 or more")
+}
+
+/// Parses a count that cannot be 0.
+pub(super) fn positive(text: &str) -> Result<usize, &'static str> {
+    text.parse().ok().filter(|&count| count > 0).ok_or("expected a whole number, 1 or more")
+}

@@ -1,0 +1,46 @@
+//! What every `train` prints.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::Context;
+use super::output::Output;
+
+/// The facts that all fits have.
+pub(super) struct Trained<'a> {
+    pub(super) model: &'a Path,
+    pub(super) iterations: usize,
+    pub(super) stopped: &'a dyn Display,
+    pub(super) parameters: usize,
+}
+
+impl Context {
+    /// Prints a fit. The keys of the object `extra` follow the common ones in JSON; what `text`
+    /// writes comes before the common lines.
+    pub(super) fn print_trained(
+        &self,
+        Trained { model, iterations, stopped, parameters }: Trained,
+        extra: Value,
+        text: impl FnOnce(&mut Output) -> Result<()>,
+    ) -> Result<()> {
+        let seconds = self.started.elapsed().as_secs_f64();
+        let mut keys = json!({
+            "iterations": iterations,
+            "stopped": stopped.to_string(),
+            "parameters": parameters,
+            "seconds": seconds,
+        });
+        if let (Value::Object(keys), Value::Object(extra)) = (&mut keys, extra) {
+            keys.extend(extra);
+        }
+        self.print(&keys, |out| {
+            text(out)?;
+            writeln!(out, "stopped after {iterations} iterations, {seconds:.2} s: {stopped}")?;
+            Ok(writeln!(out, "saved {parameters} parameters to {}", model.display())?)
+        })
+    }
+}

@@ -1,0 +1,7 @@
+//! The `trellium` command: arguments, progress and printing.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

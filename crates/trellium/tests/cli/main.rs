@@ -1,0 +1,6 @@
+//! The command, run as its users run it.
+
+mod classifier;
+mod frame;
+mod pmi;
+mod support;
