@@ -1,0 +1,219 @@
+//! Forward-backward: from the scaled messages to marginals and expected transitions.
+
+use std::f64::consts::LN_2;
+
+use rayon::prelude::*;
+use trellium_simd::{
+    Aligned, Real, Select, Simd, SimdBase, SimdFloat, dispatch, lanes, load, load_or, splat, store,
+    store_clipped,
+};
+
+use crate::chain::FORWARD;
+use crate::matrix::{Matrix, UNROLL, with_vectors};
+use crate::scaled::{exponentiate, floor, least_mass, sweep};
+use crate::{Chain, Score, Worker};
+
+/// Positions in one thread's piece of a long sequence.
+const PIECE: usize = 4096;
+/// Positions whose pair counts are added together, while they are in the first-level cache.
+const BLOCK: usize = 64;
+
+#[derive(Debug, Default)]
+pub(crate) struct Lattice<F> {
+    pub(crate) emissions: Aligned<F>,
+    pub(crate) forward: Aligned<F>,
+    /// The last position first.
+    pub(crate) backward: Aligned<F>,
+    /// The power of two that scaled the forward message into each position.
+    pub(crate) scales: Aligned<F>,
+    pub(crate) recent: Aligned<F>,
+    pub(crate) marginals: Aligned<F>,
+    pub(crate) transitions: Aligned<F>,
+    scratch: Aligned<F>,
+}
+
+/// Fills the lattice's marginals and, if asked, its transitions, whose lengths are set. Returns
+/// log Z, or `None` where scaled probabilities cannot be trusted.
+pub(crate) fn forward_backward<F: Score>(
+    worker: &mut Worker<F>,
+    scores: &[F],
+    transitions: bool,
+) -> Option<f64> {
+    let Worker { chain, lattice, .. } = worker;
+    let (chain, piece) = (&*chain, PIECE * chain.labels());
+    if scores.is_empty() {
+        return Some(0.0);
+    }
+    let emissions = lattice.emissions.reuse(scores.len());
+    let peaks = if scores.len() <= piece {
+        exponentiate(chain, scores, emissions)?
+    } else {
+        let pieces = scores.par_chunks(piece).zip(emissions.par_chunks_mut(piece));
+        let peaks: Vec<_> = pieces.map(|(scores, out)| exponentiate(chain, scores, out)).collect();
+        peaks.into_iter().sum::<Option<f64>>()?
+    };
+    sweep(chain, lattice);
+
+    let Lattice { emissions, forward, backward, scales, marginals, scratch, .. } = lattice;
+    let messages = Messages { chain, emissions, forward, backward, scales };
+    let log_mass = if scores.len() <= piece {
+        messages.combine(0, marginals, &mut lattice.transitions, scratch)?
+    } else {
+        let size = if transitions { chain.labels().pow(2) } else { 0 };
+        let pieces = marginals.par_chunks_mut(piece).enumerate();
+        let parts = pieces.map_init(Aligned::default, |scratch, (index, marginals)| {
+            let mut counts = vec![F::ZERO; size];
+            Some((messages.combine(index * PIECE, marginals, &mut counts, scratch)?, counts))
+        });
+        let parts: Vec<_> = parts.collect::<Option<_>>()?;
+        for (pair, count) in lattice.transitions.iter_mut().enumerate() {
+            *count = F::of(parts.iter().map(|(_, counts)| counts[pair].widen()).sum());
+        }
+        parts.iter().map(|(log_mass, _)| log_mass).sum()
+    };
+    Some(peaks + chain.offset(scales.len()) + log_mass).filter(|total| total.is_finite())
+}
+
+struct Messages<'a, F: Real> {
+    chain: &'a Chain<F>,
+    emissions: &'a [F],
+    forward: &'a [F],
+    backward: &'a [F],
+    scales: &'a [F],
+}
+
+impl<F: Score> Messages<'_, F> {
+    /// Writes the marginals of the positions from `first` on and, unless `counts` is empty, the
+    /// expected transitions into them. Returns their share of the scaled chain's log Z.
+    fn combine(
+        &self,
+        first: usize,
+        marginals: &mut [F],
+        counts: &mut [F],
+        scratch: &mut Aligned<F>,
+    ) -> Option<f64> {
+        let (labels, stride) = (self.chain.labels(), self.chain.stride());
+        let transitions = &self.chain.scaled()[FORWARD].matrices.next;
+        let sums = if counts.is_empty() { 0 } else { transitions.values.len() };
+        let (sums, scratch) = scratch.reuse(sums + 2 * BLOCK * stride).split_at_mut(sums);
+        let (before, after) = scratch.split_at_mut(BLOCK * stride);
+        sums.fill(F::ZERO);
+        let end = first + marginals.len() / labels;
+        dispatch!(simd => with_vectors!(simd, F, labels, vectors => {
+            let (mut mass, mut doublings) = (F::ONE, 0);
+            for block in (first..end).step_by(BLOCK) {
+                let size = BLOCK.min(end - block);
+                for (slot, position) in (block..block + size).enumerate() {
+                    let out = &mut marginals[(position - first) * labels..];
+                    let pair = [&mut before[slot * stride..], &mut after[slot * stride..]];
+                    mass = self.position(simd, vectors, position, out, pair)?;
+                    doublings += (self.scales[position].widen().to_bits() >> 52) as i64 - 1023;
+                }
+                if !counts.is_empty() {
+                    let skip = if block == 0 { stride } else { 0 };
+                    let pairs = [&before[skip..size * stride], &after[skip..size * stride]];
+                    add_pairs(simd, vectors, pairs, transitions, sums);
+                }
+            }
+            for (from, sums) in sums.chunks(stride).take(labels).enumerate() {
+                for column in (0..vectors).map(|vector| vector * lanes::<F, _>(simd)) {
+                    store_clipped(load(simd, sums, column), counts, from * labels + column);
+                }
+            }
+            let last = if end == self.scales.len() { mass.widen().ln() } else { 0.0 };
+            Some(last - doublings as f64 * LN_2)
+        }))
+    }
+
+    /// Writes one position's marginals, and the two factors that make
+    /// P(yₜ₋₁ = i, yₜ = j) = before[i] · transition[i][j] · after[j]. Returns its mass.
+    #[inline(always)]
+    fn position<S: Simd>(
+        &self,
+        simd: S,
+        vectors: usize,
+        position: usize,
+        marginals: &mut [F],
+        [before, after]: [&mut [F]; 2],
+    ) -> Option<F> {
+        let (labels, zero) = (self.chain.labels(), splat(simd, F::ZERO));
+        let columns = (0..vectors).map(|vector| vector * lanes::<F, S>(simd));
+        let (row, padding) = (position * labels, self.chain.rows(&[]).padding);
+        let (previous, reversed) =
+            (row.saturating_sub(labels), self.emissions.len() - labels - row);
+        // A backward message that holds nothing but the floor marks a dead end.
+        let dead_end = floor::<F>() * F::of(2.0 * labels as f64);
+        let mut mass = zero;
+        for column in columns.clone() {
+            let backward = load(simd, self.backward, reversed + column);
+            let live = (backward + load(simd, padding, column)).simd_gt(dead_end);
+            let future =
+                live.select(backward * load_or(simd, self.emissions, row + column, F::ZERO), zero);
+            mass = load(simd, self.forward, row + column).mul_add(future, mass);
+            store(future, after, column);
+            let emission = load_or(simd, self.emissions, previous + column, F::ZERO);
+            store(load(simd, self.forward, previous + column) * emission, before, column);
+        }
+        let mass = mass.reduce_sum();
+        if !(mass >= least_mass() && mass < F::INFINITY) {
+            return None;
+        }
+        let normaliser = F::ONE / mass;
+        for column in columns {
+            let future = load(simd, after, column) * normaliser;
+            store_clipped(load(simd, self.forward, row + column) * future, marginals, column);
+            store(future * self.scales[position], after, column);
+        }
+        Some(mass)
+    }
+}
+
+/// sums += (beforeᵀ × after) ∘ transitions.
+#[inline(always)]
+fn add_pairs<F: Real, S: Simd>(
+    simd: S,
+    vectors: usize,
+    pairs: [&[F]; 2],
+    transitions: &Matrix<F>,
+    sums: &mut [F],
+) {
+    for from in (0..transitions.rows).step_by(UNROLL) {
+        for vector in (0..vectors).step_by(2) {
+            let column = vector * lanes::<F, S>(simd);
+            if vector + 1 < vectors {
+                add_tile::<2, F, S>(simd, from, column, pairs, transitions, sums);
+            } else {
+                add_tile::<1, F, S>(simd, from, column, pairs, transitions, sums);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn add_tile<const WIDTH: usize, F: Real, S: Simd>(
+    simd: S,
+    from: usize,
+    column: usize,
+    [before, after]: [&[F]; 2],
+    transitions: &Matrix<F>,
+    sums: &mut [F],
+) {
+    let (width, stride) = (lanes::<F, S>(simd), transitions.stride);
+    let mut tile = [[splat(simd, F::ZERO); WIDTH]; UNROLL];
+    let mut row = 0;
+    while row < before.len() {
+        let after = &after[row + column..][..WIDTH * width];
+        for (sums, &before) in tile.iter_mut().zip(&before[row + from..][..UNROLL]) {
+            for (j, sum) in sums.iter_mut().enumerate() {
+                *sum = load(simd, after, j * width).mul_add(before, *sum);
+            }
+        }
+        row += stride;
+    }
+    for (i, row) in tile.iter().enumerate() {
+        for (j, sum) in row.iter().enumerate() {
+            let at = (from + i) * stride + column + j * width;
+            store(sum.mul_add(load(simd, &transitions.values, at), load(simd, sums, at)), sums, at);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The forward and backward recursions on scaled probabilities.
+//!
+//! Underflow can drop a path that would matter later. So the forward pass, which underflows to 0,
+//! is a lower bound, and the backward pass adds [`floor`] at each step, which makes it an upper
+//! bound. Both are scaled to about 1, so the bounds differ by about `floor / mass` at a position,
+//! where `mass` = Σ forward × backward. While that stays above [`least_mass`], nothing that matters
+//! was lost. Otherwise the caller starts again in log space.
+
+use trellium_simd::{
+    Real, Simd, SimdFloat, dispatch, exp_in_place, lanes, load_or, reciprocal_power_of_two, store,
+    store_clipped,
+};
+
+use crate::chain::{BACKWARD, Direction, FORWARD};
+use crate::marginals::Lattice;
+use crate::matrix::{SUM_PRODUCT, product, with_vectors};
+use crate::{Chain, Score};
+
+#[inline(always)]
+pub(crate) fn floor<F: Real>() -> F {
+    F::of(if F::SINGLE { 1e-30 } else { 1e-200 })
+}
+
+#[inline(always)]
+pub(crate) fn least_mass<F: Real>() -> F {
+    F::of(if F::SINGLE { 1e-18 } else { 1e-150 })
+}
+
+/// Writes exp(score − the peak of its row), and returns the sum of the peaks.
+pub(crate) fn exponentiate<F: Score>(chain: &Chain<F>, scores: &[F], out: &mut [F]) -> Option<f64> {
+    let rows = chain.rows(scores);
+    let total = dispatch!(simd => with_vectors!(simd, F, chain.labels(), vectors => {
+        let (mut total, mut row) = (0.0, 0);
+        while row < scores.len() {
+            let peak = rows.peak(simd, row, vectors)?;
+            for column in (0..vectors).map(|vector| vector * lanes::<F, _>(simd)) {
+                store_clipped(rows.load(simd, row, column) - peak, out, row + column);
+            }
+            total += peak.widen();
+            row += chain.labels();
+        }
+        Some(total)
+    }))?;
+    exp_in_place(out);
+    Some(total)
+}
+
+/// One recursion. Forward and backward differ only in their matrices and their order.
+struct Sweep<'a, F: Real> {
+    matrices: &'a Direction<F>,
+    floor: F,
+    previous: &'a mut [F],
+    current: &'a mut [F],
+    /// The message into each position, before its own emission, in the order visited.
+    messages: &'a mut [F],
+}
+
+impl<'a, F: Real> Sweep<'a, F> {
+    #[inline(always)]
+    fn new(
+        matrices: &'a Direction<F>,
+        floor: F,
+        recent: &'a mut [F],
+        messages: &'a mut [F],
+    ) -> Self {
+        recent.fill(F::ZERO);
+        recent[0] = F::ONE;
+        let (previous, current) = recent.split_at_mut(recent.len() / 2);
+        Self { matrices, floor, previous, current, messages }
+    }
+
+    /// Writes the message at `out`, takes in the emissions at `row`, and returns the scale used.
+    #[inline(always)]
+    fn step<S: Simd>(
+        &mut self,
+        simd: S,
+        vectors: usize,
+        emissions: &[F],
+        row: usize,
+        out: usize,
+    ) -> F {
+        let matrix = if out == 0 { &self.matrices.first } else { &self.matrices.next };
+        let mut used = F::ONE;
+        product::<SUM_PRODUCT, F, S>(
+            simd,
+            self.previous,
+            matrix,
+            vectors,
+            #[inline(always)]
+            |column, incoming, top| {
+                let scale = reciprocal_power_of_two::<F, S>(simd, top);
+                let emission = load_or(simd, emissions, row + column, F::ZERO) * scale;
+                store(incoming.mul_add(emission, self.floor), self.current, column);
+                store(incoming * scale, self.messages, out + column);
+                used = scale[0];
+            },
+        );
+        std::mem::swap(&mut self.previous, &mut self.current);
+        used
+    }
+}
+
+/// Runs both recursions over `lattice.emissions` in one loop, where each hides the other's latency.
+pub(crate) fn sweep<F: Score>(chain: &Chain<F>, lattice: &mut Lattice<F>) {
+    let (labels, scaled) = (chain.labels(), chain.scaled());
+    let Lattice { emissions, forward, backward, scales, recent, .. } = lattice;
+    let (emissions, size) = (&emissions[..], emissions.len() + chain.stride());
+    let (forward, backward) = (forward.reuse(size), backward.reuse(size));
+    let scales = scales.reuse(emissions.len() / labels);
+    let (ahead, behind) = recent.reuse(4 * chain.stride()).split_at_mut(2 * chain.stride());
+    dispatch!(simd => with_vectors!(simd, F, labels, vectors => {
+        let mut forward = Sweep::new(&scaled[FORWARD].matrices, F::ZERO, ahead, forward);
+        let mut backward = Sweep::new(&scaled[BACKWARD].matrices, floor(), behind, backward);
+        for (position, scale) in scales.iter_mut().enumerate() {
+            let row = position * labels;
+            *scale = forward.step(simd, vectors, emissions, row, row);
+            backward.step(simd, vectors, emissions, emissions.len() - labels - row, row);
+        }
+    }));
+}

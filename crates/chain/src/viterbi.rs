@@ -1,0 +1,129 @@
+//! The Viterbi algorithm.
+//!
+//! The forward pass keeps only maxima. The back-trace then finds the one arg max that it needs at
+//! each step, by repeating that step's additions and looking for the stored result.
+
+use trellium_simd::{Aligned, Simd, SimdBase, SimdMask, dispatch, lanes, load, padded, store};
+
+use crate::chain::{BACKWARD, FORWARD};
+use crate::matrix::{MAX_PLUS, product, with_vectors};
+use crate::{Chain, Score, Worker};
+
+/// A labelling and its score.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Path {
+    /// The label at each position.
+    pub labels: Vec<u32>,
+    /// The total score.
+    pub score: f64,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Trellis<F> {
+    /// The best score of a path to each position and label, less a constant for each position.
+    pub(crate) best: Aligned<F>,
+    /// What re-centred each position: its greatest score, and the greatest of the row before.
+    shifts: Aligned<F>,
+    /// The last two rows again, on cache lines, from where the CPU forwards stores to loads.
+    recent: Aligned<F>,
+}
+
+/// Fills `worker.path`, whose length is set. `None` means that something was not finite.
+pub(crate) fn decode<F: Score>(worker: &mut Worker<F>, scores: &[F]) -> Option<()> {
+    let Worker { chain, trellis, path, .. } = worker;
+    if !scores.is_empty() {
+        dispatch!(simd => with_vectors!(simd, F, chain.labels(), vectors => {
+            forward(simd, chain, scores, vectors, trellis)?;
+            back_trace(simd, chain, scores, vectors, trellis, &mut path.labels)
+        }))?;
+    }
+    path.score = chain.total(scores, &path.labels);
+    path.score.is_finite().then_some(())
+}
+
+#[inline(always)]
+fn forward<F: Score, S: Simd>(
+    simd: S,
+    chain: &Chain<F>,
+    scores: &[F],
+    vectors: usize,
+    trellis: &mut Trellis<F>,
+) -> Option<()> {
+    let (labels, rows) = (chain.labels(), chain.rows(scores));
+    let best = trellis.best.reuse(scores.len() + padded::<F>(1));
+    let shifts = trellis.shifts.reuse(2 * scores.len() / labels).as_chunks_mut().0;
+    let recent = trellis.recent.reuse(2 * chain.stride());
+    recent.fill(F::NEG_INFINITY);
+    let (mut previous, mut current) = recent.split_at_mut(chain.stride());
+    previous[0] = F::ZERO;
+    let mut matrix = &chain.directions[FORWARD].first;
+    for (position, shift) in shifts.iter_mut().enumerate() {
+        let row = position * labels;
+        let peak = rows.peak(simd, row, vectors)?;
+        let mut lead = F::ZERO;
+        product::<MAX_PLUS, F, S>(
+            simd,
+            previous,
+            matrix,
+            vectors,
+            #[inline(always)]
+            |column, incoming, top| {
+                let value = incoming + ((rows.load(simd, row, column) - peak) - top);
+                store(value, current, column);
+                store(value, best, row + column);
+                lead = top[0];
+            },
+        );
+        if !(lead > F::NEG_INFINITY && lead < F::INFINITY) {
+            return None;
+        }
+        *shift = [peak, lead];
+        std::mem::swap(&mut previous, &mut current);
+        matrix = &chain.directions[FORWARD].next;
+    }
+    Some(())
+}
+
+#[inline(always)]
+fn back_trace<F: Score, S: Simd>(
+    simd: S,
+    chain: &Chain<F>,
+    scores: &[F],
+    vectors: usize,
+    trellis: &Trellis<F>,
+    path: &mut [u32],
+) -> Option<()> {
+    let (labels, width) = (chain.labels(), lanes::<F, S>(simd));
+    let (best, shifts) = (&trellis.best[..], trellis.shifts.as_chunks::<2>().0);
+    let (mut label, mut top) = (0, F::NEG_INFINITY);
+    for (last, (&best, &end)) in best[scores.len() - labels..].iter().zip(chain.end()).enumerate() {
+        if best + end > top {
+            (label, top) = (last, best + end);
+        }
+    }
+    top.widen().is_finite().then_some(())?;
+    let into = &chain.directions[BACKWARD].next;
+    let (into, stride) = (&into.values[..], into.stride);
+    for position in (1..path.len()).rev() {
+        path[position] = label as u32;
+        let (row, [peak, lead]) = (position * labels, shifts[position]);
+        let (own, target) = ((scores[row + label] - peak) - lead, best[row + label]);
+        // Matches are gathered 64 at a time: a branch on each vector would be mispredicted.
+        let (mut first, mut matches) = (0, 0_u64);
+        for column in (0..vectors).map(|vector| vector * width) {
+            if column % 64 == 0 {
+                if matches != 0 {
+                    break;
+                }
+                first = column;
+            }
+            let incoming =
+                load(simd, best, row - labels + column) + load(simd, into, label * stride + column);
+            matches |= (incoming + own).simd_eq(target).to_bitmask() << (column % 64);
+        }
+        label = first + matches.trailing_zeros() as usize;
+        (matches != 0 && label < labels).then_some(())?;
+    }
+    path[0] = label as u32;
+    Some(())
+}

@@ -1,0 +1,4 @@
+//! The chain kernels against enumeration and against hand-worked cases.
+
+mod enumeration;
+mod extremes;
