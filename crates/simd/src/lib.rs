@@ -24,7 +24,7 @@ pub use aligned::{Aligned, padded};
 pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdInt, SimdMask};
 pub use instruction_set::{InstructionSet, on_every_instruction_set};
 pub use math::{exp, ln, reciprocal_power_of_two};
-pub use real::{Real, Vector, lanes, load, load_or, splat, store, store_clipped};
+pub use real::{Real, Vector, lanes, load, load_or, prefetch, splat, store, store_clipped};
 pub use slices::{axpy, dot, exp_in_place, ln_in_place, softmax};
 
 #[doc(hidden)]

@@ -91,3 +91,16 @@ pub fn store_clipped<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Elemen
         values[at..].iter_mut().zip(lanes).for_each(|(value, lane)| *value = lane);
     }
 }
+
+/// Asks the CPU to start loading the cache line of `values[at]`. Any `at` is harmless.
+#[inline(always)]
+#[cfg_attr(target_arch = "x86_64", expect(unsafe_code))]
+pub fn prefetch<T>(values: &[T], at: usize) {
+    let _address = values.as_ptr().wrapping_add(at);
+    // SAFETY: a prefetch never faults and reads nothing that the program sees, and every x86-64 CPU
+    // has SSE.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}

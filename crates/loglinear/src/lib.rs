@@ -1,0 +1,5 @@
+//! Sparse log-linear models.
+
+mod sparse;
+
+pub use sparse::{Features, Layout, Row, ShapeError, Transpose, Weights};

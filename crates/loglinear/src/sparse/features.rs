@@ -1,0 +1,157 @@
+//! Rows of numbered features.
+
+use std::ops::Range;
+
+use trellium_simd::Real;
+
+/// A sparse matrix with one row an observation. A feature is a number from 0, and has a value;
+/// values take no space while all are 1. A feature that a row repeats counts each time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Features<F = f32> {
+    /// Where each row starts in `ids`, then where the last one ends.
+    pub(super) starts: Vec<usize>,
+    pub(super) ids: Vec<u32>,
+    /// Empty, or as long as `ids`.
+    pub(super) values: Vec<F>,
+}
+
+/// One row of [`Features`].
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a, F = f32> {
+    ids: &'a [u32],
+    values: &'a [F],
+}
+
+impl<'a, F: Real> Row<'a, F> {
+    /// The features present.
+    #[inline(always)]
+    pub fn ids(self) -> &'a [u32] {
+        self.ids
+    }
+
+    /// Each feature with its value.
+    #[inline(always)]
+    pub fn iter(self) -> impl Iterator<Item = (u32, F)> + Clone + 'a {
+        self.ids
+            .iter()
+            .enumerate()
+            .map(move |(i, &id)| (id, *self.values.get(i).unwrap_or(&F::ONE)))
+    }
+}
+
+impl<F> Default for Features<F> {
+    fn default() -> Self {
+        Self { starts: vec![0], ids: Vec::new(), values: Vec::new() }
+    }
+}
+
+impl<F: Real> Features<F> {
+    /// No rows.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a feature to the row being built.
+    #[inline]
+    pub fn push(&mut self, id: u32, value: F) {
+        if value != F::ONE || !self.values.is_empty() {
+            self.values.resize(self.ids.len(), F::ONE);
+            self.values.push(value);
+        }
+        self.ids.push(id);
+    }
+
+    /// Ends the row being built.
+    #[inline]
+    pub fn end_row(&mut self) {
+        self.starts.push(self.ids.len());
+    }
+
+    /// Adds a whole row.
+    pub fn push_row(&mut self, row: impl IntoIterator<Item = (u32, F)>) {
+        row.into_iter().for_each(|(id, value)| self.push(id, value));
+        self.end_row();
+    }
+
+    /// Adds the rows of `other`, with each feature renumbered.
+    pub fn append(&mut self, other: &Self, renumber: impl FnMut(u32) -> u32) {
+        let offset = self.ids.len();
+        self.starts.extend(other.starts[1..].iter().map(|start| offset + start));
+        self.ids.extend(other.ids.iter().copied().map(renumber));
+        if !(self.values.is_empty() && other.values.is_empty()) {
+            self.values.resize(offset, F::ONE);
+            self.values.extend_from_slice(&other.values);
+            self.values.resize(self.ids.len(), F::ONE);
+        }
+    }
+
+    /// Removes every row, and keeps the memory.
+    pub fn clear(&mut self) {
+        self.starts.truncate(1);
+        self.ids.clear();
+        self.values.clear();
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// One more than the highest feature number.
+    pub fn width(&self) -> usize {
+        self.ids.iter().max().map_or(0, |&id| id as usize + 1)
+    }
+
+    /// Whether every value is 1.
+    pub fn is_binary(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// One row.
+    ///
+    /// # Panics
+    /// Like indexing, if there is no such row.
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> Row<'_, F> {
+        self.joined(row..row + 1)
+    }
+
+    /// Consecutive rows, as one.
+    #[inline(always)]
+    pub(super) fn joined(&self, rows: Range<usize>) -> Row<'_, F> {
+        let entries = self.starts[rows.start]..self.starts[rows.end];
+        Row {
+            ids: &self.ids[entries.clone()],
+            values: self.values.get(entries).unwrap_or_default(),
+        }
+    }
+
+    /// Each row in turn.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_, F>> {
+        (0..self.len()).map(|row| self.row(row))
+    }
+
+    /// How often each of the first `width` features occurs.
+    pub fn counts(&self, width: usize) -> Vec<u32> {
+        let mut counts = vec![0_u32; width];
+        for &id in self.joined(0..self.len()).ids {
+            if let Some(count) = counts.get_mut(id as usize) {
+                *count = count.saturating_add(1);
+            }
+        }
+        counts
+    }
+}
+
+impl<F: Real, R: IntoIterator<Item = (u32, F)>> FromIterator<R> for Features<F> {
+    fn from_iter<I: IntoIterator<Item = R>>(rows: I) -> Self {
+        let mut features = Self::new();
+        rows.into_iter().for_each(|row| features.push_row(row));
+        features
+    }
+}

@@ -1,0 +1,179 @@
+//! Where each (feature, label) weight lies in a flat vector.
+
+use std::ops::Range;
+
+use trellium_simd::Real;
+
+use super::Features;
+
+/// Marks a place in a full row that holds no parameter, and stays 0.
+const UNUSED: u16 = u16::MAX;
+
+/// Weights that cannot be laid out.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ShapeError {
+    /// Too few or too many labels.
+    #[error("there are {0} labels, expected 1 to {max}", max = Layout::MAX_LABELS)]
+    Labels(usize),
+    /// Too many weights.
+    #[error("the model would have {0} weights, above the limit of {max}: use fewer features or labels", max = Layout::MAX_WEIGHTS)]
+    TooLarge(usize),
+    /// A label at or above the number of labels.
+    #[error("label {label} does not exist among {labels} labels")]
+    Label {
+        /// The label.
+        label: usize,
+        /// How many there are.
+        labels: usize,
+    },
+    /// Arrays that do not fit together.
+    #[error("the weights are malformed: {0}")]
+    Malformed(&'static str),
+}
+
+/// The places of the weights, feature after feature. A feature has either a full row, with a place
+/// for every label, which vector instructions add at once, or a short list of labels.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    labels: usize,
+    features: usize,
+    /// Where each feature starts, then where the last one ends. Empty if every pair has a weight.
+    pub(super) starts: Vec<u32>,
+    /// The label of each place. Empty if every pair has a weight.
+    pub(super) place_labels: Vec<u16>,
+}
+
+impl Layout {
+    /// The most labels.
+    pub const MAX_LABELS: usize = 50_000;
+    /// The most weights.
+    pub const MAX_WEIGHTS: usize = 1 << 30;
+
+    /// A weight for every pair, at `feature * labels + label`.
+    pub fn all(features: usize, labels: usize) -> Result<Self, ShapeError> {
+        check(labels, features.saturating_mul(labels))?;
+        Ok(Self { labels, features, starts: Vec::new(), place_labels: Vec::new() })
+    }
+
+    /// A weight for each pair that occurs in `features`, whose rows have the `gold` labels.
+    pub fn observed<F: Real>(
+        features: &Features<F>,
+        gold: &[u32],
+        labels: usize,
+    ) -> Result<Self, ShapeError> {
+        // Frequent features are worth a full row however few their labels.
+        const FREQUENT: u32 = 24;
+        let (width, words) = (features.width(), labels.div_ceil(32));
+        check(labels, width.saturating_mul(words))?;
+        let mut seen = vec![0_u32; width * words];
+        for (row, &label) in features.rows().zip(gold) {
+            let label = label as usize;
+            (label < labels).then_some(()).ok_or(ShapeError::Label { label, labels })?;
+            row.ids()
+                .iter()
+                .for_each(|&id| seen[id as usize * words + label / 32] |= 1 << (label % 32));
+        }
+        let (mut layout, mut list) = (Self::empty(labels)?, Vec::new());
+        for (seen, count) in seen.chunks(words).zip(features.counts(width)) {
+            list.clear();
+            for (word, mut bits) in seen.iter().copied().enumerate() {
+                while bits != 0 {
+                    list.push((32 * word) as u16 + bits.trailing_zeros() as u16);
+                    bits &= bits - 1;
+                }
+            }
+            layout.push(&list, count >= FREQUENT && labels <= 64)?;
+        }
+        Ok(layout)
+    }
+
+    pub(super) fn empty(labels: usize) -> Result<Self, ShapeError> {
+        Ok(Self { starts: vec![0], ..Self::all(0, labels)? })
+    }
+
+    /// Adds a feature with the labels in `list`, which ascend. Returns whether it got a full row.
+    #[inline]
+    pub(super) fn push(&mut self, list: &[u16], frequent: bool) -> Result<bool, ShapeError> {
+        let start = self.place_labels.len();
+        let full = frequent || list.len() == self.labels || list.len() >= 2 + self.labels / 8;
+        if full {
+            self.place_labels.resize(start + self.labels, UNUSED);
+            list.iter().for_each(|&label| self.place_labels[start + usize::from(label)] = label);
+        } else {
+            list.iter().for_each(|&label| self.place_labels.push(label));
+        }
+        check(self.labels, self.place_labels.len())?;
+        self.starts.push(self.place_labels.len() as u32);
+        self.features += 1;
+        Ok(full)
+    }
+
+    /// The number of labels.
+    pub fn labels(&self) -> usize {
+        self.labels
+    }
+
+    /// The number of features.
+    pub fn features(&self) -> usize {
+        self.features
+    }
+
+    /// The length of a vector of weights.
+    pub fn size(&self) -> usize {
+        self.starts.last().map_or(self.features * self.labels, |&end| end as usize)
+    }
+
+    /// The number of pairs that have a weight.
+    pub fn parameters(&self) -> usize {
+        self.size() - self.place_labels.iter().filter(|&&label| label == UNUSED).count()
+    }
+
+    /// The places of one feature; none for a feature past the last.
+    #[inline(always)]
+    pub fn places(&self, feature: u32) -> Range<usize> {
+        let feature = feature as usize;
+        match self.starts.get(feature..feature + 2) {
+            Some(&[start, end]) => start as usize..end as usize,
+            _ if feature < self.features => feature * self.labels..(feature + 1) * self.labels,
+            _ => 0..0,
+        }
+    }
+
+    /// The label and place of each of a feature's weights.
+    #[inline(always)]
+    pub fn pairs(&self, feature: u32) -> impl Iterator<Item = (usize, usize)> {
+        self.places(feature).enumerate().filter_map(|(index, place)| {
+            match self.place_labels.get(place) {
+                None => Some((index, place)),
+                Some(&label) => (label != UNUSED).then_some((usize::from(label), place)),
+            }
+        })
+    }
+
+    /// The place of one pair's weight, if it has one.
+    #[inline(always)]
+    pub fn place(&self, feature: u32, label: u32) -> Option<usize> {
+        let places = self.places(feature);
+        if places.len() == self.labels {
+            let place = places.start + label as usize;
+            return (place < places.end && self.place_labels.get(place) != Some(&UNUSED))
+                .then_some(place);
+        }
+        places.into_iter().find(|&place| u32::from(self.place_labels[place]) == label)
+    }
+
+    /// Copies to a feature's places their entries of `row`, which has one for each label.
+    #[inline(always)]
+    pub(super) fn scatter<F: Real>(&self, places: Range<usize>, row: &[F], out: &mut [F]) {
+        let labels = &self.place_labels[places];
+        let entry = |&label: &u16| *row.get(usize::from(label)).unwrap_or(&F::ZERO);
+        out.iter_mut().zip(labels).for_each(|(out, label)| *out = entry(label));
+    }
+}
+
+#[inline]
+fn check(labels: usize, size: usize) -> Result<(), ShapeError> {
+    (1..=Layout::MAX_LABELS).contains(&labels).then_some(()).ok_or(ShapeError::Labels(labels))?;
+    (size <= Layout::MAX_WEIGHTS).then_some(()).ok_or(ShapeError::TooLarge(size))
+}

@@ -1,0 +1,13 @@
+//! Sparse features, their weights, and the two products between them: features × weights gives
+//! scores, and featuresᵀ × residuals gives a gradient. The classifier and the taggers share them.
+
+mod features;
+mod layout;
+mod score;
+mod transpose;
+mod weights;
+
+pub use features::{Features, Row};
+pub use layout::{Layout, ShapeError};
+pub use transpose::Transpose;
+pub use weights::Weights;

@@ -1,0 +1,3 @@
+//! The crate against plain implementations.
+
+mod sparse;
