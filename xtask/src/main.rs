@@ -1,6 +1,8 @@
 //! The workspace's own tasks. `cargo xtask --help` lists them.
+#![allow(dead_code)]
 
 mod datasets;
+mod reproduce;
 
 use std::path::Path;
 
@@ -10,12 +12,15 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "cargo xtask", bin_name = "cargo xtask")]
 enum Task {
+    /// Answer both course sheets, and write the report with its tables
+    Reproduce(reproduce::Options),
     /// Rebuild datasets/ from the unpacked packages that it is derived from
     Datasets(datasets::Options),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
+        Task::Reproduce(options) => reproduce::run(options),
         Task::Datasets(options) => datasets::run(&options),
     }
 }

@@ -8,6 +8,8 @@
 //! Each module is a crate that can also be used alone. The default feature `cli` builds the
 //! `trellium` command; a library user can turn it off.
 
+pub mod plot;
+
 pub use trellium_chain as chain;
 pub use trellium_counts as counts;
 pub use trellium_io as io;
