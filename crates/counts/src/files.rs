@@ -1,0 +1,214 @@
+//! Counting files and folders.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use trellium_io::{
+    Block, ColumnKind, Encoding, FileFormat, Source, Table, TableOptions, Text, Vocabulary, Words,
+    compose, extension, quoted,
+};
+use walkdir::WalkDir;
+
+use crate::shard::Shard;
+use crate::{Counter, Counts, Error, MAX_DOCUMENT_WORDS, Pairing, Splitting};
+
+/// How a file holds its text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CorpusFormat {
+    /// A document a line.
+    Text,
+    /// A document a row, in one column of a table.
+    Table,
+    /// A document a line, in one field of a JSON object.
+    JsonLines,
+}
+
+/// Files to count, and how to read them. Saved count tables may be among them.
+#[derive(Debug, Clone, Default)]
+pub struct Corpus {
+    files: Vec<PathBuf>,
+    saved: Vec<PathBuf>,
+    format: Option<CorpusFormat>,
+    column: Option<String>,
+    encoding: Option<Encoding>,
+    table: TableOptions,
+    whole_files: bool,
+}
+
+/// What one thread reads at a time.
+enum Piece {
+    Lines(Source, Block),
+    JsonLines(Source, Block),
+    Rows(Table, usize),
+    Document(Box<Text>),
+}
+
+type Pieces = Box<dyn Iterator<Item = Result<Piece, trellium_io::Error>> + Send>;
+
+impl Corpus {
+    /// The files at `paths`, with `-` for standard input. A folder stands for all the files below
+    /// it whose names do not start with a dot.
+    pub fn new(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self, Error> {
+        let mut files = Vec::new();
+        for path in paths {
+            let path = path.as_ref();
+            if !path.is_dir() {
+                files.push(path.to_owned());
+                continue;
+            }
+            let before = files.len();
+            let walk = WalkDir::new(path).follow_links(true).min_depth(1).sort_by_file_name();
+            let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
+            for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry.file_name())) {
+                let entry = entry.map_err(|error| Source::from(path).io_error(error.into()))?;
+                files.extend(entry.file_type().is_file().then(|| entry.into_path()));
+            }
+            if files.len() == before {
+                return Err(Source::from(path).error("the folder holds no files").into());
+            }
+        }
+        let (saved, files) = files.into_iter().partition(|path| FileFormat::is_saved_file(path));
+        Ok(Self { files, saved, ..Self::default() })
+    }
+
+    /// The format of every file. By default `.csv` and `.tsv` are tables, and `.jsonl` and
+    /// `.ndjson` are JSON Lines. Other files are text, unless a [column](Self::column) is named.
+    pub fn format(self, format: CorpusFormat) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// The column or field that holds the text. By default it is the one called `text`, or else
+    /// a table's only column of words.
+    pub fn column(self, name: impl Into<String>) -> Self {
+        Self { column: Some(name.into()), ..self }
+    }
+
+    /// The encoding of files that are not UTF-8.
+    pub fn encoding(self, encoding: Option<Encoding>) -> Self {
+        Self { encoding, ..self }
+    }
+
+    /// How to read tables.
+    pub fn table(self, table: TableOptions) -> Self {
+        Self { table, ..self }
+    }
+
+    /// Makes each text file one document of [`Pairing::Document`], in place of each line.
+    pub fn whole_files(self, whole_files: bool) -> Self {
+        Self { whole_files, ..self }
+    }
+
+    /// Every file that will be read.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.saved.iter().chain(&self.files).map(PathBuf::as_path)
+    }
+
+    /// What the first of the saved tables counts, if there is one.
+    pub fn saved_kind(&self) -> Result<Option<(Pairing, Splitting)>, Error> {
+        self.saved.first().map(Counts::saved_kind).transpose()
+    }
+
+    fn pieces(&self, path: &Path, pairing: Pairing) -> Result<Pieces, trellium_io::Error> {
+        let mut text = Text::from_path(path, self.encoding)?;
+        let source = text.source().clone();
+        let is_json = |block: &Block| block.text.trim_start().starts_with('{');
+        let format = match (self.format, &*extension(path)) {
+            (Some(format), _) => format,
+            (_, "csv" | "tsv") => CorpusFormat::Table,
+            (_, "jsonl" | "ndjson") => CorpusFormat::JsonLines,
+            _ if self.column.is_none() => CorpusFormat::Text,
+            _ if text.peek()?.is_some_and(is_json) => CorpusFormat::JsonLines,
+            _ => CorpusFormat::Table,
+        };
+        Ok(match format {
+            CorpusFormat::Text if self.whole_files && pairing == Pairing::Document => {
+                Box::new([Ok(Piece::Document(Box::new(text)))].into_iter())
+            }
+            CorpusFormat::Text => Box::new(text.map(move |b| Ok(Piece::Lines(source.clone(), b?)))),
+            CorpusFormat::JsonLines => {
+                Box::new(text.map(move |block| Ok(Piece::JsonLines(source.clone(), block?))))
+            }
+            CorpusFormat::Table => {
+                let mut reader = self.table.open(text)?;
+                let first = reader.next().unwrap_or_else(|| Err(source.error("no rows")))?;
+                let column = self.text_column(&first)?;
+                let tables = [Ok(first)].into_iter().chain(reader);
+                Box::new(tables.map(move |table| Ok(Piece::Rows(table?, column))))
+            }
+        })
+    }
+
+    fn text_column(&self, table: &Table) -> Result<usize, trellium_io::Error> {
+        let header = table.header();
+        if let Some(name) = &self.column {
+            return header.find(name);
+        }
+        let mut words = (0..header.len()).filter(|&column| table.kind(column) == ColumnKind::Text);
+        let only = || words.next().filter(|_| words.next().is_none());
+        let advice = "name the column that holds the text with --text, or pass --format text";
+        header.position("text").or_else(only).ok_or_else(|| table.source().error(advice))
+    }
+
+    fn add(&self, piece: Piece, shard: &mut Shard) -> Result<(), trellium_io::Error> {
+        match piece {
+            Piece::Lines(source, block) => block.lines().try_for_each(|(line, text)| {
+                shard.add_line(text).map_err(|error| source.error_at(line, error))
+            }),
+            Piece::Rows(table, column) => table.rows().try_for_each(|row| {
+                shard.add_document(row.cell(column)).map_err(|error| row.error(error))
+            }),
+            Piece::JsonLines(source, block) => block.lines().try_for_each(|(line, json)| {
+                let text = json_field(json, self.column.as_deref().unwrap_or("text"));
+                let text = text.map_err(|message| source.error_at(line, message))?;
+                shard.add_document(&compose(&text)).map_err(|error| source.error_at(line, error))
+            }),
+            Piece::Document(text) => {
+                let source = text.source().clone();
+                let (mut distinct, mut words) = (Vocabulary::new(), Words::new());
+                for block in *text {
+                    shard
+                        .splitting
+                        .each(&block?.text, &mut words, |word| _ = distinct.intern(word));
+                    if distinct.len() > MAX_DOCUMENT_WORDS {
+                        break;
+                    }
+                }
+                shard.add_words(distinct.iter()).map_err(|error| source.error(error))
+            }
+        }
+    }
+}
+
+/// The text in one field of a line. A blank line, or `null`, has none.
+fn json_field(line: &str, name: &str) -> Result<String, String> {
+    if line.trim().is_empty() {
+        return Ok(String::new());
+    }
+    let mut object: serde_json::Map<_, _> = serde_json::from_str(line)
+        .map_err(|error| format!("expected a JSON object; column {} is faulty", error.column()))?;
+    let alike = |(key, value): (String, _)| key.eq_ignore_ascii_case(name).then_some(value);
+    match object.remove(name).or_else(|| object.into_iter().find_map(alike)) {
+        Some(Value::String(text)) => Ok(text),
+        Some(Value::Null) => Ok(String::new()),
+        Some(_) => Err(format!("field {} is not a string", quoted(name))),
+        None => Err(format!("no field is called {}; name the right one with --text", quoted(name))),
+    }
+}
+
+impl Counter {
+    /// Adds every file of `corpus`, in parallel. `progress` hears each file's number, from 1.
+    pub fn add_corpus(
+        &mut self,
+        corpus: &Corpus,
+        mut progress: impl FnMut(usize) + Send,
+    ) -> Result<(), Error> {
+        corpus.saved.iter().try_for_each(|path| self.add_saved(path))?;
+        let pairing = self.settings.pairing;
+        let pieces = (corpus.saved.len() + 1..).zip(&corpus.files).flat_map(|(number, path)| {
+            progress(number);
+            corpus.pieces(path, pairing).unwrap_or_else(|error| Box::new([Err(error)].into_iter()))
+        });
+        let pieces = pieces.map(|piece| Ok(piece?));
+        self.add_in_parallel(pieces, |piece, shard| Ok(corpus.add(piece, shard)?))
+    }
+}
