@@ -123,9 +123,16 @@ impl Vocabulary {
 
     #[inline(always)]
     fn find(&self, key: Key, word: &str) -> Option<u32> {
-        let matches =
-            |slot: &Slot| slot.key == key && (word.len() <= Key::INLINE || &self[slot.id] == word);
-        self.slots.find(key.hash(&self.hasher), matches).map(|slot| slot.id)
+        let hash = key.hash(&self.hasher);
+        if word.len() > Key::INLINE {
+            return self.find_long(hash, key, word);
+        }
+        self.slots.find(hash, |slot| slot.key == key).map(|slot| slot.id)
+    }
+
+    #[inline(never)]
+    fn find_long(&self, hash: u64, key: Key, word: &str) -> Option<u32> {
+        self.slots.find(hash, |slot| slot.key == key && &self[slot.id] == word).map(|slot| slot.id)
     }
 
     #[inline(never)]
