@@ -12,6 +12,7 @@ pub mod plot;
 
 pub use trellium_chain as chain;
 pub use trellium_counts as counts;
+pub use trellium_gmm_hmm as gmm_hmm;
 pub use trellium_io as io;
 pub use trellium_loglinear as loglinear;
 pub use trellium_optim as optim;

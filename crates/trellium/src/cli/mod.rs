@@ -4,6 +4,7 @@
 mod classifier;
 mod context;
 mod evaluation;
+mod hmm;
 mod options;
 mod output;
 mod pmi;
@@ -35,6 +36,8 @@ struct Arguments {
 enum Command {
     /// Classify rows of text, numbers and categories, or rerank lists of candidates
     Classifier(classifier::Arguments),
+    /// Find hidden states in series of numbers, forecast them, or classify whole sequences
+    Hmm(hmm::Arguments),
     /// List the words that occur together more often than chance would have it
     Pmi(pmi::Arguments),
     /// Print a shell's completion script
@@ -49,6 +52,7 @@ fn run(Arguments { command, context }: Arguments) -> Result<()> {
     context.start_threads()?;
     match command {
         Command::Classifier(arguments) => classifier::run(arguments, &context),
+        Command::Hmm(arguments) => hmm::run(arguments, &context),
         Command::Pmi(arguments) => pmi::run(arguments, &context),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -2,5 +2,6 @@
 
 mod classifier;
 mod frame;
+mod hmm;
 mod pmi;
 mod support;

@@ -1,0 +1,198 @@
+//! The E step: expected counts and moments under the current model.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use crate::kernel::{Accumulator, BLOCK, Moments, Row, Scratch};
+use crate::sequences::Batch;
+use crate::worker::{BATCH, PIECE, score_frames};
+use crate::{Error, Hmm, Sequences};
+
+/// Past this many rows (8 MB), the components' shares are computed twice rather than kept.
+const KEPT_SHARES: usize = 1 << 15;
+
+/// The expectations that the M step needs.
+#[derive(Debug)]
+pub(super) struct Expectations {
+    pub(super) log_likelihood: f64,
+    /// Σ over sequences of γ₁(k).
+    pub(super) start: Vec<f64>,
+    /// Σₜ ξₜ(i, j).
+    pub(super) transitions: Vec<f64>,
+    /// Σₜ γₜ(k, m)·(1, yₜ, yₜ·yₜᵀ).
+    pub(super) moments: Moments,
+}
+
+impl Expectations {
+    fn add(&mut self, other: &Self) {
+        self.log_likelihood += other.log_likelihood;
+        add(&mut self.start, &other.start);
+        add(&mut self.transitions, &other.transitions);
+        self.moments.add(&other.moments);
+    }
+}
+
+/// What one thread needs for one batch. It grows with the longest sequence.
+struct Buffers {
+    chain: trellium_chain::Worker<f64>,
+    scores: Vec<f64>,
+    posteriors: Vec<f64>,
+    shares: Vec<Row>,
+    scratch: Scratch,
+    /// The last step that `chain` was set for.
+    model: Hmm,
+}
+
+/// The data in batches, and buffers that last from step to step.
+pub(super) struct Expectation<'a> {
+    batches: Vec<Batch<'a>>,
+    idle: Mutex<Vec<Buffers>>,
+}
+
+impl<'a> Expectation<'a> {
+    pub(super) fn new(data: &'a Sequences) -> Self {
+        Self { batches: data.batches(BATCH), idle: Mutex::default() }
+    }
+
+    pub(super) fn step(
+        &self,
+        model: &Hmm,
+        accumulator: &Accumulator,
+    ) -> Result<Expectations, Error> {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let of_batch = |batch: usize| {
+            let spare = idle().pop();
+            let mut buffers = spare.unwrap_or_else(|| Buffers::new(model));
+            let expectations = buffers.expect(model, accumulator, &self.batches[batch]);
+            idle().push(buffers);
+            expectations
+        };
+        tree_sum(0..self.batches.len(), &of_batch, &|left, right| {
+            left.and_then(|mut left| right.map(|right| left.add(&right)).map(|()| left))
+        })
+    }
+}
+
+impl Buffers {
+    fn new(model: &Hmm) -> Self {
+        Self {
+            chain: model.chain.worker(),
+            scores: Vec::new(),
+            posteriors: Vec::new(),
+            shares: Vec::new(),
+            scratch: Scratch::default(),
+            model: model.clone(),
+        }
+    }
+
+    /// Scores the frames, runs forward-backward on each sequence, and weighs the frames.
+    fn expect(
+        &mut self,
+        model: &Hmm,
+        accumulator: &Accumulator,
+        batch: &Batch,
+    ) -> Result<Expectations, Error> {
+        if !std::sync::Arc::ptr_eq(&self.model.chain, &model.chain) {
+            self.model = model.clone();
+            self.chain.chain_mut().clone_from(&model.chain);
+        }
+        let Self { chain, scores, posteriors, shares, scratch, .. } = self;
+        let (shape, states) = (model.shape(), model.shape().states);
+        let rows = share_rows(model, batch.values);
+        shares.resize(if rows <= KEPT_SHARES { rows } else { 0 }, Row::default());
+        score_frames(&model.emissions, batch.values, scores, shares, scratch);
+
+        let (mut start, mut transitions) = (vec![0.0; states], vec![0.0; states * states]);
+        let mut log_likelihood = 0.0;
+        let mut count = |posterior: trellium_chain::Posterior<f64>| {
+            log_likelihood += posterior.log_partition;
+            add(&mut start, posterior.marginals);
+            add(&mut transitions, posterior.transitions);
+        };
+        let posteriors = if batch.spans(states).count() == 1 {
+            let posterior = chain.expectations(scores)?;
+            count(posterior);
+            posterior.marginals
+        } else {
+            posteriors.clear();
+            for span in batch.spans(states) {
+                let posterior = chain.expectations(&scores[span])?;
+                count(posterior);
+                posteriors.extend_from_slice(posterior.marginals);
+            }
+            posteriors
+        };
+
+        let frames = batch.values.len() / shape.dimensions;
+        let weigh = |piece: usize, scratch: &mut Scratch| {
+            let (first, end) = (piece * PIECE, frames.min((piece + 1) * PIECE));
+            let values = &batch.values[first * shape.dimensions..end * shape.dimensions];
+            let posteriors = &posteriors[first * states..end * states];
+            let kept = shares.get(first / BLOCK * shape.components()..).unwrap_or_default();
+            weigh(model, accumulator, values, (posteriors, kept), scratch)
+        };
+        let moments = if frames <= PIECE {
+            weigh(0, scratch)
+        } else {
+            let of_piece = |piece| weigh(piece, &mut Scratch::default());
+            tree_sum(0..frames.div_ceil(PIECE), &of_piece, &|mut left, right| {
+                left.add(&right);
+                left
+            })
+        };
+        Ok(Expectations { log_likelihood, start, transitions, moments })
+    }
+}
+
+/// How many rows hold p(component | state, frame) for these frames.
+fn share_rows(model: &Hmm, values: &[f64]) -> usize {
+    let shape = model.shape();
+    let blocks = values.len().div_ceil(BLOCK * shape.dimensions);
+    if shape.mixtures > 1 { blocks * shape.components() } else { 0 }
+}
+
+/// The moments of frames, from their states' posteriors and, if they were kept, the shares.
+fn weigh(
+    model: &Hmm,
+    accumulator: &Accumulator,
+    values: &[f64],
+    (posteriors, kept): (&[f64], &[Row]),
+    scratch: &mut Scratch,
+) -> Moments {
+    let (shape, mut moments) = (model.shape(), accumulator.zeros());
+    if shape.mixtures == 1 || !kept.is_empty() {
+        accumulator.add(&model.emissions, values, (posteriors, kept), &mut moments, scratch);
+        return moments;
+    }
+    let (mut shares, mut scores) =
+        (vec![Row::default(); shape.components()], vec![0.0; BLOCK * shape.states]);
+    for (block, posteriors) in
+        values.chunks(BLOCK * shape.dimensions).zip(posteriors.chunks(scores.len()))
+    {
+        model.emissions.score(block, &mut scores[..posteriors.len()], &mut shares, scratch);
+        accumulator.add(&model.emissions, block, (posteriors, &shares), &mut moments, scratch);
+    }
+    moments
+}
+
+fn add(sums: &mut [f64], terms: &[f64]) {
+    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
+}
+
+/// Sums `term` over a range that is not empty, in parallel. The order of the additions depends
+/// on the range alone, so the bits of the result do not depend on the threads.
+fn tree_sum<T: Send>(
+    range: Range<usize>,
+    term: &(dyn Fn(usize) -> T + Sync),
+    add: &(dyn Fn(T, T) -> T + Sync),
+) -> T {
+    if range.len() == 1 {
+        return term(range.start);
+    }
+    let middle = range.start.midpoint(range.end);
+    let (left, right) = rayon::join(
+        || tree_sum(range.start..middle, term, add),
+        || tree_sum(middle..range.end, term, add),
+    );
+    add(left, right)
+}

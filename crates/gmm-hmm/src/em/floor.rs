@@ -1,0 +1,126 @@
+//! The least variance that a component may have in any direction.
+//!
+//! Raising the eigenvalues below a bound to that bound gives the most likely covariance that
+//! respects it, so EM still never loses likelihood. Any other covariance is left as it is.
+
+use nalgebra::DMatrix;
+
+use super::Columns;
+use crate::{Covariance, Parameters, Shape};
+
+/// The lowest floor.
+pub(super) const LOWEST: f64 = 1e-15;
+/// An eigenvalue below this share of the largest is rounding error.
+const CONDITION: f64 = 1e-12;
+
+#[derive(Debug)]
+pub(super) struct Floor {
+    shape: Shape,
+    /// The unit of each column.
+    units: Vec<f64>,
+    pub(super) level: f64,
+}
+
+/// What the floor did to one covariance.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Clipped {
+    /// How many eigenvalues it raised.
+    pub(super) directions: usize,
+    /// The columns that those directions involve.
+    pub(super) columns: Vec<usize>,
+}
+
+impl Floor {
+    pub(super) fn new(shape: Shape, columns: &Columns, level: f64) -> Self {
+        let mut units = columns.spreads.clone();
+        if shape.covariance == Covariance::Spherical {
+            let varying = units.iter().zip(&columns.varies).filter(|(_, varies)| **varies);
+            let widest = varying.map(|(&spread, _)| spread).reduce(f64::max);
+            units.fill(widest.unwrap_or(1.0));
+        }
+        Self { shape, units, level }
+    }
+
+    /// Lowers the floor to admit a given start, from which EM would otherwise have to step down.
+    pub(super) fn admit(&mut self, start: &Parameters) {
+        for component in (0..self.shape.components()).step_by(self.shape.sharing()) {
+            let least = if self.shape.has_matrices() {
+                let scaled = self.scaled(start.covariance(component));
+                let eigen = scaled.try_symmetric_eigen(f64::EPSILON, 100 * self.units.len());
+                eigen.map_or(self.level, |eigen| eigen.eigenvalues.min())
+            } else {
+                let variances = start.variances(component).zip(&self.units);
+                variances.map(|(variance, unit)| variance / (unit * unit)).fold(1.0, f64::min)
+            };
+            self.level = self.level.min(least).max(LOWEST);
+        }
+    }
+
+    /// The least variance of a column.
+    pub(super) fn variance(&self, column: usize) -> f64 {
+        self.level * self.units[column].powi(2)
+    }
+
+    fn scaled(&self, covariance: &[f64]) -> DMatrix<f64> {
+        let size = self.units.len();
+        let entry = |i: usize, j: usize| covariance[i * size + j] / self.units[i] / self.units[j];
+        DMatrix::from_fn(size, size, entry)
+    }
+
+    /// Clips the eigenvalues of one stored covariance.
+    pub(super) fn apply(&self, covariance: &mut [f64]) -> Clipped {
+        if self.shape.has_matrices() {
+            let scaled = self.scaled(covariance);
+            if exceeds(&scaled, |variance| self.level + CONDITION * variance) {
+                return Clipped::default();
+            }
+            if let Some(clipped) = self.clip_matrix(scaled, covariance) {
+                return clipped;
+            }
+            // Its scales are too far apart for an eigendecomposition: the diagonal is still sound.
+            let entries = covariance.iter_mut().enumerate();
+            entries
+                .filter(|(at, _)| at % self.shape.diagonal_step() != 0)
+                .for_each(|(_, e)| *e = 0.0);
+        }
+        let mut columns = Vec::new();
+        for (column, variance) in
+            covariance.iter_mut().step_by(self.shape.diagonal_step()).enumerate()
+        {
+            if *variance < self.variance(column) {
+                *variance = self.variance(column);
+                columns.push(column);
+            }
+        }
+        Clipped { directions: columns.len(), columns }
+    }
+
+    fn clip_matrix(&self, mut scaled: DMatrix<f64>, covariance: &mut [f64]) -> Option<Clipped> {
+        let size = self.units.len();
+        (scaled.amax() < 1e100).then_some(())?;
+        let eigen = scaled.clone().try_symmetric_eigen(f64::EPSILON, 100 * size)?;
+        let least = self.level.max(CONDITION * eigen.eigenvalues.max());
+        let (mut directions, mut loadings) = (0, vec![0.0; size]);
+        for (&value, vector) in eigen.eigenvalues.iter().zip(eigen.eigenvectors.column_iter()) {
+            if value < least {
+                scaled.ger(least - value, &vector, &vector, 1.0);
+                loadings.iter_mut().zip(&vector).for_each(|(loading, v)| *loading += v * v);
+                directions += 1;
+            }
+        }
+        scaled.fill_upper_triangle_with_lower_triangle();
+        exceeds(&scaled, |_| least / 2.0).then_some(())?;
+        for (at, entry) in covariance.iter_mut().enumerate() {
+            *entry = scaled[at] * (self.units[at / size] * self.units[at % size]);
+        }
+        let columns = (0..size).filter(|&column| loadings[column] > 0.2 / size as f64).collect();
+        Some(Clipped { directions, columns })
+    }
+}
+
+/// Whether a matrix stays positive definite when each diagonal entry loses its `margin`.
+fn exceeds(matrix: &DMatrix<f64>, margin: impl Fn(f64) -> f64) -> bool {
+    let mut reduced = matrix.clone();
+    reduced.set_diagonal(&matrix.map_diagonal(|variance| variance - margin(variance)));
+    reduced.cholesky().is_some()
+}

@@ -1,0 +1,169 @@
+//! Sequences read from a table, with the cells that go with them.
+
+use trellium_io::{ColumnKind, Table, TableOptions, Text, is_missing, quoted};
+
+use super::Schema;
+use super::layout::Layout;
+use super::order::Order;
+use crate::{Error, MAX_CLASSES, MAX_DIMENSIONS, Sequences};
+
+/// Sequences from a file, with their names and labels, and the columns that are not modelled.
+///
+/// ```
+/// use trellium_gmm_hmm::{Dataset, Schema};
+/// use trellium_io::{TableOptions, Text};
+///
+/// let text = Text::new("prices.csv", "date,change\n2024-01-02,0.5\n2024-01-03,\n2024-01-04,-1\n");
+/// let data = Dataset::read(text, TableOptions::new(), &Schema::default())?;
+/// assert_eq!(data.schema().columns, ["change"]);
+/// assert_eq!((data.sequences().frames(), data.sequences().missing()), (3, 1));
+/// # Ok::<(), trellium_gmm_hmm::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Dataset {
+    pub(super) schema: Schema,
+    pub(super) sequences: Sequences<'static>,
+    pub(super) order: Order,
+    pub(super) labels: Option<Vec<String>>,
+    /// The table and the columns of it that are not values, if there are any.
+    pub(super) carried: Option<(Table, Vec<usize>)>,
+    pub(super) date: Option<usize>,
+}
+
+impl Dataset {
+    /// Reads a table with a frame in each row.
+    ///
+    /// # Errors
+    /// If the table is malformed, lacks a column of the schema or has a stray word among numbers.
+    pub fn read(text: Text, options: TableOptions, schema: &Schema) -> Result<Self, Error> {
+        Self::from_table(options.keep_empty_rows().read(text)?, schema)
+    }
+
+    /// As [`Dataset::read`], from a table that is already in memory.
+    pub fn from_table(table: Table, schema: &Schema) -> Result<Self, Error> {
+        let header = table.header();
+        let mut layout = Layout::new(header, schema)?;
+        let mut kinds = vec![ColumnKind::Number; header.len()];
+        for column in layout.carried(header) {
+            let is_key = [layout.sequence, layout.label].contains(&Some(column));
+            kinds[column] = if is_key { ColumnKind::Text } else { table.kind(column) };
+        }
+        let date = kinds.iter().position(|&kind| kind == ColumnKind::Date);
+        let has_labels =
+            kinds.iter().any(|kind| !matches!(kind, ColumnKind::Number | ColumnKind::Empty));
+        let mut order = Order::new(&table, layout.sequence, date, has_labels)?;
+        let name = |column: usize| header.names()[column].clone();
+        let mut columns = schema.columns.clone();
+        if columns.is_empty() {
+            let left_out = layout.choose_values(&table, &kinds, &order)?;
+            order.notes.extend(left_out);
+            columns = layout.values.iter().copied().map(name).collect();
+        }
+        let width = columns.len();
+        if width > MAX_DIMENSIONS {
+            let message = format!(
+                "{width} columns of values, over the limit of {MAX_DIMENSIONS}; each row must be one frame"
+            );
+            return Err(table.source().error(message).into());
+        }
+        let sequences =
+            Sequences::new(order.arrange(layout.numbers(&table)?, width), width, &order.lengths)?;
+        let labels = layout.label.map(|column| labels(&table, column, &order)).transpose()?;
+        let schema =
+            Schema { columns, sequence: layout.sequence.map(name), label: layout.label.map(name) };
+        let carried = layout.carried(header);
+        let carried = (!carried.is_empty()).then_some((table, carried));
+        Ok(Self { schema, sequences, order, labels, carried, date })
+    }
+
+    /// The schema, with every column of values named.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The values.
+    pub fn sequences(&self) -> &Sequences<'static> {
+        &self.sequences
+    }
+
+    /// The name of each sequence. Without a column for them, they are numbered from 1.
+    pub fn names(&self) -> &[String] {
+        &self.order.names
+    }
+
+    /// The label of each sequence, if the schema has a column for them.
+    pub fn labels(&self) -> Option<&[String]> {
+        self.labels.as_deref()
+    }
+
+    /// What the reader decided by itself: columns left out, and rows joined or reversed.
+    pub fn notes(&self) -> &[String] {
+        &self.order.notes
+    }
+
+    /// The frames in the order of the file's rows.
+    pub fn frames_by_row(&self) -> Vec<usize> {
+        let mut frames: Vec<usize> = (0..self.sequences.frames()).collect();
+        frames.sort_unstable_by_key(|&frame| self.order.row(frame));
+        frames
+    }
+
+    /// The names of the columns that are not values.
+    pub fn carried_names(&self) -> impl Iterator<Item = &str> {
+        self.carried
+            .iter()
+            .flat_map(|(table, columns)| columns.iter().map(|&c| &*table.header().names()[c]))
+    }
+
+    /// The cells of those columns in a frame's row.
+    ///
+    /// # Panics
+    /// If there is no such frame.
+    pub fn carried(&self, frame: usize) -> impl Iterator<Item = &str> {
+        self.carried.iter().flat_map(move |(table, columns)| {
+            let row = table.row(self.order.row(frame));
+            columns.iter().map(move |&column| row.cell(column))
+        })
+    }
+
+    /// A frame's cell in the first column of dates, if there is such a column.
+    ///
+    /// # Panics
+    /// If there is no such frame.
+    pub fn date(&self, frame: usize) -> Option<&str> {
+        Some(self.carried.as_ref()?.0.row(self.order.row(frame)).cell(self.date?))
+    }
+
+    /// Frees the cells that are not values, once there is no more use for them.
+    pub fn without_carried(self) -> Self {
+        Self { carried: None, ..self }
+    }
+}
+
+/// The one label of each sequence.
+fn labels(table: &Table, column: usize, order: &Order) -> Result<Vec<String>, trellium_io::Error> {
+    let (mut labels, mut classes) = (Vec::new(), trellium_io::Vocabulary::new());
+    for (span, name) in order.spans().zip(&order.names) {
+        let mut rows = span.map(|frame| table.row(order.row(frame)));
+        let Some(first) = rows.next() else { continue };
+        let label = first.cell(column);
+        // "none" and "-" are fair names for a class.
+        if is_missing(label) && !label.eq_ignore_ascii_case("none") && label != "-" {
+            return Err(first.unexpected(column, "the label of the row's sequence"));
+        }
+        if let Some(other) = rows.find(|row| row.cell(column) != label) {
+            let (label, name, line) = (quoted(label), quoted(name), first.line());
+            let expected =
+                format!("{label} as on line {line}, since both rows are in sequence {name}");
+            return Err(other.unexpected(column, expected));
+        }
+        if classes.intern(label) as usize >= MAX_CLASSES {
+            let name = quoted(&table.header().names()[column]);
+            return Err(first.error(format!(
+                "column {name} has over {MAX_CLASSES} labels; is it the right column?"
+            )));
+        }
+        labels.push(label.to_owned());
+    }
+    Ok(labels)
+}

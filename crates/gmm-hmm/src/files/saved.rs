@@ -1,0 +1,149 @@
+//! The model file.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use trellium_io::{FileFormat, Header, Source};
+
+use super::Schema;
+use crate::error::check_length;
+use crate::{Classifier, Error, Hmm, Parameters, Shape};
+
+const FORMAT: FileFormat = FileFormat::new("hmm", 1);
+
+/// One model, or one for each class.
+#[derive(Clone, Debug)]
+pub enum Model {
+    /// A model of all sequences.
+    Single(Hmm),
+    /// A model for each class.
+    Classes(Classifier),
+}
+
+impl Model {
+    /// The one model, or that of each class.
+    pub fn models(&self) -> &[Hmm] {
+        match self {
+            Self::Single(model) => std::slice::from_ref(model),
+            Self::Classes(classifier) => classifier.models(),
+        }
+    }
+}
+
+/// What a model file holds: all that prediction needs.
+#[derive(Clone, Debug)]
+pub struct Saved {
+    /// The columns that the model was fitted to.
+    pub schema: Schema,
+    /// The model.
+    pub model: Model,
+}
+
+/// The payload, version 1. A single model has no labels and no priors.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    columns: Vec<String>,
+    sequence: Option<String>,
+    label: Option<String>,
+    labels: Vec<String>,
+    priors: Vec<f64>,
+    models: Vec<StoredHmm>,
+}
+
+/// The arrays are those of [`Parameters`].
+#[derive(Serialize, Deserialize)]
+struct StoredHmm {
+    states: usize,
+    mixtures: usize,
+    covariance: String,
+    start: Vec<f64>,
+    transitions: Vec<f64>,
+    weights: Vec<f64>,
+    means: Vec<f64>,
+    covariances: Vec<f64>,
+}
+
+impl Saved {
+    /// Writes the file, atomically.
+    ///
+    /// # Errors
+    /// If the schema does not name each of the model's columns, or the file cannot be written.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let Schema { columns, sequence, label } = self.schema.clone();
+        check_length("the columns", columns.len(), self.model.models()[0].shape().dimensions)?;
+        let store = |model: &Hmm| {
+            let Parameters { shape, start, transitions, weights, means, covariances } =
+                model.parameters().clone();
+            let (states, mixtures, covariance) =
+                (shape.states, shape.mixtures, shape.covariance.name().into());
+            StoredHmm {
+                states,
+                mixtures,
+                covariance,
+                start,
+                transitions,
+                weights,
+                means,
+                covariances,
+            }
+        };
+        let (labels, priors) = match &self.model {
+            Model::Single(_) => Default::default(),
+            Model::Classes(classes) => (classes.labels().to_vec(), classes.priors().to_vec()),
+        };
+        let models = self.model.models().iter().map(store).collect();
+        Ok(FORMAT.save(path, &Stored { columns, sequence, label, labels, priors, models })?)
+    }
+
+    /// Reads a file, and checks all of it.
+    ///
+    /// # Errors
+    /// If it is damaged, of another kind or version, or does not describe a model.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let invalid = |cause| FORMAT.invalid(&Source::from(path.as_ref()), cause).into();
+        Self::restore(FORMAT.load(&path)?).map_err(invalid)
+    }
+
+    fn restore(
+        Stored { columns, sequence, label, labels, priors, models }: Stored,
+    ) -> Result<Self, Error> {
+        let restore = |stored: StoredHmm| {
+            let StoredHmm {
+                states,
+                mixtures,
+                covariance,
+                start,
+                transitions,
+                weights,
+                means,
+                covariances,
+            } = stored;
+            let shape = Shape {
+                states,
+                mixtures,
+                dimensions: columns.len(),
+                covariance: covariance.parse()?,
+            };
+            Hmm::new(Parameters { shape, start, transitions, weights, means, covariances })
+        };
+        let mut models = models.into_iter().map(restore).collect::<Result<Vec<_>, _>>()?;
+        let model = match (labels.len() + priors.len(), models.len()) {
+            (0, 1) => Model::Single(models.remove(0)),
+            _ => Model::Classes(Classifier::new(labels, priors, models)?),
+        };
+        Ok(Self { schema: Schema { columns, sequence, label }, model })
+    }
+}
+
+impl Schema {
+    /// This schema for new data, which need not name its sequences or hold their labels.
+    pub fn within(&self, header: &Header) -> Self {
+        let present =
+            |name: &Option<String>| name.clone().filter(|name| header.position(name).is_some());
+        Self {
+            columns: self.columns.clone(),
+            sequence: present(&self.sequence),
+            label: present(&self.label),
+        }
+    }
+}

@@ -1,0 +1,327 @@
+//! Posterior-weighted counts, sums and products: all that the M step needs of the frames.
+//!
+//! With u = (1, y − centre), these are the entries of Σ γ·u·uᵀ. While all components share a
+//! centre, each product uᵢ·uⱼ is formed once, and the sums are one matrix product.
+
+use fearless_simd::{Select, Simd, SimdBase, SimdFloat, f64x8};
+use trellium_simd::{dispatch, lanes, load, load_or, store};
+
+use super::gaps::{Conditional, Group};
+use super::{BLOCK, Emissions, GROUP, Lanes, Row, Scratch, transpose};
+use crate::Shape;
+
+/// The list of products is padded to a multiple of this, the tallest tile.
+const TILE: usize = 6;
+/// Smaller posteriors count as 0, which keeps subnormal numbers out of the products.
+const NEGLIGIBLE: f64 = 1e-150;
+
+/// The points that moments are taken around.
+#[derive(Clone, Debug)]
+pub(crate) enum Centres {
+    /// One frame for all components.
+    Shared(Vec<f64>),
+    /// A frame for each component: slower, but exact for one that is narrow and far away.
+    Own(Vec<f64>),
+}
+
+/// Sums for each group and product.
+#[derive(Clone, Debug)]
+pub(crate) struct Moments(Vec<Lanes>);
+
+impl Moments {
+    pub(crate) fn add(&mut self, other: &Self) {
+        for (sums, others) in self.0.iter_mut().zip(&other.0) {
+            sums.0.iter_mut().zip(others.0).for_each(|(sum, other)| *sum += other);
+        }
+    }
+}
+
+/// Adds frames to [`Moments`], and reads them back.
+#[derive(Debug)]
+pub(crate) struct Accumulator {
+    shape: Shape,
+    centres: Centres,
+    /// The centres by group and column.
+    lanes: Vec<Lanes>,
+    /// The (i, j) of each product, in the order of [`Accumulator::position`].
+    products: Vec<(u16, u16)>,
+}
+
+impl Accumulator {
+    pub(crate) fn new(shape: Shape, centres: Centres) -> Self {
+        let size = shape.dimensions as u16;
+        let mut products: Vec<_> = (0..=size).map(|i| (i, 0)).collect();
+        for i in 1..=size {
+            products.extend((if shape.has_matrices() { 1 } else { i }..=i).map(|j| (i, j)));
+        }
+        products.resize(products.len().next_multiple_of(TILE), (0, 0));
+        let mut this = Self { shape, centres, lanes: Vec::new(), products };
+        for group in 0..this.groups() {
+            for column in 0..shape.dimensions {
+                this.lanes
+                    .push(Lanes::gather(group, shape.components(), |c| this.centre(c)[column]));
+            }
+        }
+        this
+    }
+
+    fn groups(&self) -> usize {
+        self.shape.components().div_ceil(GROUP)
+    }
+
+    /// Where the product of columns i ≥ j is.
+    #[inline(always)]
+    fn position(&self, i: usize, j: usize) -> usize {
+        1 + self.shape.dimensions + if self.shape.has_matrices() { i * (i + 1) / 2 + j } else { i }
+    }
+
+    pub(crate) fn centre(&self, component: usize) -> &[f64] {
+        match &self.centres {
+            Centres::Shared(centre) => centre,
+            Centres::Own(all) => &all[component * self.shape.dimensions..][..self.shape.dimensions],
+        }
+    }
+
+    pub(crate) fn zeros(&self) -> Moments {
+        Moments(vec![Lanes::default(); self.groups() * self.products.len()])
+    }
+
+    /// A component's Σ γ. Writes Σ γ·d to `sums` and Σ γ·d·dᵀ, laid out as a covariance, to
+    /// `squares`, where d = y − centre.
+    pub(crate) fn read(
+        &self,
+        moments: &Moments,
+        component: usize,
+        sums: &mut [f64],
+        squares: &mut [f64],
+    ) -> f64 {
+        let group = &moments.0[component / GROUP * self.products.len()..];
+        let entry = |position: usize| group[position].0[component % GROUP];
+        sums.iter_mut().enumerate().for_each(|(i, sum)| *sum = entry(1 + i));
+        let size = self.shape.dimensions;
+        for (at, square) in squares.iter_mut().enumerate() {
+            let (i, j) = if self.shape.has_matrices() { (at / size, at % size) } else { (at, at) };
+            *square = entry(self.position(i.max(j), i.min(j)));
+        }
+        entry(0)
+    }
+
+    /// Adds frames with the posteriors of their states, and the `shares` that
+    /// [`Emissions::score`] left. Without shares, `posteriors` has a value for each component.
+    /// `emissions` supplies the expectations of missing values.
+    pub(crate) fn add(
+        &self,
+        emissions: &Emissions,
+        frames: &[f64],
+        (posteriors, shares): (&[f64], &[Row]),
+        moments: &mut Moments,
+        scratch: &mut Scratch,
+    ) {
+        let Shape { states, mixtures, dimensions, .. } = self.shape;
+        let components = self.shape.components();
+        let width = if shares.is_empty() { components } else { states };
+        scratch.columns.resize(1 + dimensions, Row::default());
+        scratch.posteriors.resize(self.groups(), [Lanes::default(); BLOCK]);
+        let mut shares = shares.chunks_exact(components);
+        let blocks = frames.chunks(BLOCK * dimensions).zip(posteriors.chunks(BLOCK * width));
+        dispatch!(simd => for (block, posteriors) in blocks {
+            match shares.next() {
+                Some(shares) => spread(simd, posteriors, shares, mixtures, &mut scratch.posteriors),
+                None => regroup(simd, posteriors, width, &mut scratch.posteriors),
+            }
+            scratch.find_gaps(block, dimensions);
+            match &self.centres {
+                Centres::Shared(centre) => self.add_complete(simd, block, centre, moments, scratch),
+                Centres::Own(_) => {
+                    scratch.incomplete.clear();
+                    scratch.incomplete.extend(0..block.len() / dimensions);
+                }
+            }
+            if !scratch.incomplete.is_empty() {
+                self.add_one_by_one(emissions.groups(), block, moments, scratch);
+            }
+        });
+    }
+
+    /// Adds the complete frames of a block, around a shared centre.
+    #[inline(always)]
+    fn add_complete<S: Simd>(
+        &self,
+        simd: S,
+        block: &[f64],
+        centre: &[f64],
+        moments: &mut Moments,
+        scratch: &mut Scratch,
+    ) {
+        let Scratch { columns, posteriors, incomplete, .. } = scratch;
+        let frames = block.len() / centre.len();
+        if incomplete.len() == frames {
+            return;
+        }
+        columns[0] = Row([1.0; BLOCK]);
+        transpose(block, &mut columns[1..]);
+        for (column, centre) in columns[1..].iter_mut().zip(centre) {
+            column.0.iter_mut().for_each(|value| *value -= centre);
+        }
+        for at in incomplete.iter().copied().chain(frames..BLOCK) {
+            columns.iter_mut().for_each(|column| column.0[at] = 0.0);
+        }
+        let (len, width) = (self.products.len(), lanes::<f64, S>(simd));
+        let mut rows = [Row::default(); TILE];
+        for (first, pairs) in (0..).step_by(TILE).zip(self.products.chunks_exact(TILE)) {
+            for (row, &(i, j)) in rows.iter_mut().zip(pairs) {
+                let (left, right) = (&columns[usize::from(i)].0, &columns[usize::from(j)].0);
+                for at in (0..BLOCK).step_by(width) {
+                    store(load(simd, left, at) * load(simd, right, at), &mut row.0, at);
+                }
+            }
+            // Each tile is as large as the registers of its instruction set allow.
+            let mut group = 0;
+            while group < posteriors.len() {
+                let (sums, rest) = (&mut moments.0[group * len + first..], &posteriors[group..]);
+                if width == 8 && rest.len() >= 2 {
+                    tile::<S, 2, TILE>(simd, &rows, rest, sums, len);
+                    group += 1;
+                } else if width >= 4 {
+                    tile::<S, 1, TILE>(simd, &rows, rest, sums, len);
+                } else {
+                    for third in [0, 2, 4] {
+                        tile::<S, 1, 2>(simd, &rows[third..], rest, &mut sums[third..], len);
+                    }
+                }
+                group += 1;
+            }
+        }
+    }
+
+    /// Adds the frames listed in `scratch.incomplete`, each as every component expects it.
+    fn add_one_by_one(
+        &self,
+        groups: &[Group],
+        block: &[f64],
+        moments: &mut Moments,
+        scratch: &mut Scratch,
+    ) {
+        let size = self.shape.dimensions;
+        let Scratch { posteriors, incomplete, conditional, .. } = scratch;
+        let sums = moments.0.chunks_exact_mut(self.products.len());
+        let parts = groups.iter().zip(sums).zip(self.lanes.chunks_exact(size).zip(posteriors));
+        dispatch!(simd => for ((group, sums), (centre, posteriors)) in parts {
+            conditional.forget();
+            for &at in &*incomplete {
+                group.complete(simd, &block[at * size..][..size], conditional);
+                for ((d, mean), centre) in conditional.deviation.iter_mut().zip(&group.mean).zip(centre) {
+                    d.set(d.get(simd) + (mean.get(simd) - centre.get(simd)));
+                }
+                // Observed values skip the round trip through the mean, which may be far away.
+                for ((d, &value), centre) in conditional.deviation.iter_mut().zip(&block[at * size..]).zip(centre) {
+                    if !value.is_nan() {
+                        d.set(f64x8::splat(simd, value) - centre.get(simd));
+                    }
+                }
+                self.add_expected(simd, posteriors[at].get(simd), conditional, sums);
+            }
+        });
+    }
+
+    /// Adds γ·E[u·uᵀ]: the products of the completed frame, plus the covariance of its gaps.
+    #[inline(always)]
+    fn add_expected<S: Simd>(
+        &self,
+        simd: S,
+        weight: f64x8<S>,
+        frame: &Conditional,
+        sums: &mut [Lanes],
+    ) {
+        let Conditional { deviation, missing, covariance, .. } = frame;
+        let matrices = self.shape.has_matrices();
+        sums[0].set(sums[0].get(simd) + weight);
+        for (i, value) in deviation.iter().enumerate() {
+            let weighted = weight * value.get(simd);
+            sums[1 + i].set(sums[1 + i].get(simd) + weighted);
+            let others = &deviation[if matrices { 0 } else { i }..=i];
+            for (sum, other) in sums[self.position(i, 0)..].iter_mut().zip(others) {
+                sum.set(weighted.mul_add(other.get(simd), sum.get(simd)));
+            }
+        }
+        for (row, &i) in missing.iter().enumerate() {
+            let (first, offset) = if matrices { (0, row * missing.len()) } else { (row, 0) };
+            for column in first..=row {
+                let sum = &mut sums[self.position(i, missing[column])];
+                sum.set(weight.mul_add(covariance[offset + column].get(simd), sum.get(simd)));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn flush<S: Simd>(simd: S, posteriors: f64x8<S>) -> f64x8<S> {
+    posteriors.simd_ge(NEGLIGIBLE).select(posteriors, f64x8::splat(simd, 0.0))
+}
+
+/// Copies rows of `width` posteriors into groups. Spare lanes get values that are never read.
+#[inline(always)]
+fn regroup<S: Simd>(simd: S, posteriors: &[f64], width: usize, groups: &mut [[Lanes; BLOCK]]) {
+    for (group, frames) in groups.iter_mut().enumerate() {
+        for (frame, out) in frames.iter_mut().enumerate() {
+            for at in (0..GROUP).step_by(lanes::<f64, S>(simd)) {
+                let from = frame * width + group * GROUP + at;
+                store(load_or(simd, posteriors, from, 0.0), &mut out.0, at);
+            }
+            out.set(flush(simd, out.get(simd)));
+        }
+    }
+}
+
+/// γ(component) = γ(state) · p(component | state, y).
+#[inline(always)]
+fn spread<S: Simd>(
+    simd: S,
+    posteriors: &[f64],
+    shares: &[Row],
+    mixtures: usize,
+    groups: &mut [[Lanes; BLOCK]],
+) {
+    let states = shares.len() / mixtures;
+    let mut of_state = Row::default();
+    for (state, shares) in shares.chunks_exact(mixtures).enumerate() {
+        for (out, frame) in of_state.0.iter_mut().zip(posteriors.chunks_exact(states)) {
+            *out = frame[state];
+        }
+        for (component, share) in (state * mixtures..).zip(shares) {
+            let (frames, lane) = (&mut groups[component / GROUP], component % GROUP);
+            for ((out, share), posterior) in frames.iter_mut().zip(&share.0).zip(&of_state.0) {
+                out.0[lane] = share * posterior;
+            }
+        }
+    }
+    for out in groups.as_flattened_mut() {
+        out.set(flush(simd, out.get(simd)));
+    }
+}
+
+/// sums[group][product] += Σ over frames of posterior × product, for G groups and P products.
+#[inline(always)]
+fn tile<S: Simd, const G: usize, const P: usize>(
+    simd: S,
+    products: &[Row],
+    posteriors: &[[Lanes; BLOCK]],
+    sums: &mut [Lanes],
+    stride: usize,
+) {
+    let (products, posteriors) = (&products[..P], &posteriors[..G]);
+    let mut totals = [[f64x8::splat(simd, 0.0); P]; G];
+    for frame in 0..BLOCK {
+        for (totals, posteriors) in totals.iter_mut().zip(posteriors) {
+            let weight = posteriors[frame].get(simd);
+            for (total, product) in totals.iter_mut().zip(products) {
+                *total = weight.mul_add(product.0[frame], *total);
+            }
+        }
+    }
+    for (group, totals) in totals.into_iter().enumerate() {
+        for (sum, total) in sums[group * stride..][..P].iter_mut().zip(totals) {
+            sum.set(sum.get(simd) + total);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Choosing the numbers of states and components.
+
+use std::ops::RangeInclusive;
+
+use crate::shape::check_count;
+use crate::{ClassifierFit, Em, Error, Fit, MAX_CANDIDATES, Report, Sequences};
+
+/// An information criterion: lower is better.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Criterion {
+    /// 2·parameters − 2·log-likelihood.
+    Aic,
+    /// ln(frames)·parameters − 2·log-likelihood.
+    #[default]
+    Bic,
+}
+
+/// One row of the table of sizes. With classes, its figures are summed over them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Candidate {
+    /// The number of states.
+    pub states: usize,
+    /// The number of components in each.
+    pub mixtures: usize,
+    /// The log-likelihood of the fitted model.
+    pub log_likelihood: f64,
+    /// [`Report::unearned`]: the choice, unlike the table, leaves it out.
+    pub unearned: f64,
+    /// The number of free parameters.
+    pub parameters: usize,
+    /// Akaike's criterion.
+    pub aic: f64,
+    /// The Bayesian information criterion.
+    pub bic: f64,
+}
+
+impl Candidate {
+    fn new(em: &Em, reports: &[Report], frames: usize) -> Self {
+        let log_likelihood: f64 = reports.iter().map(|report| report.log_likelihood).sum();
+        let parameters: usize = reports.iter().map(|report| report.parameters).sum();
+        let penalised = |cost: f64| cost * parameters as f64 - 2.0 * log_likelihood;
+        Self {
+            states: em.states,
+            mixtures: em.mixtures,
+            log_likelihood,
+            unearned: reports.iter().map(|report| report.unearned).sum(),
+            parameters,
+            aic: penalised(2.0),
+            bic: penalised((frames as f64).ln()),
+        }
+    }
+}
+
+/// The best fit of a [`Selection`], and the table that it won.
+#[derive(Clone, Debug)]
+pub struct Selected<T> {
+    /// The best fit.
+    pub fit: T,
+    /// Its row in `candidates`.
+    pub best: usize,
+    /// Every size, by states and then by components.
+    pub candidates: Vec<Candidate>,
+}
+
+/// Fits every size in two ranges, and keeps the best.
+///
+/// ```
+/// use trellium_gmm_hmm::{Em, Selection, Sequences};
+///
+/// let wobble = |t: u32| f64::from(t * t % 17) / 17.0 + f64::from(t * 7 % 11) / 11.0;
+/// let values: Vec<f64> = (0..200).map(|t| f64::from(t / 25 % 2) * 9.0 + wobble(t)).collect();
+/// let selected = Selection::new(Em::new(1)).states(1..=2).fit(&Sequences::single(values, 1)?)?;
+/// assert_eq!(selected.fit.model.shape().states, 2);
+/// # Ok::<(), trellium_gmm_hmm::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Selection {
+    em: Em,
+    states: RangeInclusive<usize>,
+    mixtures: RangeInclusive<usize>,
+    criterion: Criterion,
+}
+
+impl Selection {
+    /// A selection with the settings of `em`, whose sizes are so far the only candidate.
+    pub fn new(em: Em) -> Self {
+        let (states, mixtures) = (em.states..=em.states, em.mixtures..=em.mixtures);
+        Self { em, states, mixtures, criterion: Criterion::default() }
+    }
+
+    /// The numbers of states to try.
+    pub fn states(self, states: RangeInclusive<usize>) -> Self {
+        Self { states, ..self }
+    }
+
+    /// The numbers of components to try.
+    pub fn mixtures(self, mixtures: RangeInclusive<usize>) -> Self {
+        Self { mixtures, ..self }
+    }
+
+    /// What decides.
+    pub fn criterion(self, criterion: Criterion) -> Self {
+        Self { criterion, ..self }
+    }
+
+    /// Selects among models of all the data.
+    ///
+    /// # Errors
+    /// As [`Em::fit`], for any of the sizes and before the first is fitted.
+    pub fn fit(&self, data: &Sequences) -> Result<Selected<Fit>, Error> {
+        self.select(data, |em| em.fit(data), |fit| std::slice::from_ref(&fit.report))
+    }
+
+    /// Selects one size for the models of all classes.
+    ///
+    /// # Errors
+    /// As [`Em::fit_classes`].
+    pub fn fit_classes(
+        &self,
+        data: &Sequences,
+        labels: &[impl AsRef<str>],
+    ) -> Result<Selected<ClassifierFit>, Error> {
+        self.select(data, |em| em.fit_classes(data, labels), |fit| &fit.reports)
+    }
+
+    /// Selects among what `fit` makes of each size's settings, judged by its `reports`. This is
+    /// the way to follow the progress of each fit.
+    ///
+    /// # Errors
+    /// As [`Selection::fit`], and whatever `fit` returns.
+    pub fn select<T>(
+        &self,
+        data: &Sequences,
+        mut fit: impl FnMut(&Em) -> Result<T, Error>,
+        reports: impl Fn(&T) -> &[Report],
+    ) -> Result<Selected<T>, Error> {
+        let count = self.states.size_hint().0.saturating_mul(self.mixtures.size_hint().0);
+        check_count("sizes to try", count, MAX_CANDIDATES)?;
+        let mut sizes = Vec::new();
+        for states in self.states.clone() {
+            for mixtures in self.mixtures.clone() {
+                let mut em = self.em.clone().mixtures(mixtures);
+                em.states = states;
+                em.check(data)?;
+                sizes.push(em);
+            }
+        }
+        let (mut candidates, mut winner) = (Vec::new(), None);
+        for (row, em) in sizes.iter().enumerate() {
+            let fit = fit(em)?;
+            let candidate = Candidate::new(em, reports(&fit), data.frames());
+            let score =
+                if self.criterion == Criterion::Aic { candidate.aic } else { candidate.bic };
+            let score = score + 2.0 * candidate.unearned;
+            if winner.as_ref().is_none_or(|&(best, _, _)| score < best) {
+                winner = Some((score, row, fit));
+            }
+            candidates.push(candidate);
+        }
+        let (_, best, fit) = winner.ok_or(Error::NoData)?;
+        Ok(Selected { fit, best, candidates })
+    }
+}

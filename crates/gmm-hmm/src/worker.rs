@@ -1,0 +1,149 @@
+//! Inference on whole sequences.
+
+use rayon::prelude::*;
+
+use crate::error::check_length;
+use crate::kernel::{BLOCK, Emissions, Row, Scratch};
+use crate::sequences::count_missing;
+use crate::{Error, Hmm, Sequences};
+
+/// Short sequences are scored together, up to this many frames, so that blocks are full.
+pub(crate) const BATCH: usize = 16 * BLOCK;
+/// A long sequence is split among threads in pieces of this many frames.
+pub(crate) const PIECE: usize = 256 * BLOCK;
+
+type Infer<T> =
+    fn(&mut trellium_chain::Worker<f64>, &[f64], &mut Vec<T>) -> Result<(), trellium_chain::Error>;
+
+/// A model with scratch space that it keeps between calls. Every method takes one sequence as
+/// frames × dimensions, with NaN for missing values, and fails if that is not what it gets.
+#[derive(Debug)]
+pub struct Worker {
+    model: Hmm,
+    chain: trellium_chain::Worker<f64>,
+    scores: Vec<f64>,
+    scratch: Scratch,
+}
+
+impl Worker {
+    /// ln p(frame | state), as frames × states.
+    pub fn emission_scores(&mut self, frames: &[f64]) -> Result<&[f64], Error> {
+        count_missing(frames, self.model.shape().dimensions)?;
+        score_frames(&self.model.emissions, frames, &mut self.scores, &mut [], &mut self.scratch);
+        Ok(&self.scores)
+    }
+
+    /// The most likely sequence of states. Each depends on later frames too: see [`Hmm::filter`].
+    pub fn decode(&mut self, frames: &[f64]) -> Result<&[u32], Error> {
+        self.emission_scores(frames)?;
+        Ok(&self.chain.viterbi(&self.scores)?.labels)
+    }
+
+    /// p(state | the whole sequence), as frames × states.
+    pub fn posteriors(&mut self, frames: &[f64]) -> Result<&[f64], Error> {
+        self.emission_scores(frames)?;
+        Ok(self.chain.forward_backward(&self.scores)?.marginals)
+    }
+
+    /// ln p(observed values).
+    pub fn log_likelihood(&mut self, frames: &[f64]) -> Result<f64, Error> {
+        self.emission_scores(frames)?;
+        Ok(self.chain.forward_backward(&self.scores)?.log_partition)
+    }
+}
+
+impl Hmm {
+    /// A worker, for many calls on one thread.
+    pub fn worker(&self) -> Worker {
+        let (model, chain) = (self.clone(), self.chain.worker());
+        Worker { model, chain, scores: Vec::new(), scratch: Scratch::default() }
+    }
+
+    /// [`Worker::decode`], once.
+    pub fn decode(&self, frames: &[f64]) -> Result<Vec<u32>, Error> {
+        self.worker().decode(frames).map(<[u32]>::to_vec)
+    }
+
+    /// [`Worker::log_likelihood`], once.
+    pub fn log_likelihood(&self, frames: &[f64]) -> Result<f64, Error> {
+        self.worker().log_likelihood(frames)
+    }
+
+    /// [`Worker::decode`] on every sequence, in parallel: a state for each frame.
+    pub fn decode_all(&self, sequences: &Sequences) -> Result<Vec<u32>, Error> {
+        self.on_all(sequences, |chain, scores, out| {
+            chain.viterbi(scores).map(|path| out.extend_from_slice(&path.labels))
+        })
+    }
+
+    /// [`Worker::posteriors`] on every sequence, in parallel: frames × states.
+    pub fn posteriors_all(&self, sequences: &Sequences) -> Result<Vec<f64>, Error> {
+        self.on_all(sequences, |chain, scores, out| {
+            chain
+                .forward_backward(scores)
+                .map(|posterior| out.extend_from_slice(posterior.marginals))
+        })
+    }
+
+    /// [`Worker::log_likelihood`] of each sequence, in parallel.
+    pub fn log_likelihoods(&self, sequences: &Sequences) -> Result<Vec<f64>, Error> {
+        self.on_all(sequences, |chain, scores, out| {
+            chain.forward_backward(scores).map(|posterior| out.push(posterior.log_partition))
+        })
+    }
+
+    /// What `infer` appends for the emission scores of each sequence, in order.
+    fn on_all<T: Copy + Send>(
+        &self,
+        sequences: &Sequences,
+        infer: Infer<T>,
+    ) -> Result<Vec<T>, Error> {
+        check_length("a frame", sequences.dimensions(), self.shape().dimensions)?;
+        let batches = sequences.batches(BATCH).into_par_iter();
+        let parts = batches.map_init(
+            || self.worker(),
+            |Worker { chain, scores, scratch, .. }, batch| {
+                score_frames(&self.emissions, batch.values, scores, &mut [], scratch);
+                let mut out = Vec::new();
+                let mut spans = batch.spans(self.shape().states);
+                spans.try_for_each(|span| infer(chain, &scores[span], &mut out)).map(|()| out)
+            },
+        );
+        Ok(joined(parts.collect::<Result<_, _>>()?))
+    }
+}
+
+/// The parts in one array, without a copy if there is only one.
+pub(crate) fn joined<T: Copy>(mut parts: Vec<Vec<T>>) -> Vec<T> {
+    if parts.len() == 1 { parts.remove(0) } else { parts.concat() }
+}
+
+/// [`Emissions::score`], with a long run of frames split among threads. `shares` may be empty.
+pub(crate) fn score_frames(
+    emissions: &Emissions,
+    frames: &[f64],
+    scores: &mut Vec<f64>,
+    mut shares: &mut [Row],
+    scratch: &mut Scratch,
+) {
+    let shape = emissions.parameters.shape;
+    let count = frames.len() / shape.dimensions;
+    if scores.capacity() < count * shape.states {
+        // Fresh zeros are paged in by the threads that write them.
+        *scores = vec![0.0; count * shape.states];
+    }
+    scores.resize(count * shape.states, 0.0);
+    if count <= PIECE {
+        return emissions.score(frames, scores, shares, scratch);
+    }
+    let rows = PIECE / BLOCK * shape.components();
+    let shares: Vec<_> = (0..count.div_ceil(PIECE))
+        .map(|_| shares.split_off_mut(..rows.min(shares.len())).unwrap_or_default())
+        .collect();
+    let pieces = frames.par_chunks(PIECE * shape.dimensions).zip(shares);
+    pieces
+        .zip(scores.par_chunks_mut(PIECE * shape.states))
+        .for_each_init(Scratch::default, |scratch, ((frames, shares), scores)| {
+            emissions.score(frames, scores, shares, scratch)
+        });
+}

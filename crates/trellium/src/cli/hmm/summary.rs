@@ -1,0 +1,133 @@
+//! What `trellium hmm train` prints.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use trellium::gmm_hmm::{Candidate, Model, Note, Report, Saved, Selected, Sequences, Stopped};
+use trellium::io::quoted;
+
+use super::input::show_notes;
+use super::inspect::shape_in_words;
+use crate::cli::Context;
+use crate::cli::text_table::TextTable;
+use crate::cli::training::Trained;
+
+pub(super) fn print(
+    path: &Path,
+    saved: &Saved,
+    selected: &Selected<Vec<Report>>,
+    data: &Sequences,
+    context: &Context,
+) -> Result<()> {
+    let Selected { fit: reports, best, candidates } = selected;
+    let (columns, chosen) = (&saved.schema.columns, &candidates[*best]);
+    let labels = match &saved.model {
+        Model::Single(_) => &[],
+        Model::Classes(classes) => classes.labels(),
+    };
+    let notes = notes(reports, labels, columns);
+    show_notes(&notes, context);
+
+    // With classes, the figures are those of all their fits taken as one.
+    let iterations = reports.iter().map(|report| report.iterations).max().unwrap_or(0);
+    let mut reasons = reports.iter().map(|report| &report.stopped);
+    let stopped =
+        reasons.find(|&reason| *reason != Stopped::Converged).unwrap_or(&Stopped::Converged);
+    let before =
+        |step: usize, report: &Report| *report.history.get(step).unwrap_or(&report.log_likelihood);
+    let history: Vec<f64> =
+        (0..iterations).map(|step| reports.iter().map(|r| before(step, r)).sum()).collect();
+
+    let mut json = candidate_json(chosen);
+    (json["history"], json["columns"], json["notes"]) =
+        (history.into(), columns[..].into(), notes.into());
+    (json["frames"], json["sequences"]) = (data.frames().into(), data.len().into());
+    json["candidates"] = candidates.iter().map(candidate_json).collect();
+    if !labels.is_empty() {
+        let class = |(label, Report { iterations, stopped, log_likelihood, .. }): (_, &Report)| {
+            let stopped = stopped.to_string();
+            json!({ "label": label, "iterations": iterations, "stopped": stopped, "log_likelihood": log_likelihood })
+        };
+        json["classes"] = labels.iter().zip(reports).map(class).collect();
+    }
+    let trained = Trained { model: path, iterations, stopped, parameters: chosen.parameters };
+    context.print_trained(trained, json, |out| {
+        let plural = if data.len() > 1 { "s" } else { "" };
+        let missing = if data.missing() > 0 {
+            format!(", {} values missing", data.missing())
+        } else {
+            String::new()
+        };
+        writeln!(out, "{} frames in {} sequence{plural}{missing}", data.frames(), data.len())?;
+        let shown: Vec<_> =
+            columns.iter().take(30).map(|name| name.escape_debug().to_string()).collect();
+        let more = if columns.len() > shown.len() { ", …" } else { "" };
+        writeln!(out, "columns: {}{more}", shown.join(", "))?;
+        if candidates.len() > 1 {
+            writeln!(out, "\n{}", table(candidates, *best))?;
+        }
+        let classes = if labels.is_empty() {
+            String::new()
+        } else {
+            format!(", for each of {} classes", labels.len())
+        };
+        writeln!(out, "{}{classes}", shape_in_words(saved.model.models()[0].shape()))?;
+        let Candidate { log_likelihood, aic, bic, .. } = chosen;
+        Ok(writeln!(out, "log-likelihood {log_likelihood:.3}, AIC {aic:.1}, BIC {bic:.1}")?)
+    })
+}
+
+/// Every note in words. Those about columns are the same for all classes, and are given once.
+fn notes(reports: &[Report], labels: &[String], columns: &[String]) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (class, report) in reports.iter().enumerate() {
+        for note in &report.notes {
+            let is_shared = matches!(
+                note,
+                Note::ConstantColumn { .. }
+                    | Note::EmptyColumn { .. }
+                    | Note::DependentColumn { .. }
+            );
+            match labels.get(class) {
+                Some(label) if !is_shared => {
+                    notes.push(format!("class {}: {}", quoted(label), note.describe(columns)))
+                }
+                _ if class == 0 => notes.push(note.describe(columns)),
+                _ => {}
+            }
+        }
+    }
+    notes
+}
+
+fn candidate_json(candidate: &Candidate) -> Value {
+    let Candidate { states, mixtures, log_likelihood, unearned, parameters, aic, bic } = candidate;
+    json!({
+        "states": states,
+        "mixtures": mixtures,
+        "log_likelihood": log_likelihood,
+        "unearned": unearned,
+        "parameters": parameters,
+        "aic": aic,
+        "bic": bic,
+    })
+}
+
+fn table(candidates: &[Candidate], best: usize) -> TextTable {
+    let mut table =
+        TextTable::new(["states", "mixtures", "parameters", "log-likelihood", "AIC", "BIC", ""]);
+    for (row, candidate) in candidates.iter().enumerate() {
+        let Candidate { states, mixtures, log_likelihood, unearned, parameters, aic, bic } =
+            candidate;
+        let collapsed = (*unearned > 0.0)
+            .then(|| format!("{unearned:.1} of the likelihood is from collapsed components"));
+        let remarks: Vec<_> =
+            (row == best).then(|| "best".to_owned()).into_iter().chain(collapsed).collect();
+        let counts = [states, mixtures, parameters].map(usize::to_string);
+        let scores = [log_likelihood, aic, bic].map(|score| format!("{score:.1}"));
+        table.row(counts.into_iter().chain(scores).chain([remarks.join("; ")]));
+    }
+    table
+}

@@ -1,0 +1,204 @@
+//! `trellium hmm train`.
+
+use std::ops::{ControlFlow, RangeInclusive};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result, bail};
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use trellium::gmm_hmm::{
+    Covariance, Criterion, Dataset, Em, Group, Hmm, Model, Progress, Report, Saved, Schema,
+    Selected, Selection, Topology,
+};
+use trellium::io::{FileFormat, check_output, parse_number};
+
+use super::input::DataArguments;
+use super::{predict, summary};
+use crate::cli::options::{non_negative, positive};
+use crate::cli::{Context, usage};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    /// The number of states, or a range such as 2..6 to choose from
+    #[arg(long, value_name = "K", value_parser = sizes, required_unless_present = "start")]
+    states: Option<RangeInclusive<usize>>,
+    /// The number of Gaussians in each state, or a range [default: 1]
+    #[arg(long, value_name = "M", value_parser = sizes)]
+    mixtures: Option<RangeInclusive<usize>>,
+    /// The form of the covariances [default: full, or the start's]
+    #[arg(long, value_name = "FORM")]
+    #[arg(value_parser = PossibleValuesParser::new(Covariance::ALL.map(Covariance::name)).try_map(|name| name.parse::<Covariance>()))]
+    covariance: Option<Covariance>,
+    /// Start in state 0, and only stay or move to the next state
+    #[arg(long, conflicts_with = "start")]
+    left_to_right: bool,
+    /// Fit one model for each class in this column, to classify sequences
+    #[arg(long, value_name = "COLUMN", requires = "sequence")]
+    label: Option<String>,
+    /// What chooses among sizes
+    #[arg(long, value_name = "NAME", default_value = "bic", value_parser = ["aic", "bic"])]
+    criterion: String,
+    /// Start from this saved model, or these JSON parameters as `inspect --json` prints them
+    #[arg(long, value_name = "MODEL|JSON")]
+    start: Option<PathBuf>,
+    /// Hold these parameters at their starting values
+    #[arg(long, value_name = "GROUP,...", value_delimiter = ',')]
+    fix: Vec<Fixed>,
+    /// The most EM steps
+    #[arg(long, value_name = "N", default_value_t = Em::ITERATIONS)]
+    iterations: usize,
+    /// Stop when a step gains less log-likelihood a frame; 0 takes every step
+    #[arg(long, value_name = "X", default_value_t = Em::TOLERANCE, value_parser = non_negative)]
+    tolerance: f64,
+    /// How many starts to try
+    #[arg(long, value_name = "N", default_value_t = Em::RESTARTS, value_parser = positive)]
+    #[arg(conflicts_with = "start")]
+    restarts: usize,
+    /// The least variance in any direction, as a share of each column's squared spread
+    #[arg(long, value_name = "X", default_value_t = Em::FLOOR, value_parser = floor)]
+    floor: f64,
+    /// Draw the series coloured by state
+    #[arg(long, value_name = "FILE.svg", conflicts_with = "label")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    data: DataArguments,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Fixed {
+    Start,
+    Transitions,
+    Weights,
+    Means,
+    Covariances,
+}
+
+fn sizes(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
+    let (low, high) = text.split_once("..").unwrap_or((text, text));
+    match (positive(low), positive(high.trim_start_matches('='))) {
+        (Ok(low), Ok(high)) if low <= high => Ok(low..=high),
+        _ => Err(
+            "expected a whole number, 1 or more, or a range such as 2..6 with both ends included",
+        ),
+    }
+}
+
+fn floor(text: &str) -> Result<f64, &'static str> {
+    parse_number(text).filter(|floor| (1e-15..=1.0).contains(floor)).ok_or("expected 1e-15 to 1")
+}
+
+pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
+    let Arguments { output, plot, start, label, data, .. } = arguments;
+    let inputs = || [&data.data].into_iter().chain(start);
+    check_output(output, inputs())?;
+    if let Some(plot) = plot {
+        check_output(plot, inputs().chain([output]))?;
+        if std::path::absolute(plot)? == std::path::absolute(output)? {
+            return Err(usage("--plot and --output name the same file"));
+        }
+    }
+    let (start, known) = start.as_ref().map(|path| load_start(path, context)).transpose()?.unzip();
+    let selection = arguments.selection(start.clone(), context.seed)?;
+    let data = data.read(&known.unwrap_or_default(), label.as_ref(), context)?;
+    let data = if plot.is_some() { data } else { data.without_carried() };
+    let (path, columns) = (arguments.data.data.display(), &data.schema().columns);
+    if let Some(expected) =
+        start.map(|start| start.shape().dimensions).filter(|&d| d != columns.len())
+    {
+        bail!(
+            "{path}: the start has {expected} columns and the data {}; choose them with --columns",
+            columns.len()
+        );
+    }
+    let Selected { fit: (model, reports), best, candidates } =
+        fit(&selection, &data, arguments.iterations, context).with_context(|| path.to_string())?;
+    let saved = Saved { schema: data.schema().clone(), model };
+    saved.save(output)?;
+    if let Some(plot) = plot {
+        predict::draw(
+            &data,
+            &saved.model.models()[0].decode_all(data.sequences())?,
+            plot,
+            context,
+        )?;
+    }
+    let selected = Selected { fit: reports, best, candidates };
+    summary::print(output, &saved, &selected, data.sequences(), context)
+}
+
+impl Arguments {
+    fn selection(&self, start: Option<Hmm>, seed: u64) -> Result<Selection> {
+        let (states, mixtures) = (self.states.clone(), self.mixtures.clone());
+        if let Some(shape) = start.as_ref().map(Hmm::shape) {
+            for (name, asked, size) in
+                [("states", &states, shape.states), ("mixtures", &mixtures, shape.mixtures)]
+            {
+                if asked.as_ref().is_some_and(|asked| *asked != (size..=size)) {
+                    return Err(usage(format!(
+                        "--{name} must be {size}, as in the start, or be left out"
+                    )));
+                }
+            }
+        }
+        let em = start.map_or_else(|| Em::new(1), Em::from_start);
+        let em = self.covariance.into_iter().fold(em, Em::covariance);
+        let groups = self.fix.iter().map(|fixed| match fixed {
+            Fixed::Start => Group::Start,
+            Fixed::Transitions => Group::Transitions,
+            Fixed::Weights => Group::Weights,
+            Fixed::Means => Group::Means,
+            Fixed::Covariances => Group::Covariances,
+        });
+        let em = groups
+            .fold(em, Em::fix)
+            .topology(if self.left_to_right { Topology::LeftToRight } else { Topology::Ergodic })
+            .iterations(self.iterations)
+            .tolerance(self.tolerance)
+            .restarts(self.restarts)
+            .floor(self.floor)
+            .seed(seed);
+        let criterion = if self.criterion == "aic" { Criterion::Aic } else { Criterion::Bic };
+        let selection = states.into_iter().fold(Selection::new(em), Selection::states);
+        Ok(mixtures.into_iter().fold(selection, Selection::mixtures).criterion(criterion))
+    }
+}
+
+/// A given start, and the columns that it names.
+fn load_start(path: &Path, context: &Context) -> Result<(Hmm, Schema)> {
+    if !FileFormat::is_saved_file(path) {
+        return Ok((Hmm::from_json(context.open(path)?)?, Schema::default()));
+    }
+    match Saved::load(path)? {
+        Saved { model: Model::Single(model), schema } => Ok((model, schema)),
+        _ => bail!(
+            "{}: this is a classifier; to start from one class, use what `inspect --class LABEL --json` prints",
+            path.display()
+        ),
+    }
+}
+
+fn fit(
+    selection: &Selection,
+    data: &Dataset,
+    limit: usize,
+    context: &Context,
+) -> Result<Selected<(Model, Vec<Report>)>> {
+    let (bar, sequences) = (context.bar("iteration", Some(limit)), data.sequences());
+    let fit = |em: &Em| {
+        let progress = |Progress { iteration, objective }| {
+            bar.show(iteration, format_args!("log-likelihood {objective:.3}"));
+            ControlFlow::Continue(())
+        };
+        match data.labels() {
+            Some(labels) => (em.fit_classes_with(sequences, labels, progress))
+                .map(|fit| (Model::Classes(fit.model), fit.reports)),
+            None => em
+                .fit_with(sequences, progress)
+                .map(|fit| (Model::Single(fit.model), vec![fit.report])),
+        }
+    };
+    Ok(selection.select(sequences, fit, |(_, reports)| reports)?)
+}
