@@ -1,0 +1,108 @@
+//! Deciding what each column of a training table is for.
+
+use rayon::prelude::*;
+use trellium_io::{ColumnKind, Error, Table, Vocabulary, Words, is_missing, quoted};
+
+use super::reading::{Reading, Use};
+use super::recipe::{Column, Places, Role};
+use crate::MAX_VALUE;
+
+/// How many cells tell text from categories.
+const SAMPLE: usize = 1000;
+
+/// The feature columns of a table, the places of the others, and what the user should know.
+pub(super) fn plan(
+    table: &Table,
+    reading: &Reading,
+) -> Result<(Vec<Column>, Places, Vec<String>), Error> {
+    let (header, mut notes) = (table.header(), Vec::new());
+    let find = |name: &Option<String>| name.as_deref().map(|name| header.find(name)).transpose();
+    let (group, weight) = (find(&reading.group)?, find(&reading.weight)?);
+    let label = find(&reading.label)?.unwrap_or_else(|| {
+        let usual = ["label", "class", "target"].iter().find_map(|name| header.position(name));
+        let label = usual.unwrap_or(header.len() - 1);
+        let name = quoted(&header.names()[label]);
+        notes.push(format!("the label is column {name}; --label names another"));
+        label
+    });
+
+    let mut uses = vec![None; header.len()];
+    let others =
+        [Some(label), group, weight].into_iter().flatten().map(|at| Ok((at, Use::Ignored)));
+    let named = reading.uses.iter().map(|(name, using)| Ok((header.find(name)?, *using)));
+    for given in others.chain(named) {
+        let (column, using): (usize, Use) = given?;
+        if uses[column].replace(using).is_some() {
+            let name = quoted(&header.names()[column]);
+            return Err(table.source().error(format!("column {name} is given two uses")));
+        }
+    }
+
+    let decide = |(column, given): (usize, Option<Use>)| {
+        let mut notes = Vec::new();
+        let role = match given.unwrap_or_else(|| guess(table, column, &mut notes)) {
+            Use::Ignored => None,
+            Use::Text => Some(Role::Text { ngrams: reading.ngrams }),
+            Use::Number => Some(Role::Number { mean: mean(table, column) }),
+            Use::Category => Some(Role::Category),
+        };
+        let name = header.names()[column].clone();
+        if role == Some(Role::Category) {
+            notes.extend(near_twins(
+                &table.cells(column).collect(),
+                &format!("column {}", quoted(&name)),
+            ));
+        }
+        (role.map(|role| Column { name, role }), notes)
+    };
+    let (columns, more): (Vec<_>, Vec<_>) = uses.into_par_iter().enumerate().map(decide).unzip();
+    notes.extend(more.into_iter().flatten());
+    let columns: Vec<Column> = columns.into_iter().flatten().collect();
+    if columns.is_empty() {
+        notes.insert(0, "no column is left to make features from".to_owned());
+        return Err(table.source().error(notes.join("; ")));
+    }
+    Ok((columns, Places { label: Some(label), group, weight }, notes))
+}
+
+fn guess(table: &Table, column: usize, notes: &mut Vec<String>) -> Use {
+    let why = match table.kind(column) {
+        ColumnKind::Number => return Use::Number,
+        ColumnKind::Index => "it numbers or names the rows (--numeric or --categorical keeps it)",
+        ColumnKind::Date => "it holds dates or times (--numeric or --categorical keeps it)",
+        ColumnKind::Empty => "it is empty",
+        ColumnKind::Text => {
+            let cells = table.cells(column).filter(|cell| !is_missing(cell)).take(SAMPLE);
+            let (count, distinct) = (cells.clone().count(), cells.collect::<Vocabulary>());
+            let (mut words, mut splitter) = (0, Words::new());
+            let is_prose = |cell: &&str| cell.contains(char::is_whitespace) || !cell.is_ascii();
+            distinct.iter().filter(is_prose).for_each(|cell| splitter.split(cell, |_| words += 1));
+            let varies = 2 * distinct.len() > count;
+            if words >= distinct.len() * if varies { 2 } else { 6 } {
+                return Use::Text;
+            } else if distinct.len() < count || count < 20 {
+                return Use::Category;
+            }
+            "every cell differs (--text or --categorical keeps it)"
+        }
+    };
+    notes.push(format!("left out column {}: {why}", quoted(&table.header().names()[column])));
+    Use::Ignored
+}
+
+/// The mean of a column's numbers. A faulty cell is reported when features are made.
+fn mean(table: &Table, column: usize) -> f64 {
+    let numbers = table.rows().filter_map(|row| row.number(column).ok().flatten());
+    let (sum, count) = numbers.fold((0.0, 0.0), |(sum, count), x| (sum + x, count + 1.0));
+    (sum / f64::max(count, 1.0)).clamp(-MAX_VALUE, MAX_VALUE)
+}
+
+/// A note on two of `values` that differ only in letter case or a final full stop.
+pub(super) fn near_twins(values: &Vocabulary, place: &str) -> Option<String> {
+    let mut plain = Vocabulary::new();
+    let plain_id = |value: &str| plain.intern(&value.trim_end_matches('.').to_lowercase());
+    let ids = (0..).zip(values.iter().map(plain_id));
+    let (second, first) = ids.into_iter().find(|(id, plain)| id != plain)?;
+    let (first, second) = (quoted(&values[first]), quoted(&values[second]));
+    Some(format!("{first} and {second} in {place} count as different values"))
+}

@@ -1,0 +1,227 @@
+//! How to read a file of examples.
+
+use std::path::Path;
+
+use trellium_io::{Block, Source, SvmlightLine, TableOptions, Text, extension};
+
+use super::cases::{Cases, Names};
+use super::columns::plan;
+use super::recipe::{Column, Places, Recipe, line_cases, table_cases};
+use super::{MAX_NGRAM, Role, TrainingSet};
+use crate::{BadSetting, Error};
+
+/// How a file holds its examples.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    /// CSV, TSV or the like.
+    Table,
+    /// `label id:value …` lines. With `qid`, they are lists of candidates.
+    Svmlight,
+    /// A text a line, with no label, for a model whose only column is text.
+    Lines,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Use {
+    Text,
+    Number,
+    Category,
+    Ignored,
+}
+
+/// The settings of reading. The format, and the use of each column, are read off the file unless
+/// they are set.
+#[derive(Debug, Clone)]
+pub struct Reading {
+    format: Option<Format>,
+    table: TableOptions,
+    pub(super) label: Option<String>,
+    pub(super) group: Option<String>,
+    pub(super) weight: Option<String>,
+    pub(super) uses: Vec<(String, Use)>,
+    pub(super) ngrams: usize,
+}
+
+impl Default for Reading {
+    fn default() -> Self {
+        let (format, table, label, group, weight, uses) = Default::default();
+        Self { format, table, label, group, weight, uses, ngrams: 2 }
+    }
+}
+
+impl Reading {
+    /// Settings that leave everything to the file, with words and pairs of words as text features.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The format.
+    pub fn format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// How to read a table.
+    pub fn table(self, table: TableOptions) -> Self {
+        Self { table, ..self }
+    }
+
+    /// The column to predict. By default it is `label`, `class` or `target`, or else the last.
+    pub fn label(self, column: impl Into<String>) -> Self {
+        Self { label: Some(column.into()), ..self }
+    }
+
+    /// The column that names each row's list, for reranking. Labels are then relevance.
+    pub fn group(self, column: impl Into<String>) -> Self {
+        Self { group: Some(column.into()), ..self }
+    }
+
+    /// The column that says how much each row counts. A list counts as its first row does.
+    pub fn weight(self, column: impl Into<String>) -> Self {
+        Self { weight: Some(column.into()), ..self }
+    }
+
+    /// Reads a column as [text](Role::Text).
+    pub fn text(self, column: impl Into<String>) -> Self {
+        self.using(column.into(), Use::Text)
+    }
+
+    /// Reads a column as [numbers](Role::Number).
+    pub fn numeric(self, column: impl Into<String>) -> Self {
+        self.using(column.into(), Use::Number)
+    }
+
+    /// Reads a column as [categories](Role::Category).
+    pub fn categorical(self, column: impl Into<String>) -> Self {
+        self.using(column.into(), Use::Category)
+    }
+
+    /// Leaves a column out.
+    pub fn ignore(self, column: impl Into<String>) -> Self {
+        self.using(column.into(), Use::Ignored)
+    }
+
+    /// The most words in one feature of a text, up to [`MAX_NGRAM`].
+    pub fn ngrams(self, ngrams: usize) -> Self {
+        Self { ngrams, ..self }
+    }
+
+    fn using(mut self, column: String, using: Use) -> Self {
+        self.uses.push((column, using));
+        self
+    }
+
+    /// Reads labelled examples, and makes their features.
+    pub fn training_set(&self, mut text: Text) -> Result<TrainingSet, Error> {
+        if !(1..=MAX_NGRAM).contains(&self.ngrams) {
+            let value = self.ngrams as f64;
+            return Err(BadSetting { name: "ngrams", value, expected: "1 to 5" }.into());
+        }
+        let source = text.source().clone();
+        let named = [&self.label, &self.group, &self.weight].iter().any(|name| name.is_some());
+        let names_columns = named || !self.uses.is_empty();
+        match self.format.map_or_else(|| detect(&mut text), Ok)? {
+            Format::Lines => Err(source.error("plain text has no labels to train on").into()),
+            Format::Svmlight if names_columns => {
+                Err(source.error("this is svmlight, which has no columns to name").into())
+            }
+            Format::Svmlight => {
+                TrainingSet::new(Recipe::Svmlight, self.cases(text, &Recipe::Svmlight, Names::New)?)
+            }
+            Format::Table => {
+                let table = self.table.read(text)?;
+                let (columns, places, notes) = plan(&table, self)?;
+                let mut cases = table_cases(&table, &columns, places, Names::New)?;
+                cases.notes = notes;
+                let name =
+                    |place: Option<usize>| place.map(|at| table.header().names()[at].clone());
+                let (label, group) = (name(places.label).unwrap_or_default(), name(places.group));
+                TrainingSet::new(Recipe::Table { label, group, columns }, cases)
+            }
+        }
+    }
+
+    pub(super) fn cases(
+        &self,
+        mut text: Text,
+        recipe: &Recipe,
+        names: Names,
+    ) -> Result<Cases, Error> {
+        let source = text.source().clone();
+        let format = self.format.map_or_else(|| detect(&mut text), Ok)?;
+        let Recipe::Table { label, group, columns } = recipe else {
+            if format != Format::Svmlight && (self.format.is_some() || is_named_table(&source)) {
+                return Err(source.error("the model reads svmlight, as it was trained on").into());
+            }
+            let mut cases = by_blocks(text, |block| Cases::from_svmlight(block, &source, names))?;
+            cases.id_column = Some("comment".to_owned());
+            return Ok(cases);
+        };
+        if let ([Column { name, role: Role::Text { ngrams } }], None) = (&columns[..], group) {
+            let has_header = |block: &Block| {
+                let cells =
+                    block.lines().take(30).flat_map(|(_, line)| line.split([',', ';', '\t', '|']));
+                cells
+                    .map(|cell| cell.trim_matches([' ', '"']))
+                    .any(|c| c.eq_ignore_ascii_case(name))
+            };
+            let may_be_lines =
+                self.format.is_none() && !is_named_table(&source) && name.parse::<u32>().is_err();
+            if format == Format::Lines || (may_be_lines && !text.peek()?.is_some_and(has_header)) {
+                return by_blocks(text, |block| line_cases(block, &source, (name, *ngrams), names));
+            }
+        }
+        if format != Format::Table {
+            return Err(source.error("the model reads a table, as it was trained on").into());
+        }
+        let table = self.table.read(text)?;
+        let header = table.header();
+        let places = Places {
+            label: self
+                .label
+                .as_ref()
+                .map(|name| header.find(name))
+                .transpose()?
+                .or(header.position(label)),
+            group: group.as_ref().map(|name| header.find(name)).transpose()?,
+            weight: None,
+        };
+        Ok(table_cases(&table, columns, places, names)?)
+    }
+}
+
+fn by_blocks(
+    text: Text,
+    parse: impl Fn(&Block) -> Result<Cases, trellium_io::Error> + Sync,
+) -> Result<Cases, Error> {
+    let mut all = Cases::new(text.source());
+    let append = |piece| {
+        all.append(&piece);
+        Ok(())
+    };
+    text.map_blocks(|block| parse(&block), append)?;
+    if all.is_empty() { Err(all.source().error("the file is empty").into()) } else { Ok(all) }
+}
+
+fn is_named_table(source: &Source) -> bool {
+    matches!(&*extension(Path::new(&source.to_string())), "csv" | "tsv")
+}
+
+fn detect(text: &mut Text) -> Result<Format, Error> {
+    let has_pairs = |(_, line): (usize, &str)| {
+        let mut pairs = 0;
+        let parsed = SvmlightLine::parse(line, |_, _| pairs += 1);
+        let fields = line.split('#').next().unwrap_or("");
+        parsed.is_ok() && pairs > 0 && !fields.contains([',', ';'])
+    };
+    let name = extension(Path::new(&text.source().to_string()));
+    let is_svmlight = matches!(&*name, "svm" | "svmlight" | "libsvm")
+        || (!is_named_table(text.source())
+            && text.peek()?.is_some_and(|block| {
+                let is_data = |(_, line): &(usize, &str)| {
+                    line.trim().contains([' ', '\t', ':', ',', ';'])
+                        && !line.trim().starts_with('#')
+                };
+                block.lines().find(is_data).is_some_and(has_pairs)
+            }));
+    Ok(if is_svmlight { Format::Svmlight } else { Format::Table })
+}

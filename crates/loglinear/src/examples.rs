@@ -1,0 +1,154 @@
+//! Training data: rows with classes, or lists of candidates.
+
+use std::ops::Range;
+
+use crate::{BadSetting, Error, Features};
+
+/// The most classes.
+pub const MAX_CLASSES: usize = 10_000;
+/// The most weights (features × classes), and the most scores (rows × classes) in training.
+pub const MAX_WEIGHTS: usize = 1 << 28;
+/// The largest size of a feature's value, a weight or a row's weight.
+pub const MAX_VALUE: f64 = 1e50;
+
+/// Features with the right answers, checked once.
+///
+/// Either way an example is a choice: of one class for a row, or of one row from a list.
+#[derive(Debug, Clone)]
+pub struct Examples<'a> {
+    pub(crate) features: &'a Features<f64>,
+    /// Scores to a row: 1 for lists.
+    pub(crate) classes: usize,
+    /// Where each example's scores start, then where the last ends.
+    starts: Vec<usize>,
+    /// A row for each example, with the places of its right answers among its scores.
+    answers: Features,
+    pub(crate) weights: Vec<f64>,
+}
+
+impl<'a> Examples<'a> {
+    /// A row of `features` for each of the `labels`, which number the classes from 0 with no gap.
+    pub fn classes(features: &'a Features<f64>, labels: &[u32]) -> Result<Self, Error> {
+        Error::unless_length("labels", labels.len(), features.len())?;
+        let classes = labels.iter().max().map_or(0, |&last| last as usize + 1);
+        if !(2..=MAX_CLASSES).contains(&classes) {
+            return Err(Error::Classes(classes));
+        }
+        let starts = (0..=labels.len()).map(|row| row * classes).collect();
+        Self::new(features, classes, starts, labels.iter().map(|&label| [(label, 1.0)]).collect())
+    }
+
+    /// Lists of candidates for reranking. `features` has a row for each candidate, list after
+    /// list, and `lengths` gives the size of each list. The candidates of highest `relevance` in
+    /// a list are its right answers, in equal shares. A list whose candidates all tie is left out.
+    pub fn lists(
+        features: &'a Features<f64>,
+        lengths: &[usize],
+        relevance: &[f64],
+    ) -> Result<Self, Error> {
+        let total = lengths.iter().fold(0_usize, |total, &length| total.saturating_add(length));
+        Error::unless_length("candidates in the lists", total, features.len())?;
+        Error::unless_length("relevances", relevance.len(), features.len())?;
+        if let Some(&value) = relevance.iter().find(|value| !value.is_finite()) {
+            return Err(
+                BadSetting { name: "a relevance", value, expected: "a finite number" }.into()
+            );
+        }
+        let (mut starts, mut answers) = (vec![0], Features::new());
+        for &length in lengths {
+            let start = starts[starts.len() - 1];
+            answers.push_row(highest(&relevance[start..start + length]).map(|at| (at as u32, 1.0)));
+            starts.push(start + length);
+        }
+        Self::new(features, 1, starts, answers)
+    }
+
+    fn new(
+        features: &'a Features<f64>,
+        classes: usize,
+        starts: Vec<usize>,
+        answers: Features,
+    ) -> Result<Self, Error> {
+        for (what, count) in [("features", features.width()), ("rows", features.len())] {
+            if count.saturating_mul(classes) > MAX_WEIGHTS {
+                return Err(Error::TooLarge { what, count, classes });
+            }
+        }
+        check_values(features)?;
+        let ones = vec![1.0; answers.len()];
+        Self { features, classes, starts, answers, weights: Vec::new() }.weights(&ones)
+    }
+
+    /// How much each row, or each list, counts: a weight of 2 is the same as two copies.
+    pub fn weights(mut self, weights: &[f64]) -> Result<Self, Error> {
+        Error::unless_length("weights", weights.len(), self.len())?;
+        if let Some(&value) = weights.iter().find(|weight| !(0.0..=MAX_VALUE).contains(*weight)) {
+            return Err(BadSetting { name: "a weight", value, expected: "0 to 1e50" }.into());
+        }
+        let teaches = |example| self.answers(example).len() < self.scores(example).len();
+        self.weights =
+            (0..self.len()).map(|at| if teaches(at) { weights[at] } else { 0.0 }).collect();
+        match self.class_weights().iter().position(|&total| total == 0.0) {
+            Some(class) if self.has_bias() => Err(Error::EmptyClass(class)),
+            Some(_) => Err(Error::NoPreference),
+            None => Ok(self),
+        }
+    }
+
+    /// The number of rows, or of lists.
+    pub(crate) fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// A bias that all candidates of a list share would cancel.
+    pub(crate) fn has_bias(&self) -> bool {
+        self.classes > 1
+    }
+
+    #[inline]
+    pub(crate) fn answers(&self, example: usize) -> &[u32] {
+        self.answers.row(example).ids()
+    }
+
+    /// The class of a row, and 0 for a list.
+    #[inline]
+    pub(crate) fn class(&self, example: usize) -> usize {
+        if self.has_bias() { self.answers(example)[0] as usize } else { 0 }
+    }
+
+    #[inline]
+    pub(crate) fn scores(&self, example: usize) -> Range<usize> {
+        self.starts[example]..self.starts[example + 1]
+    }
+
+    pub(crate) fn rows(&self, examples: Range<usize>) -> Range<usize> {
+        if self.has_bias() {
+            examples
+        } else {
+            self.starts[examples.start]..self.starts[examples.end]
+        }
+    }
+
+    /// The total weight of each class, or of all lists.
+    pub(crate) fn class_weights(&self) -> Vec<f64> {
+        let mut totals = vec![0.0; self.classes];
+        self.weights.iter().enumerate().for_each(|(at, weight)| totals[self.class(at)] += weight);
+        totals
+    }
+}
+
+/// The places of the highest of `values`.
+pub(crate) fn highest(values: &[f64]) -> impl Iterator<Item = usize> {
+    let top = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    (0..values.len()).filter(move |&at| values[at] == top)
+}
+
+pub(crate) fn check_values(features: &Features<f64>) -> Result<(), Error> {
+    for (row, entries) in features.rows().enumerate().take_while(|_| !features.is_binary()) {
+        let is_faulty = |(_, value): &(u32, f64)| value.is_nan() || value.abs() > MAX_VALUE;
+        if let Some((feature, value)) = entries.iter().find(is_faulty) {
+            return Err(Error::Value { row, feature, value });
+        }
+    }
+    Ok(())
+}

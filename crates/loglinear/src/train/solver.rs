@@ -1,0 +1,162 @@
+//! Choosing the precision and the method, and keeping the point between fits.
+
+use std::ops::ControlFlow;
+
+use rayon::prelude::*;
+use trellium_optim::Lbfgs;
+use trellium_simd::{Real, axpy};
+
+use super::Softmax;
+use super::centring::centre;
+use super::dual::Dual;
+use super::loss::{LogLoss, Problem};
+use crate::{Error, Examples, Layout, Model, Progress, Report, Stopped};
+
+/// The multiplications an iteration up to which a problem is small, and is solved to many digits.
+const SMALL: usize = 4_000_000;
+
+type Callback<'a> = &'a mut dyn FnMut(Progress) -> ControlFlow<()>;
+
+/// A problem and a point. Each solve starts from where the last one ended.
+pub(super) trait Solver: Send {
+    fn solve(&mut self, l2: f64, progress: Callback) -> Result<Report, Error>;
+    /// The loss at the point, with the examples weighted by `weights`.
+    fn loss(&self, weights: &[f64]) -> f64;
+    fn model(&self) -> Result<Model, Error>;
+}
+
+/// A solver for `examples`, which count as much as `weights` says.
+pub(super) fn solver<'a>(
+    settings: &Softmax,
+    examples: &'a Examples,
+    weights: Vec<f64>,
+) -> Result<Box<dyn Solver + 'a>, Error> {
+    let features = examples.features;
+    let (width, entries) =
+        (features.width(), features.rows().map(|row| row.ids().len()).sum::<usize>());
+    let is_small = (entries + 20 * width) * examples.classes <= SMALL;
+    let tolerance = settings.tolerance.unwrap_or(if is_small { 1e-12 } else { 1e-6 });
+    let is_modest = |value: f64| value.abs() < 1e7;
+    let fits_single = [settings.l1, settings.l2].into_iter().all(is_modest)
+        && weights.iter().all(|&weight| is_modest(weight))
+        && (features.is_binary()
+            || features.rows().all(|row| row.iter().all(|(_, x)| is_modest(x))));
+    if is_small || tolerance < 1e-7 || !fits_single {
+        return Ok(Box::new(Primal::<f64>::new(settings, tolerance, examples, weights)?));
+    }
+    let primal = Primal::<f32>::new(settings, tolerance, examples, weights)?;
+    // Where features are dense, L-BFGS needs few iterations, and shares each among threads.
+    let is_sparse = entries <= width * features.len() / 10;
+    let dual = (examples.has_bias() && is_sparse).then(|| Dual::new(&primal.problem, settings));
+    Ok(Box::new(DualFirst { primal, dual }))
+}
+
+/// L-BFGS, or OWL-QN with an L1 penalty.
+struct Primal<'a, F> {
+    settings: Softmax,
+    tolerance: f64,
+    problem: Problem<'a, F>,
+    means: Vec<(u32, f64)>,
+    point: Vec<F>,
+}
+
+impl<'a, F: Real> Primal<'a, F> {
+    fn new(
+        settings: &Softmax,
+        tolerance: f64,
+        examples: &'a Examples,
+        weights: Vec<f64>,
+    ) -> Result<Self, Error> {
+        let layout = Layout::all(examples.features.width(), examples.classes)?;
+        let (features, means) = centre(examples);
+        // With every weight 0, the best biases give the classes' shares.
+        let logs: Vec<f64> = examples.class_weights().iter().map(|total| total.ln()).collect();
+        let bias = if examples.has_bias() { around_zero(logs) } else { Vec::new() };
+        let mut point = vec![F::ZERO; layout.size() + bias.len()];
+        point[layout.size()..].iter_mut().zip(bias).for_each(|(to, bias)| *to = F::of(bias));
+        let problem = Problem { examples, features, layout, weights };
+        Ok(Self { settings: *settings, tolerance, problem, means, point })
+    }
+
+    fn minimise(
+        &mut self,
+        l2: f64,
+        iterations: usize,
+        progress: Callback,
+    ) -> Result<Report, Error> {
+        let Softmax { l1, .. } = self.settings;
+        let optimiser =
+            (Lbfgs::new().l1(l1).l2(l2).iterations(iterations).tolerance(self.tolerance))
+                .unpenalised(self.point.len() - self.problem.layout.size())
+                .memory(if self.point.len() < 100_000 { 16 } else { 5 });
+        let mut loss = LogLoss::new(&self.problem, l1 + l2);
+        Ok(optimiser.minimise_with(&mut loss, &mut self.point, &mut |now, _| progress(now))?)
+    }
+}
+
+impl<F: Real> Solver for Primal<'_, F> {
+    fn solve(&mut self, l2: f64, progress: Callback) -> Result<Report, Error> {
+        self.minimise(l2, self.settings.iterations, progress)
+    }
+
+    fn loss(&self, weights: &[f64]) -> f64 {
+        self.problem.total(&self.point, |example, _, loss| weights[example] * loss)
+    }
+
+    fn model(&self) -> Result<Model, Error> {
+        let layout = &self.problem.layout;
+        let (weights, bias) = self.point.split_at(layout.size());
+        let weights: Vec<f64> =
+            weights.par_iter().with_min_len(1 << 16).map(|w| w.widen()).collect();
+        let mut bias: Vec<f64> = bias.iter().map(|bias| bias.widen()).collect();
+        bias.resize(layout.labels(), 0.0);
+        self.means
+            .iter()
+            .for_each(|&(id, mean)| axpy(-mean, &weights[layout.places(id)], &mut bias));
+        Model::new(weights, around_zero(bias))
+    }
+}
+
+fn around_zero(values: Vec<f64>) -> Vec<f64> {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    values.into_iter().map(|value| value - mean).collect()
+}
+
+/// Dual coordinate ascent for as long as it suits, and then L-BFGS.
+struct DualFirst<'a> {
+    primal: Primal<'a, f32>,
+    dual: Option<Dual>,
+}
+
+impl Solver for DualFirst<'_> {
+    fn solve(&mut self, l2: f64, progress: Callback) -> Result<Report, Error> {
+        let primal = &mut self.primal;
+        let Some(mut dual) = self.dual.take().filter(|dual| dual.suits(l2)) else {
+            return primal.solve(l2, progress);
+        };
+        let mut report =
+            dual.solve(&primal.problem, &mut primal.point, l2, primal.tolerance, progress);
+        if report.stopped != Stopped::Stalled {
+            self.dual = Some(dual);
+            return Ok(report);
+        }
+        drop(dual);
+        if !report.objective().is_finite() {
+            primal.point.fill(0.0);
+        }
+        let done = report.iterations;
+        let later =
+            &mut |now: Progress| progress(Progress { iteration: done + now.iteration, ..now });
+        let rest = primal.minimise(l2, primal.settings.iterations - done, later)?;
+        report.history.splice(done.., rest.history);
+        Ok(Report { iterations: done + rest.iterations, stopped: rest.stopped, ..report })
+    }
+
+    fn loss(&self, weights: &[f64]) -> f64 {
+        self.primal.loss(weights)
+    }
+
+    fn model(&self) -> Result<Model, Error> {
+        self.primal.model()
+    }
+}

@@ -1,0 +1,153 @@
+//! `trellium classifier predict`.
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::{Serialize, Serializer};
+use serde_json::json;
+use trellium::io::{CsvWriter, Vocabulary, quoted};
+use trellium::loglinear::{Cases, Classifier, Explanation};
+
+use super::significant;
+use crate::cli::Context;
+use crate::cli::output::{self, JsonArray};
+use crate::cli::text_table::TextTable;
+
+/// The contributions that an explanation shows as text.
+const SHOWN: usize = 20;
+/// The rows that one thread formats at a time.
+const ROWS: usize = 512;
+
+/// What is printed for one row.
+#[derive(Serialize, Default)]
+struct Prediction<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    list: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rank: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label: Option<&'a str>,
+    probability: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    probabilities: Option<ByLabel<'a>>,
+}
+
+struct ByLabel<'a>(&'a Vocabulary, &'a [f64]);
+
+impl Serialize for ByLabel<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().zip(self.1))
+    }
+}
+
+impl Prediction<'_> {
+    fn write(&self, csv: &mut CsvWriter<&mut Vec<u8>>) -> io::Result<()> {
+        [self.id, self.list, self.label]
+            .into_iter()
+            .flatten()
+            .try_for_each(|cell| csv.text(cell))?;
+        let each = self.probabilities.iter().flat_map(|all| all.1).copied();
+        let numbers = self.rank.map(|rank| rank as f64).into_iter().chain([self.probability]);
+        numbers.chain(each).try_for_each(|number| csv.number(number))?;
+        csv.end_row()
+    }
+}
+
+/// The place of each row within its list, from 1. Of equals, the earlier comes first.
+fn ranks(probabilities: &[f64], lists: Vec<Range<usize>>) -> Vec<usize> {
+    let mut ranks = vec![0; probabilities.len()];
+    for list in lists {
+        let mut rows: Vec<usize> = list.collect();
+        rows.sort_by(|&a, &b| probabilities[b].total_cmp(&probabilities[a]));
+        (1..).zip(rows).for_each(|(rank, row)| ranks[row] = rank);
+    }
+    ranks
+}
+
+pub(super) fn run(classifier: &Classifier, cases: &Cases, context: &Context) -> Result<()> {
+    let (labels, probabilities) = (classifier.labels(), classifier.probabilities(cases)?);
+    let ranks = if labels.is_empty() { ranks(&probabilities, cases.lists()?) } else { Vec::new() };
+    let id_name = cases.id_name();
+    let prediction = |row: usize| {
+        let id = id_name.map(|_| cases.id(row));
+        if let Some(&rank) = ranks.get(row) {
+            let (list, rank, probability) =
+                (Some(cases.group(row)), Some(rank), probabilities[row]);
+            return Prediction { id, list, rank, probability, ..Prediction::default() };
+        }
+        let all = &probabilities[row * labels.len()..][..labels.len()];
+        let best = (0..all.len()).fold(0, |best, at| if all[at] > all[best] { at } else { best });
+        let (label, probabilities) = (Some(&labels[best as u32]), Some(ByLabel(labels, all)));
+        Prediction { id, label, probability: all[best], probabilities, ..Prediction::default() }
+    };
+    output::print(|out| {
+        if context.json {
+            let mut array = JsonArray::default();
+            (0..cases.len()).try_for_each(|row| array.push(out, &prediction(row)))?;
+            return array.finish(out);
+        }
+        let fixed: &[&str] = if labels.is_empty() { &["list", "rank"] } else { &["label"] };
+        let header =
+            id_name.iter().chain(fixed).chain(&["probability"]).map(|&name| name.to_owned());
+        let mut csv = CsvWriter::new(&mut *out);
+        csv.row(header.chain(labels.iter().map(|label| format!("p({label})"))))?;
+        csv.flush()?;
+        drop(csv);
+        let format = |&first: &usize| {
+            let mut bytes = Vec::new();
+            let mut csv = CsvWriter::new(&mut bytes);
+            (first..cases.len().min(first + ROWS))
+                .try_for_each(|row| prediction(row).write(&mut csv))?;
+            drop(csv);
+            io::Result::Ok(bytes)
+        };
+        let firsts: Vec<usize> = (0..cases.len()).step_by(ROWS).collect();
+        for firsts in firsts.chunks(8 * rayon::current_num_threads()) {
+            let pieces: Vec<_> = firsts.par_iter().map(format).collect();
+            pieces.into_iter().try_for_each(|piece| out.write_all(&piece?))?;
+        }
+        Ok(())
+    })
+}
+
+pub(super) fn explain(
+    classifier: &Classifier,
+    cases: &Cases,
+    row: usize,
+    context: &Context,
+) -> Result<()> {
+    let Explanation { best, rival, bias, contributions } = classifier.explain(cases, row)?;
+    let name = |choice: usize| match classifier.is_reranker() {
+        true => format!("row {}", choice + 1),
+        false => classifier.labels()[choice as u32].to_owned(),
+    };
+    let total =
+        |from: usize| contributions.iter().skip(from).map(|term| term.contribution).sum::<f64>();
+    let (best, rival, log_odds) = (name(best), name(rival), bias + total(0));
+    let keys = json!({
+        "best": best,
+        "rival": rival,
+        "log_odds": log_odds,
+        "bias": bias,
+        "contributions": contributions,
+    });
+    context.print(&keys, |out| {
+        writeln!(out, "{} beats {} by {log_odds:.4} in log odds\n", quoted(&best), quoted(&rival))?;
+        let mut table = TextTable::new(["contribution", "value", "weight", "feature"]);
+        for term in contributions.iter().take(SHOWN) {
+            let [product, weight] = [term.contribution, term.weight].map(significant);
+            table.row([&product, &term.value.to_string(), &weight, term.feature]);
+        }
+        if let Some(more @ 1..) = contributions.len().checked_sub(SHOWN) {
+            table.row([&significant(total(SHOWN)), "", "", &format!("({more} more)")]);
+        }
+        if !classifier.is_reranker() {
+            table.row([&significant(bias), "", "", "(bias)"]);
+        }
+        Ok(write!(out, "{table}")?)
+    })
+}
