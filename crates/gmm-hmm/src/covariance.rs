@@ -46,11 +46,8 @@ impl FromStr for Covariance {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        Self::ALL.into_iter().find(|form| form.name() == name).ok_or_else(|| Error::Setting {
-            name: "covariance",
-            value: format!("{name:?}"),
-            expected: "full, diag, tied or spherical",
-        })
+        let form = Self::ALL.into_iter().find(|form| form.name() == name);
+        form.ok_or_else(|| Error::CovarianceName(name.to_owned()))
     }
 }
 

@@ -10,6 +10,7 @@ mod report;
 mod reseed;
 mod run;
 mod start;
+mod trials;
 
 use std::ops::ControlFlow;
 
@@ -19,7 +20,10 @@ use run::Run;
 
 use crate::error::check_length;
 use crate::shape::check_count;
-use crate::{Covariance, Error, Hmm, MAX_RESTARTS, Progress, Sequences, Shape};
+use crate::{
+    BadSetting, Covariance, Error, Hmm, MAX_MIXTURES, MAX_RESTARTS, MAX_STATES, Progress,
+    Sequences, Shape,
+};
 
 /// Which transitions a model may make.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -178,27 +182,34 @@ impl Em {
         !self.fixed[group as usize]
     }
 
+    pub(crate) fn check_settings(&self) -> Result<(), Error> {
+        check_count("states", self.states, MAX_STATES)?;
+        check_count("mixture components", self.mixtures, MAX_MIXTURES)?;
+        check_count("restarts", self.restarts, MAX_RESTARTS)?;
+        BadSetting::unless_non_negative("tolerance", self.tolerance)?;
+        let invalid = |name, value: f64, expected| Err(BadSetting { name, value, expected }.into());
+        if !(floor::LOWEST..=1.0).contains(&self.floor) {
+            return invalid("floor", self.floor, "a number from 1e-15 to 1");
+        }
+        match self.start.as_ref().map(Hmm::shape) {
+            Some(start) if self.states != start.states => {
+                invalid("states", self.states as f64, "as many as the start has")
+            }
+            Some(start) if self.mixtures != start.mixtures => {
+                invalid("mixtures", self.mixtures as f64, "as many as the start has")
+            }
+            Some(_) if self.topology != Topology::Ergodic => Err(Error::TopologyOfStart),
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn check(&self, data: &Sequences) -> Result<Shape, Error> {
+        self.check_settings()?;
         let Self { states, mixtures, covariance, .. } = *self;
         let shape = Shape { states, mixtures, dimensions: data.dimensions(), covariance };
         shape.check()?;
-        check_count("restarts", self.restarts, MAX_RESTARTS)?;
-        let invalid = |name, value, expected| Err(Error::Setting { name, value, expected });
-        if !(self.tolerance >= 0.0 && self.tolerance.is_finite()) {
-            return invalid("tolerance", self.tolerance.to_string(), "a number from 0 up");
-        }
-        if !(floor::LOWEST..=1.0).contains(&self.floor) {
-            return invalid("floor", self.floor.to_string(), "a number from 1e-15 to 1");
-        }
-        if let Some(start) = self.start.as_ref().map(Hmm::shape) {
-            check_length("a frame", shape.dimensions, start.dimensions)?;
-            if (states, mixtures) != (start.states, start.mixtures) {
-                let sizes = format!("{states} states × {mixtures} components");
-                return invalid("the size", sizes, "that of the given start");
-            }
-            if self.topology != Topology::Ergodic {
-                return invalid("topology", "set".into(), "none beside a given start");
-            }
+        if let Some(start) = &self.start {
+            check_length("a frame", shape.dimensions, start.shape().dimensions)?;
         }
         if data.missing() == data.values().len() { Err(Error::NoData) } else { Ok(shape) }
     }

@@ -43,15 +43,14 @@ pub enum Error {
     #[error("the data holds no observed value")]
     NoData,
     /// A setting is out of range.
-    #[error("{name} is {value}, expected {expected}")]
-    Setting {
-        /// The setting.
-        name: &'static str,
-        /// Its value.
-        value: String,
-        /// What it may be.
-        expected: &'static str,
-    },
+    #[error(transparent)]
+    Setting(#[from] crate::BadSetting),
+    /// No form of covariance has this name.
+    #[error("the covariance is {0:?}, expected full, diag, tied or spherical")]
+    CovarianceName(String),
+    /// A topology was set beside a given start.
+    #[error("a given start takes no topology: put zeros in its transitions instead")]
+    TopologyOfStart,
     /// Given parameters do not describe a model.
     #[error("{group}[{index}] {problem}")]
     Parameter {

@@ -6,6 +6,7 @@
 mod emissions;
 mod gaps;
 mod gaussian;
+mod layout;
 mod moments;
 
 use fearless_simd::{Simd, SimdBase, f64x8};
@@ -54,6 +55,8 @@ pub(crate) struct Scratch {
     columns: Vec<Row>,
     /// The same, less one component's mean.
     centred: Vec<Row>,
+    /// A row for each state.
+    states: Vec<Row>,
     /// A row for each component, where the caller does not keep them.
     densities: Vec<Row>,
     /// For each group and frame, the posteriors of the group's components.
@@ -73,21 +76,5 @@ impl Scratch {
             let gapped = frames.filter(|(_, frame)| frame.iter().any(|value| value.is_nan()));
             self.incomplete.extend(gapped.map(|(at, _)| at));
         }
-    }
-}
-
-/// Writes a block's values with a row for each column. Lanes past its end are 0.
-#[inline(always)]
-fn transpose(block: &[f64], columns: &mut [Row]) {
-    let dimensions = columns.len();
-    if block.len() < BLOCK * dimensions {
-        columns.fill(Row::default());
-    }
-    if let [only] = columns {
-        only.0.iter_mut().zip(block).for_each(|(lane, &value)| *lane = value);
-        return;
-    }
-    for (at, frame) in (0..BLOCK).zip(block.chunks_exact(dimensions)) {
-        columns.iter_mut().zip(frame).for_each(|(column, &value)| column.0[at] = value);
     }
 }

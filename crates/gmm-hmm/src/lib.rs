@@ -57,5 +57,5 @@ pub use shape::{
     MAX_CANDIDATES, MAX_CLASSES, MAX_COVARIANCE_ENTRIES, MAX_DIMENSIONS, MAX_MAGNITUDE,
     MAX_MATRIX_DIMENSIONS, MAX_MIXTURES, MAX_RESTARTS, MAX_STATES, Shape,
 };
-pub use trellium_optim::{Progress, Stopped};
+pub use trellium_optim::{BadSetting, Progress, Stopped};
 pub use worker::Worker;

@@ -103,6 +103,25 @@ impl Selection {
         Self { criterion, ..self }
     }
 
+    /// The settings of each candidate. This checks all that does not depend on the data.
+    ///
+    /// # Errors
+    /// If there are too many candidates, or a setting is out of range.
+    pub fn sizes(&self) -> Result<Vec<Em>, Error> {
+        let count = self.states.size_hint().0.saturating_mul(self.mixtures.size_hint().0);
+        check_count("sizes to try", count, MAX_CANDIDATES)?;
+        let mut sizes = Vec::new();
+        for states in self.states.clone() {
+            for mixtures in self.mixtures.clone() {
+                let mut em = self.em.clone();
+                (em.states, em.mixtures) = (states, mixtures);
+                em.check_settings()?;
+                sizes.push(em);
+            }
+        }
+        Ok(sizes)
+    }
+
     /// Selects among models of all the data.
     ///
     /// # Errors
@@ -134,17 +153,8 @@ impl Selection {
         mut fit: impl FnMut(&Em) -> Result<T, Error>,
         reports: impl Fn(&T) -> &[Report],
     ) -> Result<Selected<T>, Error> {
-        let count = self.states.size_hint().0.saturating_mul(self.mixtures.size_hint().0);
-        check_count("sizes to try", count, MAX_CANDIDATES)?;
-        let mut sizes = Vec::new();
-        for states in self.states.clone() {
-            for mixtures in self.mixtures.clone() {
-                let mut em = self.em.clone().mixtures(mixtures);
-                em.states = states;
-                em.check(data)?;
-                sizes.push(em);
-            }
-        }
+        let sizes = self.sizes()?;
+        sizes.iter().try_for_each(|em| em.check(data).map(drop))?;
         let (mut candidates, mut winner) = (Vec::new(), None);
         for (row, em) in sizes.iter().enumerate() {
             let fit = fit(em)?;

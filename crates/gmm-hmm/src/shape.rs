@@ -75,7 +75,7 @@ impl Shape {
         check_count("mixture components", self.mixtures, MAX_MIXTURES)?;
         check_count("columns", self.dimensions, MAX_DIMENSIONS)?;
         if self.has_matrices() {
-            let what = "columns with full or tied covariances";
+            let what = "columns with full or tied (not diag) covariances";
             check_count(what, self.dimensions, MAX_MATRIX_DIMENSIONS)?;
         }
         let entries = self.components().saturating_mul(self.covariance_len());

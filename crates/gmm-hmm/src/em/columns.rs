@@ -2,7 +2,8 @@
 
 use nalgebra::DMatrix;
 
-use crate::{Note, Sequences};
+use crate::kernel::{Accumulator, Centres};
+use crate::{Note, Sequences, Shape};
 
 /// How many frames decide medians and dependence.
 const SAMPLE: usize = 2048;
@@ -106,6 +107,11 @@ impl Columns {
                 }
             }
         }
+    }
+
+    /// An accumulator of moments around the medians.
+    pub(super) fn accumulator(&self, shape: Shape) -> Accumulator {
+        Accumulator::new(shape, Centres::Shared(self.centres.clone()))
     }
 
     /// Whether a note already tells why a covariance is singular in this column.

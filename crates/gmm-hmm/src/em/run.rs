@@ -1,28 +1,22 @@
-//! EM on one data set: choosing a start, and iterating.
+//! EM on one data set.
 
 use std::ops::ControlFlow;
-
-use rayon::prelude::*;
 
 use super::expectation::{Expectation, Expectations};
 use super::floor::Floor;
 use super::maximisation::{Estimates, maximise};
 use super::reseed::Reseeder;
-use super::start::Starts;
 use super::{Columns, Em, Fit, Note, Report};
 use crate::kernel::{Accumulator, Centres};
 use crate::{Error, Hmm, Progress, Sequences, Shape, Stopped};
 
-/// The arithmetic that one start's trial may take, and the steps that this may come to.
-const TRIAL_OPERATIONS: f64 = 1e9;
-const TRIAL_STEPS: (usize, usize) = (3, 200);
 /// A fall in log-likelihood below this much a value is rounding.
 const ROUNDING: f64 = 1e-9;
 
 pub(super) struct Run<'a> {
     pub(super) em: &'a Em,
     pub(super) shape: Shape,
-    data: &'a Sequences<'a>,
+    pub(super) data: &'a Sequences<'a>,
     pub(super) columns: &'a Columns,
     given: Option<Hmm>,
     pub(super) floor: Floor,
@@ -64,52 +58,15 @@ impl<'a> Run<'a> {
         Ok(fit)
     }
 
-    /// The start that gets furthest in a trial. Small problems can afford to converge there.
-    fn best_start(&self) -> Result<Hmm, Error> {
-        let starts = Starts::new(self.em, self.shape, self.data, self.columns, &self.floor);
-        if self.em.restarts == 1 || self.shape.components() == 1 {
-            return starts.get(0);
-        }
-        let (Shape { states, dimensions, .. }, len) = (self.shape, self.shape.covariance_len());
-        let per_frame =
-            self.shape.components() * (len + 3 * dimensions + 60) + 4 * states * states + 200;
-        let per_step = self.data.frames() as f64 * per_frame as f64
-            + 20.0 * (self.shape.components() * len * dimensions) as f64;
-        let steps = ((TRIAL_OPERATIONS / per_step) as usize).clamp(TRIAL_STEPS.0, TRIAL_STEPS.1);
-        let trial = |number| {
-            let start = starts.get(number)?;
-            let quietly = &mut |_| ControlFlow::Continue(());
-            let report = self.iterate(start.clone(), steps, Em::TOLERANCE, quietly)?.report;
-            Ok::<_, Error>((report.log_likelihood - report.unearned, start))
-        };
-        // A large step fills the threads by itself, and trials side by side would only add memory.
-        let together = if steps > TRIAL_STEPS.0 { 8 } else { 1 };
-        let mut best: Option<(f64, Hmm)> = None;
-        for first in (0..self.em.restarts).step_by(together) {
-            let numbers = first..self.em.restarts.min(first + together);
-            for (score, start) in
-                numbers.into_par_iter().map(trial).collect::<Result<Vec<_>, _>>()?
-            {
-                // A near tie goes to the earlier start, whatever the rounding in these units.
-                let margin = Em::TOLERANCE * self.data.frames() as f64;
-                if best.as_ref().is_none_or(|(best, _)| score > best + margin) {
-                    best = Some((score, start));
-                }
-            }
-        }
-        best.map(|(_, start)| start).ok_or(Error::NoData)
-    }
-
     /// Alternates E and M steps.
-    fn iterate(
+    pub(super) fn iterate(
         &self,
         mut model: Hmm,
         limit: usize,
         tolerance: f64,
         progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        let mut accumulator =
-            Accumulator::new(self.shape, Centres::Shared(self.columns.centres.clone()));
+        let mut accumulator = self.columns.accumulator(self.shape);
         let mut reseeder = Reseeder { em: self.em, columns: self.columns, notes: Vec::new() };
         let (mut history, mut clipped, mut previous) = (Vec::new(), Vec::new(), f64::NEG_INFINITY);
         loop {
@@ -153,7 +110,7 @@ impl<'a> Run<'a> {
     }
 
     /// The E step, taken again around each component's own mean if it lost precision.
-    fn expect(
+    pub(super) fn expect(
         &self,
         model: &Hmm,
         accumulator: &mut Accumulator,

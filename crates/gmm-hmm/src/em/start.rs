@@ -10,7 +10,7 @@ use super::floor::Floor;
 use super::k_means::cluster;
 use super::maximisation::{Estimates, maximise};
 use super::{Columns, Em, Topology};
-use crate::kernel::{Accumulator, BLOCK, Centres, Scratch};
+use crate::kernel::{BLOCK, Scratch};
 use crate::{Error, Hmm, Parameters, Sequences, Shape};
 
 /// The fewest pairs of neighbouring frames in a sample.
@@ -154,7 +154,7 @@ impl<'a> Starts<'a> {
         let shape @ Shape { states, mixtures, .. } = self.shape;
         let blank = Hmm::new(self.blank())?;
         let mut parameters = blank.parameters().clone();
-        let accumulator = Accumulator::new(shape, Centres::Shared(self.columns.centres.clone()));
+        let accumulator = self.columns.accumulator(shape);
         let (mut moments, mut scratch) = (accumulator.zeros(), Scratch::default());
         for (places, components) in self.sample.chunks(BLOCK).zip(components.chunks(BLOCK)) {
             let frames =

@@ -57,6 +57,13 @@ impl Dataset {
 
 /// The array as sequences × frames × columns, in row-major order.
 fn array(bytes: &[u8]) -> io::Result<([usize; 3], Vec<f64>)> {
+    // npyz multiplies the sizes unchecked. Every number in the header's line is one, or small.
+    let header =
+        String::from_utf8_lossy(bytes.get(10..bytes.len().min(1 << 16)).unwrap_or_default());
+    let numbers = header.lines().take(1).flat_map(|line| line.split(|c: char| !c.is_ascii_digit()));
+    if numbers.flat_map(str::parse::<f64>).map(|size| size.max(1.0)).product::<f64>() > 1e18 {
+        return Err(io::Error::other("its shape is impossibly large"));
+    }
     let file = NpyFile::new(bytes)?;
     let shape = match *file.shape() {
         [frames] => [1, frames, 1],

@@ -7,7 +7,8 @@ use trellium_simd::{dispatch, exp, lanes, ln, load, splat, store};
 
 use super::gaps::Group;
 use super::gaussian::Gaussian;
-use super::{BLOCK, GROUP, Row, Scratch, transpose};
+use super::layout::{to_frames, to_rows};
+use super::{BLOCK, GROUP, Row, Scratch};
 use crate::{Error, Parameters, Shape};
 
 /// The parameters of a model, with its components factorised for scoring.
@@ -53,6 +54,7 @@ impl Emissions {
         let components = self.gaussians.len();
         scratch.columns.resize(dimensions, Row::default());
         scratch.centred.resize(dimensions, Row::default());
+        scratch.states.resize(states, Row::default());
         let mut spare = std::mem::take(&mut scratch.densities);
         spare.resize(components, Row::default());
         let mut shares = shares.chunks_exact_mut(components);
@@ -60,7 +62,12 @@ impl Emissions {
         dispatch!(simd => for (block, scores) in blocks {
             let densities = shares.next().unwrap_or(&mut spare);
             self.component_densities(simd, block, densities, scratch);
-            mix(simd, densities, states, scores);
+            if components == states {
+                to_frames(simd, densities, scores);
+            } else {
+                mix(simd, densities, scores.len() / states, &mut scratch.states);
+                to_frames(simd, &scratch.states, scores);
+            }
         });
         scratch.densities = spare;
     }
@@ -81,7 +88,7 @@ impl Emissions {
             scratch.incomplete.push(0);
         }
         if scratch.incomplete.len() * dimensions < block.len() {
-            transpose(block, &mut scratch.columns);
+            to_rows(simd, block, &mut scratch.columns);
             for (gaussian, out) in self.gaussians.iter().zip(&mut *densities) {
                 gaussian.score(simd, &scratch.columns, &mut scratch.centred, out);
             }
@@ -94,19 +101,11 @@ impl Emissions {
     }
 }
 
-/// Sums each state's components into `scores`, and leaves their shares of that sum.
+/// Sums each state's components into its row of `totals`, and leaves their shares of that sum.
 #[inline(always)]
-fn mix<S: Simd>(simd: S, densities: &mut [Row], states: usize, scores: &mut [f64]) {
-    let (mixtures, frames) = (densities.len() / states, scores.len() / states);
-    if mixtures == 1 {
-        for (at, scores) in (0..BLOCK).zip(scores.chunks_exact_mut(states)) {
-            scores.iter_mut().zip(&*densities).for_each(|(score, row)| *score = row.0[at]);
-        }
-        return;
-    }
-    let width = lanes::<f64, S>(simd);
-    let mut totals = Row::default();
-    for (state, rows) in densities.chunks_exact_mut(mixtures).enumerate() {
+fn mix<S: Simd>(simd: S, densities: &mut [Row], frames: usize, totals: &mut [Row]) {
+    let (mixtures, width) = (densities.len() / totals.len(), lanes::<f64, S>(simd));
+    for (rows, totals) in densities.chunks_exact_mut(mixtures).zip(totals) {
         for at in (0..BLOCK).step_by(width).take_while(|&at| at < frames) {
             let mut top = splat(simd, f64::MIN);
             for row in &*rows {
@@ -123,9 +122,6 @@ fn mix<S: Simd>(simd: S, densities: &mut [Row], states: usize, scores: &mut [f64
                 store(load(simd, &row.0, at) * scale, &mut row.0, at);
             }
             store(top + ln::<f64, S>(simd, total), &mut totals.0, at);
-        }
-        for (scores, &total) in scores.chunks_exact_mut(states).zip(&totals.0) {
-            scores[state] = total;
         }
     }
 }

@@ -3,17 +3,16 @@
 //! With u = (1, y − centre), these are the entries of Σ γ·u·uᵀ. While all components share a
 //! centre, each product uᵢ·uⱼ is formed once, and the sums are one matrix product.
 
-use fearless_simd::{Select, Simd, SimdBase, SimdFloat, f64x8};
-use trellium_simd::{dispatch, lanes, load, load_or, store};
+use fearless_simd::{Simd, SimdBase, SimdFloat, f64x8};
+use trellium_simd::{dispatch, lanes, load, store};
 
 use super::gaps::{Conditional, Group};
-use super::{BLOCK, Emissions, GROUP, Lanes, Row, Scratch, transpose};
+use super::layout::{spread, to_groups, to_rows};
+use super::{BLOCK, Emissions, GROUP, Lanes, Row, Scratch};
 use crate::Shape;
 
 /// The list of products is padded to a multiple of this, the tallest tile.
 const TILE: usize = 6;
-/// Smaller posteriors count as 0, which keeps subnormal numbers out of the products.
-const NEGLIGIBLE: f64 = 1e-150;
 
 /// The points that moments are taken around.
 #[derive(Clone, Debug)]
@@ -117,17 +116,21 @@ impl Accumulator {
         moments: &mut Moments,
         scratch: &mut Scratch,
     ) {
-        let Shape { states, mixtures, dimensions, .. } = self.shape;
+        let Shape { states, dimensions, .. } = self.shape;
         let components = self.shape.components();
         let width = if shares.is_empty() { components } else { states };
         scratch.columns.resize(1 + dimensions, Row::default());
+        scratch.states.resize(states, Row::default());
         scratch.posteriors.resize(self.groups(), [Lanes::default(); BLOCK]);
         let mut shares = shares.chunks_exact(components);
         let blocks = frames.chunks(BLOCK * dimensions).zip(posteriors.chunks(BLOCK * width));
         dispatch!(simd => for (block, posteriors) in blocks {
             match shares.next() {
-                Some(shares) => spread(simd, posteriors, shares, mixtures, &mut scratch.posteriors),
-                None => regroup(simd, posteriors, width, &mut scratch.posteriors),
+                Some(shares) => {
+                    to_rows(simd, posteriors, &mut scratch.states);
+                    spread(simd, &scratch.states, shares, &mut scratch.posteriors);
+                }
+                None => to_groups(simd, posteriors, width, &mut scratch.posteriors),
             }
             scratch.find_gaps(block, dimensions);
             match &self.centres {
@@ -159,14 +162,16 @@ impl Accumulator {
             return;
         }
         columns[0] = Row([1.0; BLOCK]);
-        transpose(block, &mut columns[1..]);
-        for (column, centre) in columns[1..].iter_mut().zip(centre) {
-            column.0.iter_mut().for_each(|value| *value -= centre);
+        to_rows(simd, block, &mut columns[1..]);
+        let (len, width) = (self.products.len(), lanes::<f64, S>(simd));
+        for (column, &centre) in columns[1..].iter_mut().zip(centre) {
+            for at in (0..BLOCK).step_by(width) {
+                store(load(simd, &column.0, at) - centre, &mut column.0, at);
+            }
         }
         for at in incomplete.iter().copied().chain(frames..BLOCK) {
             columns.iter_mut().for_each(|column| column.0[at] = 0.0);
         }
-        let (len, width) = (self.products.len(), lanes::<f64, S>(simd));
         let mut rows = [Row::default(); TILE];
         for (first, pairs) in (0..).step_by(TILE).zip(self.products.chunks_exact(TILE)) {
             for (row, &(i, j)) in rows.iter_mut().zip(pairs) {
@@ -209,15 +214,15 @@ impl Accumulator {
         dispatch!(simd => for ((group, sums), (centre, posteriors)) in parts {
             conditional.forget();
             for &at in &*incomplete {
-                group.complete(simd, &block[at * size..][..size], conditional);
-                for ((d, mean), centre) in conditional.deviation.iter_mut().zip(&group.mean).zip(centre) {
-                    d.set(d.get(simd) + (mean.get(simd) - centre.get(simd)));
-                }
-                // Observed values skip the round trip through the mean, which may be far away.
-                for ((d, &value), centre) in conditional.deviation.iter_mut().zip(&block[at * size..]).zip(centre) {
-                    if !value.is_nan() {
-                        d.set(f64x8::splat(simd, value) - centre.get(simd));
-                    }
+                let frame = &block[at * size..][..size];
+                group.complete(simd, frame, conditional);
+                let columns = frame.iter().zip(group.mean.iter().zip(centre));
+                for (deviation, (&value, (mean, centre))) in conditional.deviation.iter_mut().zip(columns) {
+                    // Observed values skip the round trip through the mean, which may be far away.
+                    deviation.set(match value.is_nan() {
+                        true => deviation.get(simd) + (mean.get(simd) - centre.get(simd)),
+                        false => f64x8::splat(simd, value) - centre.get(simd),
+                    });
                 }
                 self.add_expected(simd, posteriors[at].get(simd), conditional, sums);
             }
@@ -251,52 +256,6 @@ impl Accumulator {
                 sum.set(weight.mul_add(covariance[offset + column].get(simd), sum.get(simd)));
             }
         }
-    }
-}
-
-#[inline(always)]
-fn flush<S: Simd>(simd: S, posteriors: f64x8<S>) -> f64x8<S> {
-    posteriors.simd_ge(NEGLIGIBLE).select(posteriors, f64x8::splat(simd, 0.0))
-}
-
-/// Copies rows of `width` posteriors into groups. Spare lanes get values that are never read.
-#[inline(always)]
-fn regroup<S: Simd>(simd: S, posteriors: &[f64], width: usize, groups: &mut [[Lanes; BLOCK]]) {
-    for (group, frames) in groups.iter_mut().enumerate() {
-        for (frame, out) in frames.iter_mut().enumerate() {
-            for at in (0..GROUP).step_by(lanes::<f64, S>(simd)) {
-                let from = frame * width + group * GROUP + at;
-                store(load_or(simd, posteriors, from, 0.0), &mut out.0, at);
-            }
-            out.set(flush(simd, out.get(simd)));
-        }
-    }
-}
-
-/// γ(component) = γ(state) · p(component | state, y).
-#[inline(always)]
-fn spread<S: Simd>(
-    simd: S,
-    posteriors: &[f64],
-    shares: &[Row],
-    mixtures: usize,
-    groups: &mut [[Lanes; BLOCK]],
-) {
-    let states = shares.len() / mixtures;
-    let mut of_state = Row::default();
-    for (state, shares) in shares.chunks_exact(mixtures).enumerate() {
-        for (out, frame) in of_state.0.iter_mut().zip(posteriors.chunks_exact(states)) {
-            *out = frame[state];
-        }
-        for (component, share) in (state * mixtures..).zip(shares) {
-            let (frames, lane) = (&mut groups[component / GROUP], component % GROUP);
-            for ((out, share), posterior) in frames.iter_mut().zip(&share.0).zip(&of_state.0) {
-                out.0[lane] = share * posterior;
-            }
-        }
-    }
-    for out in groups.as_flattened_mut() {
-        out.set(flush(simd, out.get(simd)));
     }
 }
 

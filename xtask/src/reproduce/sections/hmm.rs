@@ -1,4 +1,9 @@
-//! A hidden Markov model with mixture emissions.
+//! Question 1 of the problem set: EM for an HMM with mixture emissions.
+
+mod derivation;
+mod diagram;
+mod recovery;
+mod speakers;
 
 use anyhow::Result;
 
@@ -6,6 +11,8 @@ use crate::reproduce::{Inputs, Section};
 
 pub(super) const TITLE: &str = "A hidden Markov model with mixture emissions";
 
-pub(super) fn write(_: &Inputs, _: &mut Section) -> Result<()> {
-    Ok(())
+pub(super) fn write(inputs: &Inputs, page: &mut Section) -> Result<()> {
+    derivation::write(page);
+    recovery::write(page)?;
+    speakers::write(inputs, page)
 }

@@ -162,7 +162,9 @@ impl Arguments {
             .seed(seed);
         let criterion = if self.criterion == "aic" { Criterion::Aic } else { Criterion::Bic };
         let selection = states.into_iter().fold(Selection::new(em), Selection::states);
-        Ok(mixtures.into_iter().fold(selection, Selection::mixtures).criterion(criterion))
+        let selection = mixtures.into_iter().fold(selection, Selection::mixtures);
+        selection.sizes().map_err(usage)?;
+        Ok(selection.criterion(criterion))
     }
 }
 

@@ -1,0 +1,10 @@
+//! The GMM-HMM against a textbook twin, enumeration, and data that is hard to fit.
+
+mod degenerate;
+mod em;
+#[cfg(feature = "files")]
+mod files;
+mod inference;
+mod recovery;
+mod support;
+mod textbook;
