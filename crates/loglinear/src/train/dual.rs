@@ -71,7 +71,7 @@ impl Dual {
 
     pub(super) fn suits(&self, l2: f64) -> bool {
         let total: f64 = self.norms.iter().map(|&norm| f64::from(norm)).sum();
-        total / self.norms.len() as f64 < MAX_STIFFNESS * l2
+        total < MAX_STIFFNESS * l2 * self.norms.len() as f64
     }
 
     /// Moves `point`, which only this solver may have changed, towards the optimum. Ends as
