@@ -79,7 +79,7 @@ impl Separation {
             Self::Always { feature, class } => (feature, "always goes with", class),
             Self::Never { feature, class } => (feature, "never goes with", class),
             Self::Threshold { feature, class } => {
-                (feature, "alone separates the others from", class)
+                (feature, "has a threshold that sets apart", class)
             }
             Self::Ranks { feature } => {
                 return format!("{} never favours a worse candidate", feature_name(feature));
@@ -139,12 +139,13 @@ fn by_class(examples: &Examples) -> Option<Separation> {
         for class in (0..classes).take_while(|_| all.low < all.high) {
             let (own, others) = (span(class), earlier.join(later[class + 1]));
             earlier = earlier.join(own);
+            let has_gap = own.low > others.high || others.low > own.high;
             let one_sign = all.low >= 0.0 || all.high <= 0.0;
             let (strength, found) = match (own.present, others.present) {
                 _ if !(own.is_above(others) || others.is_above(own)) => continue,
                 (_, 0) if one_sign => (1, Separation::Always { feature, class }),
                 (0, _) => (0, Separation::Never { feature, class }),
-                _ => (1, Separation::Threshold { feature, class }),
+                _ => (u8::from(has_gap), Separation::Threshold { feature, class }),
             };
             let merit = (all.present > 1 && strength == 1, all.present, strength);
             if best.is_none_or(|(best, _)| merit > best) {

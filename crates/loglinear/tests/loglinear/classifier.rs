@@ -1,0 +1,97 @@
+//! Classifiers from files, and as files.
+
+use std::path::Path;
+
+use proptest::prelude::*;
+use trellium_io::{FileFormat, Text};
+use trellium_loglinear::{Classifier, Error, Reading, Softmax};
+
+use crate::{assert_close, seeded};
+
+const TABLE: &str = "\
+label,size,colour,text
+pear,1.5,green,a sweet ripe pear
+plum,0.5,blue,one small sour plum
+pear,,green,not a sour one
+fig,0.75,,very sweet and small
+plum,0.25,green,a hard sour thing
+";
+
+fn train(name: &str, contents: &str) -> Result<Classifier, Error> {
+    let set = Reading::new().training_set(Text::new(name, contents))?;
+    Ok(set.fit(&Softmax::new().iterations(100))?.model)
+}
+
+fn probabilities(classifier: &Classifier, contents: &str) -> Result<Vec<f64>, Error> {
+    classifier.probabilities(&classifier.read(Text::new("new", contents), &Reading::new())?)
+}
+
+#[test]
+fn a_row_gets_the_documented_features() {
+    let classifier = train("a.csv", TABLE).unwrap();
+    let new = Text::new("new", "text,colour,size\n\"Sweet, sweet ripe KIWI\",red,NA");
+    let cases = classifier.read(new, &Reading::new()).unwrap();
+    let named = cases.features().row(0).iter().map(|(id, x)| (&classifier.feature_names()[id], x));
+    let expected = [
+        ("size", 0.75),
+        ("size is missing", 1.0),
+        ("text:sweet", 1.0),
+        ("text:sweet ripe", 1.0),
+        ("text:ripe", 1.0),
+    ];
+    assert_eq!(named.collect::<Vec<_>>(), expected);
+    assert!(cases.notes()[0].contains("\"red\""));
+
+    let (why, p) =
+        (classifier.explain(&cases, 0).unwrap(), classifier.probabilities(&cases).unwrap());
+    let sum: f64 = why.contributions.iter().map(|term| term.contribution).sum();
+    assert_close(&[why.bias + sum], &[(p[why.best] / p[why.rival]).ln()], 1e-12);
+}
+
+#[test]
+fn svmlight_ids_near_2_to_the_64_are_names() {
+    let classifier =
+        train("a", "+1 18446744073709551615:1\n-1 18446744073709551616:1\n1 7:1\n").unwrap();
+    assert!(classifier.labels().iter().eq(["-1", "1"]));
+    assert_eq!(classifier.model().features(), 3);
+}
+
+#[test]
+fn a_version_1_classifier_still_opens() {
+    // Trained on TABLE. The expected values are scikit-learn's, on the same features.
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/loglinear/version-1.classifier");
+    let found =
+        probabilities(&Classifier::load(path).unwrap(), "size,colour,text\n1,green,a sour plum");
+    assert_close(&found.unwrap(), &[0.080208, 0.448205, 0.471587], 1e-5);
+}
+
+proptest! {
+    #![proptest_config(seeded(400))]
+
+    #[test]
+    fn any_file_trains_or_gets_a_message(
+        contents in "(([ab01]|-2.5|1e60|NA|qid:1|cost:0|1:1|2:-3)([, ]([ab01]|2:1|1:.5|qid:2)){0,2}\n){0,6}"
+    ) {
+        match train("f", &contents) {
+            Ok(classifier) => prop_assert!(probabilities(&classifier, &contents)?.iter().all(|p| (0.0..=1.0).contains(p))),
+            Err(error) => prop_assert!(error.to_string().starts_with("f:"), "{}", error),
+        }
+    }
+
+    #[test]
+    fn a_model_with_a_right_checksum_is_sound_or_refused(
+        edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 0..3)
+    ) {
+        const SMALL: &str = "label,x,c,t\na,1,u,p q\nb,2,v,q r\n";
+        let (format, file) = (FileFormat::new("classifier", 1), tempfile::NamedTempFile::new()?);
+        let classifier = train("a.csv", SMALL)?;
+        classifier.save(file.path())?;
+        prop_assert_eq!(&Classifier::load(file.path())?, &classifier);
+        let mut payload = format.load_payload(file.path())?;
+        edits.into_iter().for_each(|(at, byte)| *at.get_mut(&mut payload) = byte);
+        format.save_with(file.path(), |writer| writer.write_all(&payload))?;
+        if let Ok(found) = Classifier::load(file.path()).and_then(|edited| probabilities(&edited, SMALL)) {
+            prop_assert!(found.iter().all(|p| (0.0..=1.0).contains(p)));
+        }
+    }
+}

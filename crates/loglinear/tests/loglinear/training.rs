@@ -1,0 +1,173 @@
+//! Fits against the objective as it is defined.
+
+use std::ops::ControlFlow;
+
+use proptest::prelude::*;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use trellium_loglinear::{Error, Examples, Features, MAX_CLASSES, Model, Softmax, Stopped};
+use trellium_simd::on_every_instruction_set;
+
+use crate::{assert_close, dense, seeded};
+
+fn log_sum_exp(scores: &[f64]) -> f64 {
+    scores.iter().map(|score| score.exp()).sum::<f64>().ln()
+}
+
+fn penalty(weights: &[f64], l1: f64, l2: f64) -> f64 {
+    weights.iter().map(|weight| l1 * weight.abs() + l2 / 2.0 * weight * weight).sum()
+}
+
+/// The weighted log loss at `point`: the weights, then a bias for each of the `classes`.
+fn log_loss(
+    features: &Features<f64>,
+    labels: &[u32],
+    weights: &[f64],
+    point: &[f64],
+    classes: usize,
+) -> f64 {
+    let loss = |row: usize| {
+        let mut scores = point[point.len() - classes..].to_vec();
+        for (id, value) in features.row(row).iter() {
+            (0..classes)
+                .for_each(|class| scores[class] += value * point[id as usize * classes + class]);
+        }
+        weights[row] * (log_sum_exp(&scores) - scores[labels[row] as usize])
+    };
+    (0..labels.len()).map(loss).sum()
+}
+
+/// Checks by finite differences that no coordinate of `point` leads down.
+fn assert_minimum(objective: impl Fn(&[f64]) -> f64, point: &[f64], reported: f64) {
+    assert_close(&[reported], &[objective(point)], 1e-9);
+    for (at, step) in (0..point.len()).flat_map(|at| [(at, 1e-6), (at, -1e-6)]) {
+        let mut moved = point.to_vec();
+        moved[at] += step;
+        assert!((objective(&moved) - objective(point)) / step.abs() > -1e-4, "coordinate {at}");
+    }
+}
+
+/// Rows of eight words, with labels that the first two mostly decide.
+fn documents(rows: usize, classes: u32) -> (Features<f64>, Vec<u32>) {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(3);
+    let (mut features, mut labels) = (Features::new(), Vec::new());
+    for _ in 0..rows {
+        let words = [0; 8].map(|_| 5000_f64.powf(random.random()) as u32);
+        let noise = if random.random_bool(0.2) { random.random_range(0..classes) } else { 0 };
+        labels.push((words[0].min(words[1]) + noise) % classes);
+        features.push_row((0..).zip(words).map(|(place, word)| (2 * word + place / 2 % 2, 1.0)));
+    }
+    (features, labels)
+}
+
+#[test]
+fn large_sparse_fits_reach_the_optimum_of_double_precision() {
+    let (features, labels) = documents(1000, 21);
+    let weights: Vec<f64> = (0..1000).map(|row| f64::from(row % 4) / 2.0).collect();
+    let examples = Examples::classes(&features, &labels).unwrap().weights(&weights).unwrap();
+    for (l1, l2) in [(0.0, 1.0), (0.3, 1.0), (0.0, 1e5), (2.0, 0.0)] {
+        let trainer = Softmax::new().l1(l1).l2(l2);
+        let optimum = trainer.tolerance(1e-8).fit(&examples).unwrap().report.objective();
+        on_every_instruction_set(|| {
+            let fit = trainer.fit(&examples).unwrap();
+            let point = [fit.model.weights(), fit.model.bias()].concat();
+            let objective = log_loss(&features, &labels, &weights, &point, 21)
+                + penalty(fit.model.weights(), l1, l2);
+            assert_eq!(fit.report.stopped, Stopped::Converged);
+            assert_close(&[objective / optimum, fit.report.objective() / optimum], &[1.0; 2], 3e-5);
+        });
+    }
+}
+
+#[test]
+fn threads_change_no_bit() {
+    let (features, labels) = documents(9000, 20);
+    let examples = Examples::classes(&features, &labels).unwrap();
+    for trainer in [Softmax::new(), Softmax::new().l1(1.0).l2(0.0)] {
+        let fit = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| trainer.iterations(4).fit(&examples).unwrap().model)
+        };
+        assert!(fit(1) == fit(2) && fit(1) == fit(7));
+        let stopped = trainer.fit_with(&examples, |_| ControlFlow::Break(())).unwrap().report;
+        assert_eq!((stopped.iterations, stopped.stopped), (1, Stopped::Interrupted));
+    }
+}
+
+#[test]
+fn cross_validation_penalises_noise_more_than_signal() {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(5);
+    let rows: Vec<[f64; 20]> =
+        (0..150).map(|_| [0; 20].map(|_| random.random::<f64>() - 0.5)).collect();
+    let features = dense(rows.iter().copied());
+    let chosen = |labels: Vec<u32>| {
+        Softmax::new().cross_validate(&Examples::classes(&features, &labels).unwrap()).unwrap().l2
+    };
+    assert!(chosen(rows.iter().map(|row| u32::from(row[0] > 0.0)).collect()) <= 0.3);
+    assert!(chosen((0..150).map(|row| row % 2).collect()) >= 10.0);
+}
+
+#[test]
+fn bad_examples_are_typed_errors() {
+    let features = dense([[1.0], [2.0]]);
+    let classes = |labels: &[u32]| Examples::classes(&features, labels);
+    assert!(matches!(classes(&[0]), Err(Error::Length { .. })));
+    assert!(matches!(classes(&[0, 0]), Err(Error::Classes(1))));
+    assert!(matches!(classes(&[0, MAX_CLASSES as u32]), Err(Error::Classes(_))));
+    assert!(matches!(classes(&[0, 2]), Err(Error::EmptyClass(1))));
+    assert!(matches!(classes(&[0, 1]).unwrap().weights(&[1.0, -1.0]), Err(Error::Setting(_))));
+    assert!(matches!(
+        Softmax::new().l2(f64::NAN).fit(&classes(&[0, 1]).unwrap()),
+        Err(Error::Setting(_))
+    ));
+    assert!(matches!(
+        Softmax::new().cross_validate(&classes(&[0, 1]).unwrap()),
+        Err(Error::TooFewExamples)
+    ));
+    assert!(matches!(Examples::lists(&features, &[2], &[1.0, 1.0]), Err(Error::NoPreference)));
+    let (faulty, wide) = (dense([[1.0], [f64::NAN]]), Features::from_iter([[(u32::MAX, 1.0)]; 2]));
+    assert!(matches!(Examples::classes(&faulty, &[0, 1]), Err(Error::Value { row: 1, .. })));
+    assert!(matches!(Examples::classes(&wide, &[0, 1]), Err(Error::TooLarge { .. })));
+    assert!(Model::new(vec![1.0; 3], vec![0.0; 2]).is_err() && Model::new(vec![], vec![]).is_err());
+}
+
+fn rows() -> impl Strategy<Value = Vec<(Vec<(u32, f64)>, u32, f64)>> {
+    let value = prop_oneof![Just(1.0), -3.0..3.0];
+    prop::collection::vec((prop::collection::vec((0..4u32, value), 0..5), 0..3u32, 0.5..2.0), 6..14)
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn a_classifier_is_at_the_minimum(rows in rows(), l1 in prop_oneof![Just(0.0), 0.0..1.0], l2 in 0.1..3.0) {
+        let features = rows.iter().map(|row| row.0.clone()).collect();
+        let labels: Vec<u32> = (0..).zip(&rows).map(|(at, row)| if at < 3 { at } else { row.1 }).collect();
+        let weights: Vec<f64> = rows.iter().map(|row| row.2).collect();
+        let fit = Softmax::new().l1(l1).l2(l2).fit(&Examples::classes(&features, &labels)?.weights(&weights)?)?;
+        let objective = |point: &[f64]| {
+            log_loss(&features, &labels, &weights, point, 3) + penalty(&point[..point.len() - 3], l1, l2)
+        };
+        prop_assert_eq!(&fit.report.stopped, &Stopped::Converged);
+        assert_minimum(objective, &[fit.model.weights(), fit.model.bias()].concat(), fit.report.objective());
+    }
+
+    #[test]
+    fn a_reranker_is_at_the_minimum(rows in rows(), l1 in prop_oneof![Just(0.0), 0.0..1.0], l2 in 0.1..3.0) {
+        let features: Features<f64> = rows.iter().map(|row| row.0.clone()).collect();
+        let mut relevance: Vec<f64> = rows.iter().map(|row| row.1.into()).collect();
+        relevance[0] = 3.0;
+        let fit = Softmax::new().l1(l1).l2(l2).fit(&Examples::lists(&features, &[2, 0, 1, rows.len() - 3], &relevance)?)?;
+        let objective = |point: &[f64]| {
+            let loss = |list: std::ops::Range<usize>| {
+                let score = |row: usize| features.row(row).iter().map(|(id, x)| x * point[id as usize]).sum::<f64>();
+                let top = relevance[list.clone()].iter().copied().fold(0.0, f64::max);
+                let best: Vec<f64> = list.clone().filter(|&row| relevance[row] == top).map(score).collect();
+                let loss = log_sum_exp(&list.clone().map(score).collect::<Vec<_>>()) - best.iter().sum::<f64>() / best.len() as f64;
+                if best.len() == list.len() { 0.0 } else { loss }
+            };
+            loss(0..2) + loss(3..rows.len()) + penalty(point, l1, l2)
+        };
+        assert_minimum(objective, fit.model.weights(), fit.report.objective());
+    }
+}
