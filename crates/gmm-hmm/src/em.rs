@@ -208,6 +208,7 @@ impl Em {
         let Self { states, mixtures, covariance, .. } = *self;
         let shape = Shape { states, mixtures, dimensions: data.dimensions(), covariance };
         shape.check()?;
+        shape.check_frames(data.longest())?;
         if let Some(start) = &self.start {
             check_length("a frame", shape.dimensions, start.shape().dimensions)?;
         }

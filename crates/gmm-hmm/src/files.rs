@@ -4,6 +4,7 @@ mod dataset;
 mod json;
 mod layout;
 mod live;
+mod measurements;
 #[cfg(feature = "npy")]
 mod npy;
 mod order;

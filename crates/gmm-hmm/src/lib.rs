@@ -54,8 +54,9 @@ pub use sample::Sampler;
 pub use selection::{Candidate, Criterion, Selected, Selection};
 pub use sequences::Sequences;
 pub use shape::{
-    MAX_CANDIDATES, MAX_CLASSES, MAX_COVARIANCE_ENTRIES, MAX_DIMENSIONS, MAX_MAGNITUDE,
-    MAX_MATRIX_DIMENSIONS, MAX_MIXTURES, MAX_RESTARTS, MAX_STATES, Shape,
+    MAX_CANDIDATES, MAX_CLASSES, MAX_COMPONENTS, MAX_COVARIANCE_ENTRIES, MAX_DIMENSIONS,
+    MAX_MAGNITUDE, MAX_MATRIX_DIMENSIONS, MAX_MIXTURES, MAX_RESTARTS, MAX_STATES, MAX_TRELLIS,
+    Shape,
 };
 pub use trellium_optim::{BadSetting, Progress, Stopped};
 pub use worker::Worker;

@@ -94,6 +94,11 @@ impl<'a> Sequences<'a> {
         self.offsets[self.len()]
     }
 
+    /// The number of frames in the longest sequence.
+    pub fn longest(&self) -> usize {
+        self.offsets.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0)
+    }
+
     /// The number of values in a frame.
     pub fn dimensions(&self) -> usize {
         self.dimensions

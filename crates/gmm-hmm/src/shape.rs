@@ -6,6 +6,10 @@ use crate::{Covariance, Error};
 pub const MAX_STATES: usize = 1024;
 /// The most mixture components in a state.
 pub const MAX_MIXTURES: usize = 1024;
+/// The most components in all states together.
+pub const MAX_COMPONENTS: usize = 1 << 14;
+/// The most frames × states in one sequence, except in a filter. Each takes about 50 bytes.
+pub const MAX_TRELLIS: usize = 1 << 28;
 /// The most values in a frame.
 pub const MAX_DIMENSIONS: usize = 4096;
 /// The most values in a frame with full or tied covariances.
@@ -70,9 +74,16 @@ impl Shape {
         }
     }
 
+    /// Checks that a sequence of this many frames is not too long for the states.
+    pub(crate) fn check_frames(self, frames: usize) -> Result<(), Error> {
+        let cells = frames.max(1).saturating_mul(self.states);
+        check_count("frames × states in one sequence", cells, MAX_TRELLIS)
+    }
+
     pub(crate) fn check(self) -> Result<(), Error> {
         check_count("states", self.states, MAX_STATES)?;
         check_count("mixture components", self.mixtures, MAX_MIXTURES)?;
+        check_count("states × components", self.components(), MAX_COMPONENTS)?;
         check_count("columns", self.dimensions, MAX_DIMENSIONS)?;
         if self.has_matrices() {
             let what = "columns with full or tied (not diag) covariances";

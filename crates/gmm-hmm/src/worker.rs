@@ -28,7 +28,9 @@ pub struct Worker {
 impl Worker {
     /// ln p(frame | state), as frames × states.
     pub fn emission_scores(&mut self, frames: &[f64]) -> Result<&[f64], Error> {
-        count_missing(frames, self.model.shape().dimensions)?;
+        let shape = self.model.shape();
+        count_missing(frames, shape.dimensions)?;
+        shape.check_frames(frames.len() / shape.dimensions)?;
         score_frames(&self.model.emissions, frames, &mut self.scores, &mut [], &mut self.scratch);
         Ok(&self.scores)
     }
@@ -99,6 +101,7 @@ impl Hmm {
         infer: Infer<T>,
     ) -> Result<Vec<T>, Error> {
         check_length("a frame", sequences.dimensions(), self.shape().dimensions)?;
+        self.shape().check_frames(sequences.longest())?;
         let batches = sequences.batches(BATCH).into_par_iter();
         let parts = batches.map_init(
             || self.worker(),

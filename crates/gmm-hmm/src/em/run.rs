@@ -50,10 +50,8 @@ impl<'a> Run<'a> {
         if self.given.is_none() {
             self.sort(&mut fit)?;
         }
-        let has_transitions =
-            (0..self.data.len()).any(|sequence| self.data.span(sequence).len() > 1);
         let lone_frames =
-            (!has_transitions && self.shape.states > 1).then_some(Note::NoTransitions);
+            (self.data.longest() < 2 && self.shape.states > 1).then_some(Note::NoTransitions);
         fit.report.notes.splice(..0, self.columns.notes.iter().cloned().chain(lone_frames));
         Ok(fit)
     }

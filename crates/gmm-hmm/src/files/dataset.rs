@@ -140,18 +140,23 @@ impl Dataset {
     }
 }
 
+/// A label without the `.0` that pandas gives whole numbers once their column has held a gap.
+fn label_in(cell: &str) -> &str {
+    cell.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(cell)
+}
+
 /// The one label of each sequence.
 fn labels(table: &Table, column: usize, order: &Order) -> Result<Vec<String>, trellium_io::Error> {
     let (mut labels, mut classes) = (Vec::new(), trellium_io::Vocabulary::new());
     for (span, name) in order.spans().zip(&order.names) {
         let mut rows = span.map(|frame| table.row(order.row(frame)));
         let Some(first) = rows.next() else { continue };
-        let label = first.cell(column);
+        let label = label_in(first.cell(column));
         // "none" and "-" are fair names for a class.
         if is_missing(label) && !label.eq_ignore_ascii_case("none") && label != "-" {
             return Err(first.unexpected(column, "the label of the row's sequence"));
         }
-        if let Some(other) = rows.find(|row| row.cell(column) != label) {
+        if let Some(other) = rows.find(|row| label_in(row.cell(column)) != label) {
             let (label, name, line) = (quoted(label), quoted(name), first.line());
             let expected =
                 format!("{label} as on line {line}, since both rows are in sequence {name}");

@@ -1,9 +1,8 @@
 //! Finding a schema's columns in a table.
 
-use trellium_io::{ColumnKind, Error, Header, Row, Table, quoted};
+use trellium_io::{Error, Header, Row, Table, is_missing, quoted};
 
 use super::Schema;
-use super::order::Order;
 use crate::MAX_MAGNITUDE;
 
 /// Where a schema's columns are.
@@ -46,10 +45,10 @@ impl Layout {
         (0..header.len()).filter(|&column| !is_value[column]).collect()
     }
 
-    /// Whether `row` only parts the rows of a spreadsheet. If a table has nothing but values, an
+    /// Whether `row` says nothing, not even when or whose it is. If a table has nothing but values, an
     /// empty row is a missing frame instead.
     pub(super) fn is_spacer(row: Row, has_labels: bool) -> bool {
-        has_labels && row.cells().all(str::is_empty)
+        has_labels && row.cells().all(is_missing)
     }
 
     /// The values of every row, with NaN for a missing one.
@@ -63,81 +62,6 @@ impl Layout {
                     .unexpected(column, format_args!("a number within ±{MAX_MAGNITUDE:e}")))
             }
             None => Ok(values),
-        }
-    }
-
-    /// Takes every column of measurements as a value, and says why each other one is left out.
-    pub(super) fn choose_values(
-        &mut self,
-        table: &Table,
-        kinds: &[ColumnKind],
-        order: &Order,
-    ) -> Result<Vec<String>, Error> {
-        let names = table.header().names();
-        let free = (0..names.len()).filter(|&c| Some(c) != self.sequence && Some(c) != self.label);
-        let numeric = free.clone().filter(|&column| kinds[column] == ColumnKind::Number).count();
-        let mut left_out = Vec::new();
-        for column in free {
-            let reason = match kinds[column] {
-                ColumnKind::Number if numeric > 1 => self.labels_rows(table, column, order),
-                ColumnKind::Number => None,
-                ColumnKind::Index => Some("numbers the rows"),
-                ColumnKind::Date => Some("holds dates or times"),
-                ColumnKind::Text => Some("holds text"),
-                ColumnKind::Empty => Some("is empty"),
-            };
-            match reason {
-                Some(reason) => {
-                    left_out.push(format!("column {} {reason}", quoted(&names[column])))
-                }
-                None => self.values.push(column),
-            }
-        }
-        if self.values.is_empty() {
-            let reasons: String =
-                left_out.iter().take(5).map(|reason| format!("{reason}; ")).collect();
-            let message =
-                format!("no column holds measurements: {reasons}name the columns with --columns");
-            return Err(table.source().error(message));
-        }
-        Ok(left_out.into_iter().map(|reason| reason + ", so it is not modelled").collect())
-    }
-
-    /// Why a column of whole numbers labels its rows rather than measuring them, if it does.
-    fn labels_rows(&self, table: &Table, column: usize, order: &Order) -> Option<&'static str> {
-        const LABELS: [&str; 9] = [
-            "id",
-            "sequence",
-            "seq",
-            "recording",
-            "utterance",
-            "subject",
-            "state",
-            "label",
-            "class",
-        ];
-        let whole = |frame: usize| table.row(order.row(frame)).cell(column).parse::<i64>().ok();
-        let values: Vec<i64> = (0..order.frames()).map(whole).collect::<Option<_>>()?;
-        let name = table.header().names()[column].to_lowercase();
-        let is_named_so = LABELS.contains(&name.rsplit([' ', '_', '-', '.']).next()?);
-        let is_first_id = column == 0 && self.sequence.is_none();
-        let steps_within = |allowed: &[i64]| {
-            order.spans().all(|span| {
-                values[span].windows(2).all(|pair| allowed.contains(&pair[1].wrapping_sub(pair[0])))
-            })
-        };
-        let varies = values.iter().any(|&value| value != values[0]);
-        let is_long = order.frames() >= 3 * order.lengths.len();
-        if !varies || !is_long {
-            None
-        } else if steps_within(&[1]) {
-            Some("counts the frames")
-        } else if steps_within(&[0]) {
-            Some("is fixed within each sequence")
-        } else if self.sequence.is_none() && (is_named_so || is_first_id) && steps_within(&[0, 1]) {
-            Some("seems to name sequences (see --sequence)")
-        } else {
-            is_named_so.then_some("is named like a label")
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The causal filter over a table that arrives piece by piece.
 
-use trellium_io::{ColumnKind, Header, Row, Table, Vocabulary};
+use trellium_io::{ColumnKind, Header, Row, Table, Vocabulary, is_missing};
 
 use super::Schema;
 use super::layout::Layout;
@@ -97,6 +97,10 @@ impl LiveFilter {
         else {
             return Ok(());
         };
+        if !is_missing(row.cell(column)) && !row.cell(column).contains(|c: char| c.is_ascii_digit())
+        {
+            return Err(row.unexpected(column, "a date"));
+        }
         let (mut day, latest) = (time_key(row.cell(column)), &mut self.sequences[self.current].1);
         day.truncate(3);
         if !day.is_empty() && day < *latest {

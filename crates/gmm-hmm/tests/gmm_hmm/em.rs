@@ -184,14 +184,18 @@ fn free_parameters_are_counted_for_each_form() {
 fn bad_settings_and_data_are_named() {
     let data = Sequences::single(vec![1.0, 2.0, 4.0, 8.0], 2).unwrap();
     let wide = Sequences::single(vec![0.0; 600], 600).unwrap();
+    let medium = Sequences::single(vec![0.0; 100], 100).unwrap();
+    let long = Sequences::single(vec![0.0; 300_000], 1).unwrap();
     let scalar = scalar_model(&[(0.0, 1.0)], &[1.0]);
     let messages = [
         (Em::new(0).fit(&data).err(), "states is 0"),
         (Em::new(usize::MAX).fit(&data).err(), "expected 1 to 1024"),
         (Em::new(2).fit(&wide).err(), "covariances is 600"),
+        (Em::new(99).mixtures(99).fit(&medium).err(), "covariance entries"),
+        (Em::new(1000).fit(&long).err(), "frames × states"),
         (
             Em::new(999).mixtures(999).covariance(Covariance::Diag).fit(&wide).err(),
-            "covariance entries",
+            "states × components",
         ),
         (Em::new(2).tolerance(f64::NAN).fit(&data).err(), "tolerance is NaN"),
         (Em::new(2).floor(0.0).fit(&data).err(), "floor is 0"),

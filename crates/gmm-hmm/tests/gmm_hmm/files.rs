@@ -16,8 +16,7 @@ fn fixture() -> PathBuf {
 
 /// Uses a model in every way. Errors are fine; panics and NaN are not.
 fn exercise(model: &Hmm) {
-    let values =
-        [model.sample(4, 1).1, vec![f64::NAN, 0.5].repeat(model.shape().dimensions)].concat();
+    let values = [model.sample(4, 1).1, [f64::NAN, 0.5].repeat(model.shape().dimensions)].concat();
     if let Ok(log_likelihood) = model.log_likelihood(&values) {
         assert!(log_likelihood.is_finite());
         assert!(model.worker().posteriors(&values).unwrap().iter().all(|p| p.is_finite()));

@@ -10,7 +10,9 @@ use super::{Error, INK, axes, colour, page};
 
 /// A longer series is drawn as this many stretches, so that the file stays small.
 const STRETCHES: usize = 1300;
-const PANEL: u32 = 130;
+const PANEL: u32 = 150;
+/// A panel has room for a name of this many characters.
+const NAME: usize = 21;
 const TIME_AXIS: u32 = 34;
 const SHADE: f64 = 0.3;
 
@@ -70,8 +72,8 @@ impl<'a> States<'a> {
                     Axis::around(trace.iter().flatten().flatten().map(|&(_, y)| y), Scale::Linear);
                 let Range { start: low, end: high } = y.range;
                 let bottom = if column + 1 == panels { TIME_AXIS as i32 } else { 0 };
-                let mut chart =
-                    axes(area, (time.clone(), y), ["", &self.names[column]], [66, bottom])?;
+                let name: String = self.names[column].chars().take(NAME).collect();
+                let mut chart = axes(area, (time.clone(), y), ["", &name], [66, bottom])?;
                 chart.draw_series(shades.chunk_by(|a, b| a.1 == b.1).map(|run| {
                     let [from, to] =
                         [run[0].0.start, run[run.len() - 1].0.end].map(|t| t as f64 - 0.5);

@@ -1,6 +1,7 @@
 //! `trellium hmm`.
 
 mod forms;
+mod plot;
 mod refusals;
 
 use std::io::{BufRead, BufReader, Write};

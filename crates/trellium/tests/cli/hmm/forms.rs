@@ -41,6 +41,7 @@ fn every_form_of_a_table_gives_the_clean_result() {
         ("spaces", CLEAN.replace(',', " , ").replace('\n', " \n")),
         ("blank lines", CLEAN.replace('\n', "\n\n")),
         ("empty rows", CLEAN.replace("3\n", "3\n,,\n") + ",,\n"),
+        ("a row of dashes", CLEAN.replace("y\n", "y\n,-,-\n")),
         ("tabs", CLEAN.replace(',', "\t")),
         ("decimal commas", CLEAN.replace(',', ";").replace('.', ",")),
         ("quotes", lines(|_, cells| format!("\"{}\"", cells.join("\",\"")))),
@@ -133,6 +134,24 @@ fn ids_and_counters_do_not_become_measurements() {
         folder.json(&format!("{train} --columns step,age"))["columns"],
         json!(["step", "age"])
     );
+}
+
+#[test]
+fn clocks_and_parts_of_dates_do_not_become_measurements() {
+    let row =
+        |t: usize| format!("{},{},{},{}.5\n", t % 4 + 1, t as f64 * 0.02, t * t + t, t * t % 7);
+    let (folder, rows) = (Folder::new(), (0..12).map(row).collect::<String>());
+    folder.write("a.csv", format!("quarter,s,time (ms),reaction time\n{rows}"));
+    assert_eq!(folder.json("hmm train a.csv -o m --states 1")["columns"], json!(["reaction time"]));
+}
+
+#[test]
+fn whole_labels_are_the_same_with_a_decimal_point() {
+    let folder = Folder::new();
+    folder.write("a.csv", "id,kind,x\na,1,0.5\na,1,1.5\nb,2,8.5\nb,2,9.5\n");
+    folder.write("b.csv", "id,kind,x\nc,1.0,1.25\nd,2.0,8.75\n");
+    folder.run("hmm train a.csv -o m --states 1 --sequence id --label kind");
+    assert_eq!(folder.json("hmm eval m b.csv")["accuracy"], 1.0);
 }
 
 #[test]

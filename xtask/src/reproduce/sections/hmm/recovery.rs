@@ -1,7 +1,7 @@
 //! EM on data drawn from a known model.
 
 use anyhow::Result;
-use trellium::gmm_hmm::{Covariance, Em, Fit, Hmm, Parameters, Sequences, Shape};
+use trellium::gmm_hmm::{Covariance, Em, Hmm, Parameters, Report, Sequences, Shape};
 use trellium::plot::{Lines, States};
 
 use crate::reproduce::Section;
@@ -9,7 +9,7 @@ use crate::reproduce::Section;
 const SHAPE: Shape = Shape { states: 3, mixtures: 2, dimensions: 2, covariance: Covariance::Full };
 const SEQUENCES: usize = 200;
 const LENGTH: usize = 100;
-const STEPS: usize = 30;
+const STEPS: usize = 50;
 const SHOWN_FRAMES: usize = 200;
 
 /// States and components are in the order that a fit gives them: by their first mean.
@@ -38,8 +38,8 @@ pub(super) fn write(page: &mut Section) -> Result<()> {
         (0..SEQUENCES as u64).map(|seed| truth.sample(LENGTH, seed)).unzip();
     let data = Sequences::new(values.concat(), SHAPE.dimensions, &[LENGTH; SEQUENCES])?;
     let em = Em::new(SHAPE.states).mixtures(SHAPE.mixtures);
-    let fit = em.fit(&data)?;
-    course(page, &truth, &em, &data)?;
+    let (fit, lone) = (em.fit(&data)?, em.restarts(1).iterations(STEPS).fit(&data)?);
+    course(page, &truth, [&fit.report, &lone.report], &data)?;
 
     page.heading("Recovering known parameters");
     compare(page, truth.parameters(), fit.model.parameters());
@@ -65,62 +65,60 @@ pub(super) fn write(page: &mut Section) -> Result<()> {
     Ok(())
 }
 
-/// The likelihood by iteration, from three single starts.
-fn course(page: &mut Section, truth: &Hmm, em: &Em, data: &Sequences) -> Result<()> {
+/// The likelihood by iteration, of the default fit and of one from a single start.
+fn course(
+    page: &mut Section,
+    truth: &Hmm,
+    [fit, lone]: [&Report; 2],
+    data: &Sequences,
+) -> Result<()> {
     let frames = data.frames() as f64;
     let (mut chart, mut falls) = (Lines::new("Iteration", "Log-likelihood a frame"), 0);
-    for seed in 1..=3 {
-        let Fit { report, .. } =
-            em.clone().restarts(1).seed(seed).iterations(STEPS).tolerance(0.0).fit(data)?;
-        let course = [report.history, vec![report.log_likelihood]].concat();
-        falls += course.windows(2).filter(|pair| pair[1] < pair[0] - 1e-9 * frames).count();
+    for (name, report) in [("best start", fit), ("k-means start alone", lone)] {
+        let course = [&report.history[..], &[report.log_likelihood]].concat();
+        falls += course.windows(2).filter(|pair| pair[1] < pair[0]).count();
         let points = (0..).map(f64::from).zip(course.into_iter().map(|total| total / frames));
-        chart = chart.line(&format!("start {seed}"), points);
+        chart = chart.line(name, points);
     }
     let level = truth.log_likelihoods(data)?.iter().sum::<f64>() / frames;
-    let chart = chart.dashed("true parameters", [(0.0, level), (STEPS as f64, level)]);
+    let end = fit.iterations.max(lone.iterations) as f64;
+    let chart = chart.dashed("true parameters", [(0.0, level), (end, level)]);
     page.heading("EM at work");
     page.prose(format_args!(
         "We draw {SEQUENCES} sequences of {LENGTH} frames from a known model with 3 states, 2 \
          components a state and 2 columns, and fit a model of that size to the frames alone. A \
-         step raises Q, which cannot lower the likelihood; here it fell in {falls} of {} steps. \
-         EM can end at a local maximum, so by default a fit tries {} starts.",
-        3 * STEPS,
-        Em::RESTARTS
+         step raises Q, which cannot lower the likelihood: below, it falls in {falls} of {} steps. \
+         But EM only climbs the nearest hill. Clustering the frames by k-means ignores their order, \
+         and can pair the components wrongly, so by default a fit tries {} different starts. The \
+         best ends at {:.4} a frame, where the true parameters score {level:.4}.",
+        fit.iterations + lone.iterations,
+        Em::RESTARTS,
+        fit.log_likelihood / frames
     ));
     page.figure(
         "hmm-likelihood",
-        "The log-likelihood by iteration, from three starts.",
+        "The log-likelihood by iteration, from two starts.",
         chart.to_svg()?,
     );
     Ok(())
 }
 
 fn compare(page: &mut Section, truth: &Parameters, fitted: &Parameters) {
-    let list = |values: &[f64]| {
-        values.iter().map(|value| format!("{value:.2}")).collect::<Vec<_>>().join(", ")
-    };
-    let components = (0..SHAPE.components()).map(|c| {
-        let pair = |show: &dyn Fn(&Parameters) -> String| [show(truth), show(fitted)];
-        let place = [c / SHAPE.mixtures, c % SHAPE.mixtures].map(|number| number.to_string());
-        let weights = pair(&|p| list(&p.weights[c..=c]));
-        let means = pair(&|p| list(&p.means[2 * c..][..2]));
-        let covariances = pair(&|p| list(&[0, 1, 3].map(|at| p.covariances[4 * c + at])));
-        [place, weights, means, covariances].concat()
+    let number = |value: &f64| format!("{value:.2}").replace("-0.00", "0.00");
+    let list = |values: &[f64]| values.iter().map(number).collect::<Vec<_>>().join(", ");
+    let components = (0..SHAPE.components()).flat_map(|c| {
+        [("true", truth), ("fitted", fitted)].map(|(name, model)| {
+            let place = [c / SHAPE.mixtures, c % SHAPE.mixtures].map(|number| number.to_string());
+            let covariance = [0, 1, 3].map(|at| model.covariances[4 * c + at]);
+            let values = [&model.weights[c..=c], &model.means[2 * c..][..2], &covariance].concat();
+            [&place[..], &[name.to_owned()], &values.iter().map(number).collect::<Vec<_>>()]
+                .concat()
+        })
     });
     page.table(
         "hmm-components",
-        "True and fitted components. A covariance is given as its entries 11, 12 and 22.",
-        [
-            "State",
-            "Component",
-            "True weight",
-            "Fitted weight",
-            "True mean",
-            "Fitted mean",
-            "True covariance",
-            "Fitted covariance",
-        ],
+        "True and fitted components: weights, means and covariances.",
+        ["State", "Component", "Model", "b", "μ₁", "μ₂", "Σ₁₁", "Σ₁₂", "Σ₂₂"],
         components,
     );
     let from = |state: usize| {
