@@ -75,14 +75,53 @@ impl<F: Real> Features<F> {
 
     /// Adds the rows of `other`, with each feature renumbered.
     pub fn append(&mut self, other: &Self, renumber: impl FnMut(u32) -> u32) {
-        let offset = self.ids.len();
-        self.starts.extend(other.starts[1..].iter().map(|start| offset + start));
-        self.ids.extend(other.ids.iter().copied().map(renumber));
-        if !(self.values.is_empty() && other.values.is_empty()) {
+        self.append_rows(other, 0..other.len(), renumber);
+    }
+
+    /// Adds the `rows` of `other`, with each feature renumbered.
+    ///
+    /// # Panics
+    /// Like indexing, if `other` has no such rows.
+    pub fn append_rows(
+        &mut self,
+        other: &Self,
+        rows: Range<usize>,
+        renumber: impl FnMut(u32) -> u32,
+    ) {
+        let (offset, first) = (self.ids.len(), other.starts[rows.start]);
+        let Row { ids, values } = other.joined(rows.clone());
+        self.starts.extend(other.starts[1..][rows].iter().map(|end| offset + end - first));
+        self.ids.extend(ids.iter().copied().map(renumber));
+        if !(self.values.is_empty() && values.is_empty()) {
             self.values.resize(offset, F::ONE);
-            self.values.extend_from_slice(&other.values);
+            self.values.extend_from_slice(values);
             self.values.resize(self.ids.len(), F::ONE);
         }
+    }
+
+    /// `rows` rows that each have one feature of value 1 from each of the `columns`, unless it is
+    /// `absent` there.
+    ///
+    /// # Panics
+    /// If a column is shorter than `rows`.
+    pub fn from_columns(rows: usize, columns: &[Vec<u32>], absent: u32) -> Self {
+        let (mut ids, mut starts, mut end) = (vec![0; rows * columns.len()], vec![0; rows + 1], 0);
+        // Whole cache lines of each column are read at a time.
+        let mut tile = vec![[0; 16]; columns.len()];
+        for (first, ends) in (0..).step_by(16).zip(starts[1..].chunks_mut(16)) {
+            for (cells, column) in tile.iter_mut().zip(columns) {
+                cells[..ends.len()].copy_from_slice(&column[first..][..ends.len()]);
+            }
+            for (row, row_end) in ends.iter_mut().enumerate() {
+                for cells in &tile {
+                    ids[end] = cells[row];
+                    end += usize::from(cells[row] != absent);
+                }
+                *row_end = end;
+            }
+        }
+        ids.truncate(end);
+        Self { starts, ids, values: Vec::new() }
     }
 
     /// Removes every row, and keeps the memory.

@@ -56,11 +56,13 @@ impl Layout {
         Ok(Self { labels, features, starts: Vec::new(), place_labels: Vec::new() })
     }
 
-    /// A weight for each pair that occurs in `features`, whose rows have the `gold` labels.
+    /// A weight for each pair that occurs in `features`, whose rows have the `gold` labels,
+    /// and for every label with each feature that occurs at least `all_from` times.
     pub fn observed<F: Real>(
         features: &Features<F>,
         gold: &[u32],
         labels: usize,
+        all_from: u32,
     ) -> Result<Self, ShapeError> {
         // Frequent features are worth a full row however few their labels.
         const FREQUENT: u32 = 24;
@@ -82,6 +84,9 @@ impl Layout {
                     list.push((32 * word) as u16 + bits.trailing_zeros() as u16);
                     bits &= bits - 1;
                 }
+            }
+            if count >= all_from {
+                list.splice(.., 0..labels as u16);
             }
             layout.push(&list, count >= FREQUENT && labels <= 64)?;
         }
@@ -163,12 +168,12 @@ impl Layout {
         places.into_iter().find(|&place| u32::from(self.place_labels[place]) == label)
     }
 
-    /// Copies to a feature's places their entries of `row`, which has one for each label.
-    #[inline(always)]
-    pub(super) fn scatter<F: Real>(&self, places: Range<usize>, row: &[F], out: &mut [F]) {
-        let labels = &self.place_labels[places];
-        let entry = |&label: &u16| *row.get(usize::from(label)).unwrap_or(&F::ZERO);
-        out.iter_mut().zip(labels).for_each(|(out, label)| *out = entry(label));
+    /// Sets to 0 those of the `places` that hold no parameter. `values` has an entry for each.
+    pub(super) fn clear_unused<F: Real>(&self, places: Range<usize>, values: &mut [F]) {
+        let labels = self.place_labels.get(places).unwrap_or_default();
+        trellium_simd::dispatch!(_simd => for (value, &label) in values.iter_mut().zip(labels) {
+            *value = if label == UNUSED { F::ZERO } else { *value };
+        });
     }
 }
 

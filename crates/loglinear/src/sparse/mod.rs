@@ -9,5 +9,6 @@ mod weights;
 
 pub use features::{Features, Row};
 pub use layout::{Layout, ShapeError};
+pub use score::Scorer;
 pub use transpose::Transpose;
 pub use weights::Weights;

@@ -21,111 +21,163 @@ impl Layout {
         rows: Range<usize>,
         scores: &mut [F],
     ) {
-        const BLOCK: usize = 16;
-        let labels = self.labels();
-        let scores = &mut scores[..rows.len() * labels];
-        dispatch!(simd => for first in rows.clone().step_by(BLOCK) {
-            let block = first..rows.end.min(first + BLOCK);
-            let scores = &mut scores[(first - rows.start) * labels..];
-            if self.starts.is_empty() {
-                self.add_rows(simd, weights, features, block, scores);
-            } else {
-                self.add_rows_and_lists(simd, weights, features, block, scores);
-            }
-        });
+        Scorer::default().prepare(self, features, rows).score(self, weights, features, scores);
     }
+}
 
-    #[inline(always)]
-    fn add_rows<F: Real, S: Simd>(
-        &self,
-        simd: S,
-        weights: &[F],
+/// [`Layout::score`] in two steps: finding the weights of some rows, and adding them up. It keeps
+/// its buffers, and a trainer need only repeat the second step.
+#[derive(Debug, Default)]
+pub struct Scorer<F> {
+    rows: Range<usize>,
+    /// The start of each full row of weights that the rows use, and where each row's run ends.
+    full: Vec<u32>,
+    ends: Vec<usize>,
+    /// For each weight in a list: its place, and its cell in the scores.
+    listed: Vec<[u32; 2]>,
+    /// The values beside `full` and `listed`, unless all are 1.
+    values: [Vec<F>; 2],
+}
+
+impl<F: Real> Scorer<F> {
+    /// Finds the weights of the `rows`.
+    ///
+    /// # Panics
+    /// If `rows` are not in `features`, or have 2³² scores or more.
+    pub fn prepare(
+        &mut self,
+        layout: &Layout,
         features: &Features<F>,
         rows: Range<usize>,
-        scores: &mut [F],
-    ) {
-        const AHEAD: usize = 48;
-        let (labels, known) = (self.labels(), self.features());
-        for (index, row) in rows.enumerate() {
-            let upcoming = features.ids.get(features.starts[row] + AHEAD..).unwrap_or_default();
-            let terms = features.row(row).iter().enumerate().map(
-                #[inline(always)]
-                |(i, (id, value))| {
-                    prefetch_row(weights, *upcoming.get(i).unwrap_or(&0) as usize * labels, labels);
-                    if (id as usize) < known { (id as usize * labels, value) } else { (0, F::ZERO) }
-                },
-            );
-            sum_rows(simd, weights, labels, terms, &mut scores[index * labels..]);
+    ) -> &Self {
+        const QUEUE: usize = 128;
+        self.rows = rows.clone();
+        if layout.starts.is_empty() {
+            return self;
         }
-    }
-
-    /// A branch between full rows and lists would be mispredicted. So every feature adds a row,
-    /// times 0 if it has none, and lists wait in a queue, which gives their weights time to arrive.
-    #[inline(always)]
-    fn add_rows_and_lists<F: Real, S: Simd>(
-        &self,
-        simd: S,
-        weights: &[F],
-        features: &Features<F>,
-        rows: Range<usize>,
-        scores: &mut [F],
-    ) {
-        const QUEUE: usize = 256;
-        let labels = self.labels();
-        let mut lists = [(0_u32, 0_u32, 0_u32, F::ZERO); QUEUE];
-        let mut waiting = 0;
-        let add_lists = |lists: &[(u32, u32, u32, F)], scores: &mut [F]| {
+        let (labels, entries) = (layout.labels(), features.joined(rows.clone()).ids().len());
+        assert!(u32::try_from(rows.len() * labels).is_ok(), "too many scores for one call");
+        let Self { full, ends, listed, values: [full_values, listed_values], .. } = self;
+        full.resize(entries, 0);
+        full_values.resize(if features.is_binary() { 0 } else { entries }, F::ZERO);
+        ends.clear();
+        listed.clear();
+        listed_values.clear();
+        let mut spell_out = |lists: &[(u32, u32, u32, F)]| {
             for &(start, end, row, value) in lists {
-                for place in start as usize..end as usize {
-                    scores[row as usize + usize::from(self.place_labels[place])] +=
-                        value * weights[place];
-                }
+                (start..end).for_each(|place| {
+                    listed.push([place, row + u32::from(layout.place_labels[place as usize])])
+                });
+                listed_values.resize(if features.is_binary() { 0 } else { listed.len() }, value);
             }
         };
-        for &id in features.joined(rows.clone()).ids() {
-            prefetch(&self.starts, id as usize);
-        }
+        // A branch between full rows and lists would be mispredicted. So each feature is written to
+        // both queues, and only one of them moves on.
+        let (mut lists, mut waiting, mut count) = ([(0, 0, 0, F::ZERO); QUEUE], 0, 0);
         for (index, row) in rows.enumerate() {
-            let row = features.row(row);
-            let terms = row.iter().map(
-                #[inline(always)]
-                |(id, value)| {
-                    let places = self.places(id);
-                    std::hint::select_unpredictable(
-                        places.len() == labels,
-                        (places.start, value),
-                        (0, F::ZERO),
-                    )
-                },
-            );
-            sum_rows(simd, weights, labels, terms, &mut scores[index * labels..]);
-            for (id, value) in row.iter() {
-                let Range { start, end } = self.places(id);
-                prefetch(weights, start);
-                prefetch(&self.place_labels, start);
+            for (id, value) in features.row(row).iter() {
+                let Range { start, end } = layout.places(id);
+                full[count] = start as u32;
+                full_values.get_mut(count).into_iter().for_each(|slot| *slot = value);
                 lists[waiting % QUEUE] = (start as u32, end as u32, (index * labels) as u32, value);
-                waiting += usize::from((end - start).wrapping_sub(1) < labels - 1);
+                prefetch(&layout.place_labels, start);
+                count += usize::from(end - start == labels);
+                waiting += usize::from(end - start != labels);
                 if waiting == QUEUE {
-                    add_lists(&lists, scores);
+                    spell_out(&lists);
                     waiting = 0;
                 }
             }
+            ends.push(count);
         }
-        add_lists(&lists[..waiting], scores);
+        spell_out(&lists[..waiting]);
+        full.truncate(count);
+        self
     }
+
+    /// Writes the scores of the prepared rows, for the same `layout` and `features`.
+    ///
+    /// # Panics
+    /// If `weights` or `scores` is too short.
+    pub fn score(&self, layout: &Layout, weights: &[F], features: &Features<F>, scores: &mut [F]) {
+        let labels = layout.labels();
+        let scores = &mut scores[..self.rows.len() * labels];
+        if layout.starts.is_empty() {
+            let (entries, ends) = (
+                features.joined(0..features.len()),
+                &features.starts[self.rows.start..=self.rows.end],
+            );
+            let known = layout.features();
+            let place = |id, value| if id < known { (id * labels, value) } else { (0, F::ZERO) };
+            return add_rows(
+                weights,
+                labels,
+                entries.ids(),
+                &features.values,
+                ends[0],
+                &ends[1..],
+                place,
+                scores,
+            );
+        }
+        let [full_values, listed_values] = &self.values;
+        add_rows(
+            weights,
+            labels,
+            &self.full,
+            full_values,
+            0,
+            &self.ends,
+            |start, value| (start, value),
+            scores,
+        );
+        for (entry, &[place, cell]) in self.listed.iter().enumerate() {
+            scores[cell as usize] +=
+                *listed_values.get(entry).unwrap_or(&F::ONE) * weights[place as usize];
+        }
+    }
+}
+
+/// For each run of `ids` and `values`, from `first` to each of the `ends`, adds up the rows of
+/// `weights` that `place` gives.
+#[inline(never)]
+#[expect(clippy::too_many_arguments)]
+fn add_rows<F: Real>(
+    weights: &[F],
+    labels: usize,
+    ids: &[u32],
+    values: &[F],
+    mut first: usize,
+    ends: &[usize],
+    place: impl Fn(usize, F) -> (usize, F),
+    scores: &mut [F],
+) {
+    const AHEAD: usize = 48;
+    dispatch!(simd => for (row, &end) in ends.iter().enumerate() {
+        let (run, out) = (&ids[first..end], &mut scores[row * labels..]);
+        let upcoming = ids.get(first + AHEAD..end + AHEAD).unwrap_or(run);
+        let terms = run.iter().zip(upcoming).map(#[inline(always)] |(&id, &upcoming)| {
+            prefetch_row(weights, place(upcoming as usize, F::ONE).0, labels);
+            id as usize
+        });
+        match values.get(first..end) {
+            Some(values) => sum_rows(simd, weights, labels, terms.zip(values).map(|(id, &value)| place(id, value)), out),
+            None => sum_rows(simd, weights, labels, terms.map(|id| place(id, F::ONE)), out),
+        }
+        first = end;
+    });
 }
 
 #[inline(always)]
 pub(super) fn prefetch_row<F>(matrix: &[F], start: usize, length: usize) {
     prefetch(matrix, start);
-    prefetch(matrix, start + length / 2);
     prefetch(matrix, start + length - 1);
 }
 
 /// Writes Σ value × `matrix[start..start + length]` over the `terms` (start, value) to the front of
 /// `out`. It works in whole vectors, so it may also overwrite up to one vector more.
 #[inline(always)]
-pub(super) fn sum_rows<F: Real, S: Simd>(
+fn sum_rows<F: Real, S: Simd>(
     simd: S,
     matrix: &[F],
     length: usize,

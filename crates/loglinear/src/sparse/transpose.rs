@@ -1,19 +1,44 @@
 //! Featuresᵀ × residuals.
 //!
 //! Frequent features have few enough rows of sums to stay in cache, so a fixed number of shards each
-//! scatter into their own copy. Each rare feature gathers the few residual rows that it needs. No
-//! sum depends on the number of threads.
+//! add into their own copy. The entries of rare features are dealt into buckets by where their
+//! weights lie, and each bucket adds up its own part of the gradient. No sum depends on the number
+//! of threads.
+
+use std::ops::Range;
 
 use rayon::prelude::*;
 use trellium_simd::{
-    Aligned, Real, Simd, SimdFloat, axpy, dispatch, lanes, load, load_or, padded, splat, store,
+    Aligned, Real, Simd, SimdFloat, axpy, dispatch, lanes, load, load_or, padded, prefetch, splat,
+    store, store_clipped,
 };
 
-use super::score::{prefetch_row, sum_rows};
+use super::score::prefetch_row;
 use super::{Features, Layout};
 
-/// The rare features' entries in one thread's task.
-const TASK: usize = 1 << 14;
+/// The places in one bucket, give or take a row.
+const BUCKET: usize = 1 << 14;
+/// How many entries ahead the residuals are fetched.
+const AHEAD: usize = 16;
+
+/// Terms of the gradient: a place in a bucket, and where to read the residuals.
+#[derive(Debug, Default)]
+struct Terms<F> {
+    sources: Vec<[u32; 2]>,
+    /// Empty if all are 1.
+    values: Vec<F>,
+}
+
+#[derive(Debug, Default)]
+struct Bucket<F> {
+    places: Range<usize>,
+    /// Its frequent features.
+    slots: Range<usize>,
+    /// Rare features with full rows, and the rows where they occur.
+    rows: Terms<F>,
+    /// Single weights of the other rare features, and their cells in the residuals.
+    cells: Terms<F>,
+}
 
 /// [`Features`] arranged for computing gradients.
 #[derive(Debug)]
@@ -23,57 +48,68 @@ pub struct Transpose<'a, F> {
     frequent: Features<F>,
     /// The feature in each slot.
     slots: Vec<u32>,
-    /// A row for each feature, which lists where a rare one occurs.
-    rare: Features<F>,
-    /// The first feature of each task, then the number of features.
-    tasks: Vec<usize>,
     shards: Vec<Aligned<F>>,
+    buckets: Vec<Bucket<F>>,
 }
 
 impl<'a, F: Real> Transpose<'a, F> {
-    /// Arranges `features`, which have fewer than 2³² rows, for weights in `layout`.
+    /// Arranges `features` for weights in `layout`.
+    ///
+    /// # Panics
+    /// If there are 2³² residuals or more.
     pub fn new(features: &Features<F>, layout: &'a Layout) -> Self {
+        let labels = layout.labels();
+        assert!(u32::try_from(features.len() * labels).is_ok(), "too many residuals");
         let shards = (features.len() / 8192).clamp(1, 8).next_power_of_two();
-        let counts = features.counts(layout.features());
-        let is_frequent = |id: usize| counts[id] as usize >= 8 * shards;
-        let slots: Vec<u32> =
-            (0..counts.len()).filter(|&id| is_frequent(id)).map(|id| id as u32).collect();
-
-        let mut rare = Features::new();
-        let (mut tasks, mut entries) = (vec![0], 0);
-        for (id, &count) in counts.iter().enumerate() {
-            entries += if is_frequent(id) { 0 } else { count as usize };
-            rare.starts.push(entries);
-            if entries + id >= tasks.len() * TASK || id + 1 == counts.len() {
-                tasks.push(id + 1);
+        let (mut slots, mut buckets, mut entries) = (Vec::new(), Vec::<Bucket<F>>::new(), 0);
+        // Each feature's bucket or, if it is frequent, the complement of its slot.
+        let mut homes: Vec<i32> = Vec::with_capacity(layout.features());
+        for (id, count) in (0..).zip(features.counts(layout.features())) {
+            let places = layout.places(id);
+            if buckets.last().is_none_or(|bucket| bucket.places.len() >= BUCKET) {
+                buckets.push(Bucket {
+                    places: places.clone(),
+                    slots: slots.len()..slots.len(),
+                    ..Bucket::default()
+                });
             }
+            let (bucket, is_frequent) = (buckets.len() - 1, count as usize >= 8 * shards);
+            homes.push(if is_frequent { !(slots.len() as i32) } else { bucket as i32 });
+            if is_frequent {
+                slots.push(id);
+                entries += count as usize;
+            }
+            (buckets[bucket].places.end, buckets[bucket].slots.end) = (places.end, slots.len());
         }
-        rare.ids = vec![0; entries];
-        rare.values = vec![F::ZERO; if features.is_binary() { 0 } else { entries }];
-        // Where each feature's next entry goes: a rare one's index, or the complement of a slot.
-        let mut next: Vec<isize> =
-            rare.starts[..counts.len()].iter().map(|&at| at as isize).collect();
-        (0..).zip(&slots).for_each(|(slot, &id): (isize, _)| next[id as usize] = !slot);
+
         let mut frequent = Features::new();
-        frequent.ids.reserve(features.ids.len() - entries);
-        for (row, entries) in (0..).zip(features.rows()) {
-            for (id, value) in entries.iter() {
-                match next.get_mut(id as usize) {
-                    Some(slot) if *slot < 0 => frequent.push(!*slot as u32, value),
-                    Some(at) => {
-                        rare.ids[*at as usize] = row;
-                        rare.values.get_mut(*at as usize).into_iter().for_each(|to| *to = value);
-                        *at += 1;
+        frequent.ids.reserve(entries);
+        for (first_cell, row) in (0..).step_by(labels).zip(features.rows()) {
+            for (id, value) in row.iter() {
+                let bucket = match homes.get(id as usize) {
+                    Some(&bucket) if bucket >= 0 => &mut buckets[bucket as usize],
+                    slot => {
+                        slot.into_iter().for_each(|slot| frequent.push(!slot as u32, value));
+                        continue;
                     }
-                    None => {}
+                };
+                let (places, offset) = (layout.places(id), bucket.places.start);
+                let push = |terms: &mut Terms<F>, place: usize, cell: usize| {
+                    terms.sources.push([(place - offset) as u32, cell as u32]);
+                    terms.values.extend((!features.is_binary()).then_some(value));
+                };
+                match places.len() == labels {
+                    true => push(&mut bucket.rows, places.start, first_cell),
+                    false => layout.pairs(id).for_each(|(label, place)| {
+                        push(&mut bucket.cells, place, first_cell + label)
+                    }),
                 }
             }
             frequent.end_row();
         }
-        let shards = (0..shards)
-            .map(|_| Aligned::zeros(slots.len() * padded::<F>(layout.labels())))
-            .collect();
-        Self { layout, frequent, slots, rare, tasks, shards }
+        let shards =
+            (0..shards).map(|_| Aligned::zeros(slots.len() * padded::<F>(labels))).collect();
+        Self { layout, frequent, slots, shards, buckets }
     }
 
     /// Writes Σ value × residual over the rows to each weight's place in `gradient`. The
@@ -90,48 +126,78 @@ impl<'a, F: Real> Transpose<'a, F> {
         self.product(true, variances, diagonal);
     }
 
-    fn product(&mut self, square: bool, residuals: &[F], out: &mut [F]) {
-        let Self { layout, frequent, slots, rare, tasks, shards } = self;
-        let (labels, power) =
-            (layout.labels(), move |value: F| if square { value * value } else { value });
+    fn product(&mut self, square: bool, residuals: &[F], mut out: &mut [F]) {
+        let Self { layout, frequent, slots, shards, buckets } = self;
+        let (labels, stride) = (layout.labels(), padded::<F>(layout.labels()));
+        let power = move |value: F| if square { value * value } else { value };
         let share = frequent.len().div_ceil(shards.len());
         shards.par_iter_mut().enumerate().for_each(|(shard, sums)| {
+            let sums = &mut sums[..];
             sums.fill(F::ZERO);
             dispatch!(simd => for row in shard * share..frequent.len().min((shard + 1) * share) {
-                let terms = frequent.row(row).iter().map(|(slot, value)| (slot as usize * padded::<F>(labels), power(value)));
-                scatter_row(simd, &residuals[row * labels..], labels, terms, sums);
+                let (entries, residuals) = (frequent.row(row), &residuals[row * labels..]);
+                match frequent.is_binary() {
+                    true => scatter_row(simd, residuals, labels, entries.ids().iter().map(|&slot| (slot as usize * stride, F::ONE)), sums),
+                    false => scatter_row(simd, residuals, labels, entries.iter().map(|(slot, value)| (slot as usize * stride, power(value))), sums),
+                }
             });
         });
 
-        let mut rest = out;
-        let pieces = tasks.windows(2).map(|task| {
-            let places = layout.places(task[0] as u32).start..layout.places(task[1] as u32 - 1).end;
-            (task[0]..task[1], places.start, rest.split_off_mut(..places.len()).unwrap_or_default())
+        let pieces: Vec<_> = buckets
+            .iter()
+            .map(|bucket| {
+                out.split_off_mut(..bucket.places.len()).expect("a place for each weight")
+            })
+            .collect();
+        let mut mask = vec![F::ZERO; stride];
+        mask[..labels].fill(F::ONE);
+        buckets.par_iter().zip(pieces).with_max_len(1).for_each(|(bucket, out)| {
+            out.fill(F::ZERO);
+            bucket.add_rare(residuals, &mask, labels, power, out);
+            let mut sums = vec![F::ZERO; bucket.slots.len() * stride];
+            shards
+                .iter()
+                .for_each(|shard| axpy(F::ONE, &shard[bucket.slots.start * stride..], &mut sums));
+            for (&feature, sums) in slots[bucket.slots.clone()].iter().zip(sums.chunks(stride)) {
+                layout
+                    .pairs(feature)
+                    .for_each(|(label, place)| out[place - bucket.places.start] = sums[label]);
+            }
+            layout.clear_unused(bucket.places.clone(), out);
         });
-        pieces.collect::<Vec<_>>().into_par_iter().for_each(|(features, offset, out)| {
-            let mut row = vec![F::ZERO; padded::<F>(labels)];
-            let mut slot = slots.partition_point(|&id| (id as usize) < features.start);
-            dispatch!(simd => for feature in features {
-                let places = layout.places(feature as u32);
-                let out = &mut out[places.start - offset..];
-                let sums = if layout.starts.is_empty() { &mut *out } else { &mut row[..] };
-                if slots.get(slot) == Some(&(feature as u32)) {
-                    sums[..labels].fill(F::ZERO);
-                    shards.iter().for_each(|shard| axpy(F::ONE, &shard[slot * padded::<F>(labels)..][..labels], sums));
-                    slot += 1;
-                } else {
-                    let upcoming = rare.ids.get(rare.starts[feature] + 24..).unwrap_or_default();
-                    let terms = rare.row(feature).iter().enumerate().map(#[inline(always)] |(i, (row, value))| {
-                        prefetch_row(residuals, *upcoming.get(i).unwrap_or(&0) as usize * labels, labels);
-                        (row as usize * labels, power(value))
-                    });
-                    sum_rows(simd, residuals, labels, terms, sums);
-                }
-                if !layout.starts.is_empty() {
-                    layout.scatter(places, &row[..labels], out);
-                }
-            });
+    }
+}
+
+impl<F: Real> Bucket<F> {
+    /// `mask` is 1 for each label, then 0 for the lanes that run into the next row.
+    fn add_rare(
+        &self,
+        residuals: &[F],
+        mask: &[F],
+        labels: usize,
+        power: impl Fn(F) -> F,
+        out: &mut [F],
+    ) {
+        let value = |terms: &Terms<F>, index: usize| {
+            terms.values.get(index).map_or(F::ONE, |&value| power(value))
+        };
+        let ahead = |terms: &Terms<F>, index: usize| {
+            terms.sources.get(index + AHEAD).map_or(0, |source| source[1] as usize)
+        };
+        dispatch!(simd => for (index, &[place, cell]) in self.rows.sources.iter().enumerate() {
+            prefetch_row(residuals, ahead(&self.rows, index), labels);
+            let mut column = 0;
+            while column < labels {
+                let (place, cell) = (place as usize + column, cell as usize + column);
+                let term = load_or(simd, residuals, cell, F::ZERO) * load(simd, mask, column);
+                store_clipped(term.mul_add(value(&self.rows, index), load_or(simd, out, place, F::ZERO)), out, place);
+                column += lanes::<F, _>(simd);
+            }
         });
+        for (index, &[place, cell]) in self.cells.sources.iter().enumerate() {
+            prefetch(residuals, ahead(&self.cells, index + AHEAD));
+            out[place as usize] += value(&self.cells, index) * residuals[cell as usize];
+        }
     }
 }
 

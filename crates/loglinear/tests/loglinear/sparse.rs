@@ -23,7 +23,7 @@ fn check(rows: &Rows, labels: usize, observed: bool) {
     let every = (0..features.width() as u32)
         .flat_map(|id| (0..labels as u32).map(move |label| (id, label)));
     let (layout, pairs): (_, BTreeSet<_>) = match observed {
-        true => (Layout::observed(&features, &gold, labels).unwrap(), seen.collect()),
+        true => (Layout::observed(&features, &gold, labels, u32::MAX).unwrap(), seen.collect()),
         false => (Layout::all(features.width(), labels).unwrap(), every.collect()),
     };
     assert_eq!(layout.parameters(), pairs.len());
