@@ -86,3 +86,27 @@ fn weighted_square<F: Real>(values: &[F], weights: &[F]) -> f64 {
     };
     values.chunks(512).zip(weights.chunks(512)).map(part).sum()
 }
+
+impl<F: Real> Pair<F> {
+    /// Takes out of this pair its part along the one `before`, where the objective is near enough to
+    /// quadratic (Vlček and Lukšan's correction). Conjugate pairs do not undo each other's updates,
+    /// which is what exact line searches would buy.
+    pub(crate) fn conjugate(&mut self, before: &Self) {
+        let Self { step, change, .. } = self;
+        let sums = pass([step, change], |range, [step, change], sums| {
+            sums[0] += dot(step, change);
+            sums[1] += dot(step, &before.change[range.clone()]);
+            sums[2] += dot(change, &before.step[range]);
+        });
+        let (own, earlier) = (sums[0], before.products[0]);
+        let (along_step, along_change) = (sums[1] / earlier, sums[2] / earlier);
+        // On a quadratic the two are equal.
+        let quadratic = (along_step - along_change).powi(2) * earlier < 0.02 * own;
+        if quadratic && earlier > 0.0 && own - along_step * along_change * earlier > 1e-3 * own {
+            pass([step, change], |range, [step, change], _| {
+                axpy(F::of(-along_step), &before.step[range.clone()], step);
+                axpy(F::of(-along_change), &before.change[range], change);
+            });
+        }
+    }
+}

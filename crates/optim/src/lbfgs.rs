@@ -240,6 +240,9 @@ impl<'a, F: Real> Search<'a, F> {
                     penalty.forget_resting(&range, &step[range.clone()], change);
                 });
                 std::mem::swap(step, &mut pair.step);
+                if let Some(before) = pairs.first().filter(|_| penalty.l1 == 0.0) {
+                    pair.conjugate(before);
+                }
                 pairs.insert(0, pair);
                 self.value = value;
                 return None;
