@@ -1,0 +1,107 @@
+//! The settings, and the fit.
+
+use trellium_linear_chain::{BadSetting, Parameters, Watch};
+use trellium_optim::Lbfgs;
+
+use crate::{Error, Examples, Fit, Likelihood, Pairs, Trainer};
+
+/// The largest feature value: the sum of its squares must fit an `f32`.
+const MAX_VALUE: f32 = 1e14;
+
+/// The settings of CRF training.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Crf {
+    l1: f64,
+    l2: f64,
+    iterations: usize,
+    tolerance: f64,
+    pairs: Pairs,
+    margin: f64,
+}
+
+impl Default for Crf {
+    fn default() -> Self {
+        Self {
+            l1: 0.0,
+            l2: 1.0,
+            iterations: 1000,
+            tolerance: 1e-5,
+            pairs: Pairs::Frequent,
+            margin: 0.0,
+        }
+    }
+}
+
+impl Crf {
+    /// An L2 penalty of 1, [`Pairs::Frequent`], no margin, a tolerance of 10⁻⁵ and at most 1,000
+    /// iterations.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The weight of ‖w‖₁, which sets many weights to exactly 0. CRFsuite calls it `c1`.
+    pub fn l1(self, l1: f64) -> Self {
+        Self { l1, ..self }
+    }
+
+    /// The weight of ½‖w‖²: twice CRFsuite's `c2`.
+    pub fn l2(self, l2: f64) -> Self {
+        Self { l2, ..self }
+    }
+
+    /// The most iterations.
+    pub fn iterations(self, iterations: usize) -> Self {
+        Self { iterations, ..self }
+    }
+
+    /// Stops once five iterations together lower the objective by less than this share of it.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// Which pairs get a weight.
+    pub fn pairs(self, pairs: Pairs) -> Self {
+        Self { pairs, ..self }
+    }
+
+    /// Adds this to the score of each wrong label inside Z while training (softmax-margin).
+    pub fn margin(self, margin: f64) -> Self {
+        Self { margin, ..self }
+    }
+}
+
+impl Trainer for Crf {
+    fn settings(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("algorithm", "crf".to_owned()),
+            ("weights", self.pairs.to_string()),
+            ("l1", self.l1.to_string()),
+            ("l2", self.l2.to_string()),
+            ("margin", self.margin.to_string()),
+            ("tolerance", self.tolerance.to_string()),
+        ]
+    }
+
+    fn fit_watching(&self, examples: &Examples, watch: Watch<'_>) -> Result<Fit, Error> {
+        BadSetting::unless_non_negative("margin", self.margin)?;
+        examples.check_values(MAX_VALUE)?;
+        let parameters = Parameters::new(examples, self.pairs)?;
+        let mut weights = vec![0.0; parameters.transitions().end];
+        let optimiser = Lbfgs::new()
+            .l1(self.l1)
+            .l2(self.l2)
+            .iterations(self.iterations)
+            .tolerance(self.tolerance);
+        let report = optimiser.memory(7).minimise_with(
+            &mut Likelihood::new(&parameters, self.margin as f32),
+            &mut weights,
+            &mut |now, weights| watch(now, &|| parameters.model(weights.to_vec())),
+        )?;
+        Ok(Fit {
+            model: parameters.model(weights)?,
+            report,
+            parameters: parameters.count(),
+            duality_gap: None,
+        })
+    }
+}

@@ -1,0 +1,177 @@
+//! The negative log-likelihood, its gradient and its curvature.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use trellium_chain::{Chain, Worker};
+use trellium_linear_chain::Parameters;
+use trellium_loglinear::{Scorer, Transpose};
+use trellium_optim::Loss;
+use trellium_simd::axpy;
+
+/// Consecutive sequences for one thread. The data alone decides them.
+#[derive(Debug)]
+struct Task {
+    sequences: Range<usize>,
+    tokens: Range<usize>,
+    scorer: Scorer<f32>,
+    /// Expected less observed transitions.
+    transitions: Vec<f32>,
+}
+
+/// Σ (log Z(x) − w·f(x, y)) over the examples, as a [`Loss`] of the weights w. Its gradient is the
+/// expected less the observed features.
+#[derive(Debug)]
+pub struct Likelihood<'a> {
+    parameters: &'a Parameters<'a>,
+    margin: f32,
+    transpose: Transpose<'a, f32>,
+    tasks: Vec<Task>,
+    /// For each token and label: its marginal, less 1 for the gold label.
+    residuals: Vec<f32>,
+}
+
+impl<'a> Likelihood<'a> {
+    /// The loss of the examples of `parameters`. Inside Z, each wrong label scores `margin` more.
+    pub fn new(parameters: &'a Parameters<'a>, margin: f32) -> Self {
+        let examples = parameters.examples();
+        let (total, pairs) = (examples.gold().len(), parameters.transitions().len());
+        let size = (total / 64).max(256).max(pairs / 8);
+        let mut tasks: Vec<Task> = Vec::new();
+        for sequence in 0..examples.sequences() {
+            let tokens = examples.tokens(sequence);
+            match tasks.last_mut().filter(|task| task.tokens.len() < size) {
+                Some(task) => (task.sequences.end, task.tokens.end) = (sequence + 1, tokens.end),
+                None => tasks.push(Task {
+                    sequences: sequence..sequence + 1,
+                    tokens,
+                    scorer: Scorer::default(),
+                    transitions: vec![0.0; pairs],
+                }),
+            }
+        }
+        let (features, layout) = (examples.features(), parameters.layout());
+        let prepare =
+            |task: &mut Task| _ = task.scorer.prepare(layout, features, task.tokens.clone());
+        let (transpose, ()) = rayon::join(
+            || Transpose::new(features, layout),
+            || tasks.par_iter_mut().for_each(prepare),
+        );
+        Self {
+            parameters,
+            margin,
+            transpose,
+            tasks,
+            residuals: vec![0.0; total * examples.labels()],
+        }
+    }
+}
+
+/// Turns one sequence's `scores` into residuals, adds its expected less observed transitions to
+/// `transitions`, and returns its loss.
+fn residuals_of(
+    worker: &mut Worker<f32>,
+    gold: &[u32],
+    margin: f32,
+    scores: &mut [f32],
+    transitions: &mut [f32],
+) -> Option<f64> {
+    let (labels, mut gold_score) = (worker.chain().labels(), 0.0);
+    // Lowering the gold label is the same as raising all the others.
+    for (row, &label) in scores.chunks_exact_mut(labels).zip(gold) {
+        row[label as usize] -= margin;
+        gold_score += f64::from(row[label as usize]);
+    }
+    for [from, to] in gold.windows(2).map(|pair| [pair[0] as usize, pair[1] as usize]) {
+        transitions[from * labels + to] -= 1.0;
+        gold_score += f64::from(worker.chain().transition(from, to));
+    }
+    let posterior = worker.expectations(scores).ok()?;
+    scores.copy_from_slice(posterior.marginals);
+    scores.chunks_exact_mut(labels).zip(gold).for_each(|(row, &label)| row[label as usize] -= 1.0);
+    axpy(1.0, posterior.transitions, transitions);
+    Some(posterior.log_partition - gold_score)
+}
+
+impl Task {
+    /// Fills the residuals and the transitions, and returns the loss.
+    fn run(
+        &mut self,
+        parameters: &Parameters<'_>,
+        margin: f32,
+        weights: &[f32],
+        worker: &mut Worker<f32>,
+        mut residuals: &mut [f32],
+    ) -> Option<f64> {
+        let (examples, labels) = (parameters.examples(), parameters.layout().labels());
+        let mut loss = 0.0;
+        self.transitions.fill(0.0);
+        self.scorer.score(parameters.layout(), weights, examples.features(), residuals);
+        for tokens in self.sequences.clone().map(|sequence| examples.tokens(sequence)) {
+            let (scores, gold) =
+                (residuals.split_off_mut(..tokens.len() * labels)?, &examples.gold()[tokens]);
+            loss += residuals_of(worker, gold, margin, scores, &mut self.transitions)?;
+        }
+        Some(loss)
+    }
+}
+
+impl Loss<f32> for Likelihood<'_> {
+    fn evaluate(&mut self, weights: &[f32], gradient: &mut [f32]) -> f64 {
+        let (parameters, labels) = (self.parameters, self.parameters.layout().labels());
+        let Ok(chain) = Chain::new(labels, &weights[parameters.transitions()]) else {
+            return f64::INFINITY;
+        };
+        let mut rest = &mut self.residuals[..];
+        let pieces: Vec<_> = self
+            .tasks
+            .iter()
+            .map(|task| rest.split_off_mut(..task.tokens.len() * labels))
+            .collect();
+        let work = self.tasks.par_iter_mut().zip(pieces).map_init(
+            || chain.worker(),
+            |worker, (task, residuals)| {
+                task.run(parameters, self.margin, weights, worker, residuals?)
+            },
+        );
+        let Some(losses) = work.collect::<Option<Vec<f64>>>() else { return f64::INFINITY };
+
+        let (features, transitions) = gradient.split_at_mut(parameters.transitions().start);
+        self.transpose.multiply(&self.residuals, features);
+        transitions.fill(0.0);
+        self.tasks.iter().for_each(|task| axpy(1.0, &task.transitions, transitions));
+        let unweighted = transitions
+            .iter_mut()
+            .zip(parameters.weighted_transitions())
+            .filter(|(_, weighted)| !**weighted);
+        unweighted.for_each(|(slope, _)| *slope = 0.0);
+        losses.iter().sum()
+    }
+
+    /// A feature's mean square, which undoes its scale, times the root of its count. Features overlap
+    /// so much that the Hessian's true diagonal, which grows as the count, costs more iterations.
+    fn curvature(&mut self, iteration: usize, _: &[f32], diagonal: &mut [f32]) -> bool {
+        if iteration > 0 {
+            return false;
+        }
+        let (examples, layout) = (self.parameters.examples(), self.parameters.layout());
+        let estimate = |(count, squares): (f32, f32)| 0.02 * squares / count.max(1.0).sqrt();
+        let mut sums = vec![(0.0, 0.0); layout.features()];
+        for (feature, value) in examples.features().rows().flat_map(|row| row.iter()) {
+            sums[feature as usize].0 += 1.0;
+            sums[feature as usize].1 += value * value;
+        }
+        (0..)
+            .zip(sums)
+            .for_each(|(feature, sums)| diagonal[layout.places(feature)].fill(estimate(sums)));
+
+        let mut counts = vec![0.0; layout.labels()];
+        examples.gold().iter().for_each(|&label| counts[label as usize] += 1.0);
+        let pairs = counts.iter().flat_map(|from| counts.iter().map(move |to| from + to));
+        diagonal[layout.size()..]
+            .iter_mut()
+            .zip(pairs)
+            .for_each(|(value, count)| *value = estimate((count, count)));
+        true
+    }
+}

@@ -1,0 +1,129 @@
+//! A trained model, and prediction.
+
+use std::ops::Range;
+
+use trellium_chain::{Chain, Posterior};
+use trellium_loglinear::{Scorer, ShapeError};
+use trellium_simd::Aligned;
+
+use crate::{Error, Examples, Features, Path, Weights};
+
+/// Weights for (feature, label) pairs and for transitions. There are no start or end weights.
+#[derive(Clone, Debug)]
+pub struct Model {
+    weights: Weights,
+    chain: Chain<f32>,
+}
+
+impl Model {
+    /// A model with finite `transitions[from * labels + to]`.
+    pub fn new(weights: Weights, transitions: &[f32]) -> Result<Self, Error> {
+        let labels = weights.layout().labels();
+        if labels > Examples::MAX_LABELS {
+            return Err(Error::Labels(labels));
+        }
+        if transitions.contains(&f32::NEG_INFINITY) {
+            return Err(ShapeError::Malformed("a transition is not finite").into());
+        }
+        Ok(Self { chain: Chain::new(labels, transitions)?, weights })
+    }
+
+    /// The number of labels.
+    pub fn labels(&self) -> usize {
+        self.chain.labels()
+    }
+
+    /// The weights of the features.
+    pub fn weights(&self) -> &Weights {
+        &self.weights
+    }
+
+    /// The transitions, ready for inference.
+    pub fn chain(&self) -> &Chain<f32> {
+        &self.chain
+    }
+
+    /// The weights of the transitions, as labels × labels.
+    pub fn transitions(&self) -> Vec<f32> {
+        let labels = self.labels();
+        (0..labels * labels)
+            .map(|pair| self.chain.transition(pair / labels, pair % labels))
+            .collect()
+    }
+
+    /// A worker, which keeps its buffers between predictions.
+    pub fn worker(&self) -> Worker<'_> {
+        self.worker_on(&self.chain)
+    }
+
+    /// A worker that decodes on `chain`: a copy of [`Self::chain`] with constraints added.
+    pub fn worker_on(&self, chain: &Chain<f32>) -> Worker<'_> {
+        Worker {
+            weights: &self.weights,
+            inference: chain.worker(),
+            scorer: Scorer::default(),
+            scores: Aligned::default(),
+        }
+    }
+}
+
+/// Predicts one sequence at a time. A sequence is the rows `tokens` of some features.
+#[derive(Debug)]
+pub struct Worker<'a> {
+    weights: &'a Weights,
+    inference: trellium_chain::Worker<f32>,
+    scorer: Scorer<f32>,
+    scores: Aligned<f32>,
+}
+
+impl Worker<'_> {
+    /// The best labelling.
+    pub fn predict(&mut self, features: &Features, tokens: Range<usize>) -> Result<&Path, Error> {
+        let (inference, scores) = self.score(features, tokens)?;
+        Ok(inference.viterbi(scores)?)
+    }
+
+    /// log Z and each label's probability at each token. Only a CRF is trained to make them so.
+    pub fn marginals(
+        &mut self,
+        features: &Features,
+        tokens: Range<usize>,
+    ) -> Result<Posterior<'_, f32>, Error> {
+        let (inference, scores) = self.score(features, tokens)?;
+        Ok(inference.forward_backward(scores)?)
+    }
+
+    /// The chain's own worker and the scores, as tokens × labels, for any other inference.
+    pub fn score(
+        &mut self,
+        features: &Features,
+        tokens: Range<usize>,
+    ) -> Result<(&mut trellium_chain::Worker<f32>, &mut [f32]), Error> {
+        if tokens.end > features.len() {
+            return Err(Error::Tokens {
+                what: "the rows asked for",
+                found: tokens.end,
+                expected: features.len(),
+            });
+        }
+        let (layout, weights) = (self.weights.layout(), self.weights.values());
+        let scores = self.scores.reuse(tokens.len() * layout.labels());
+        self.scorer.prepare(layout, features, tokens).score(layout, weights, features, scores);
+        Ok((&mut self.inference, scores))
+    }
+}
+
+#[cfg(feature = "serde")]
+impl serde::Serialize for Model {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.weights, self.transitions()).serialize(serializer)
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<'de> serde::Deserialize<'de> for Model {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (weights, transitions): (_, Vec<f32>) = serde::Deserialize::deserialize(deserializer)?;
+        Self::new(weights, &transitions).map_err(serde::de::Error::custom)
+    }
+}

@@ -1,0 +1,122 @@
+//! The flat vector of weights that trainers work on.
+
+use std::ops::Range;
+
+use crate::{Error, Examples, Layout, Model, Weights};
+
+/// Which (feature, label) and (label, label) pairs get a weight. The others score 0, and stay legal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pairs {
+    /// Those that occur in the training data.
+    Observed,
+    /// Those that occur, every label with each feature that occurs at least five times, and every
+    /// transition. It is about as accurate as [`Self::All`], and far smaller.
+    Frequent,
+    /// All of them.
+    All,
+}
+
+impl std::fmt::Display for Pairs {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(["observed", "frequent", "all"][*self as usize])
+    }
+}
+
+/// The weights of a model of some [`Examples`]: the features' in a [`Layout`], then labels × labels
+/// transitions.
+#[derive(Debug)]
+pub struct Parameters<'a> {
+    examples: &'a Examples,
+    layout: Layout,
+    /// Whether each transition has a weight.
+    transitions: Vec<bool>,
+}
+
+impl<'a> Parameters<'a> {
+    /// The largest feature value for trainers whose steps do not adapt to a feature's scale.
+    pub const MAX_UNSCALED_VALUE: f32 = 1000.0;
+
+    /// Gives a weight to each of the `pairs`.
+    pub fn new(examples: &'a Examples, pairs: Pairs) -> Result<Self, Error> {
+        let (features, gold, labels) = (examples.features(), examples.gold(), examples.labels());
+        let layout = match pairs {
+            Pairs::Observed => Layout::observed(features, gold, labels, u32::MAX)?,
+            Pairs::Frequent => Layout::observed(features, gold, labels, 5)?,
+            Pairs::All => Layout::all(examples.width(), labels)?,
+        };
+        let mut transitions =
+            vec![examples.has_transitions() && pairs != Pairs::Observed; labels * labels];
+        for sequence in (0..examples.sequences()).filter(|_| examples.has_transitions()) {
+            for pair in gold[examples.tokens(sequence)].windows(2) {
+                transitions[pair[0] as usize * labels + pair[1] as usize] = true;
+            }
+        }
+        Ok(Self { examples, layout, transitions })
+    }
+
+    /// The examples.
+    pub fn examples(&self) -> &'a Examples {
+        self.examples
+    }
+
+    /// Where the features' weights lie.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Whether each transition has a weight, as labels × labels.
+    pub fn weighted_transitions(&self) -> &[bool] {
+        &self.transitions
+    }
+
+    /// Where the transitions lie in the vector, which ends with them.
+    pub fn transitions(&self) -> Range<usize> {
+        self.layout.size()..self.layout.size() + self.transitions.len()
+    }
+
+    /// The number of pairs that have a weight.
+    pub fn count(&self) -> usize {
+        self.layout.parameters() + self.transitions.iter().filter(|&&weighted| weighted).count()
+    }
+
+    /// Gives `visit` the terms (place, value) of f(x, `plus`) − f(x, `minus`), for two labellings of
+    /// the tokens from `first` on. A place may come more than once.
+    #[inline]
+    pub fn difference(
+        &self,
+        first: usize,
+        plus: &[u32],
+        minus: &[u32],
+        mut visit: impl FnMut(usize, f32),
+    ) {
+        let (labels, transitions) = (self.layout.labels(), self.layout.size());
+        for (position, (&right, &wrong)) in plus.iter().zip(minus).enumerate() {
+            if right != wrong {
+                for (feature, value) in self.examples.features().row(first + position).iter() {
+                    self.layout
+                        .place(feature, right)
+                        .into_iter()
+                        .for_each(|place| visit(place, value));
+                    self.layout
+                        .place(feature, wrong)
+                        .into_iter()
+                        .for_each(|place| visit(place, -value));
+                }
+            }
+            if position > 0 && (right != wrong || plus[position - 1] != minus[position - 1]) {
+                for (path, sign) in [(plus, 1.0), (minus, -1.0)] {
+                    let pair = path[position - 1] as usize * labels + path[position] as usize;
+                    if self.transitions[pair] {
+                        visit(transitions + pair, sign);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The model with these `weights`.
+    pub fn model(&self, mut weights: Vec<f32>) -> Result<Model, Error> {
+        let transitions = weights.split_off(self.layout.size().min(weights.len()));
+        Model::new(Weights::new(self.layout.clone(), weights)?, &transitions)
+    }
+}

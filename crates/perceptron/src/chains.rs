@@ -1,0 +1,67 @@
+//! The perceptron on linear chains.
+
+use trellium_linear_chain::{Decoder, Parameters, Watch};
+
+use crate::{Error, Examples, Fit, Perceptron, Structure, Trainer};
+
+struct Chains<'a> {
+    parameters: &'a Parameters<'a>,
+    decoder: Decoder<'a>,
+}
+
+impl Structure for Chains<'_> {
+    type Error = Error;
+
+    fn examples(&self) -> usize {
+        self.parameters.examples().sequences()
+    }
+
+    fn size(&self) -> usize {
+        self.parameters.transitions().end
+    }
+
+    fn gold(&self, example: usize) -> &[u32] {
+        self.parameters.examples().gold_of(example)
+    }
+
+    fn predict(
+        &mut self,
+        example: usize,
+        weights: &[f32],
+        labels: &mut Vec<u32>,
+    ) -> Result<(), Error> {
+        labels.clone_from(&self.decoder.decode(weights, example, 0.0)?.labels);
+        Ok(())
+    }
+
+    fn difference(&self, example: usize, predicted: &[u32], visit: impl FnMut(usize, f32)) {
+        let first = self.parameters.examples().tokens(example).start;
+        self.parameters.difference(first, self.gold(example), predicted, visit);
+    }
+}
+
+impl Trainer for Perceptron {
+    fn settings(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("algorithm", "perceptron".to_owned()),
+            ("weights", self.pairs.to_string()),
+            ("shuffle", self.shuffle.to_string()),
+            ("seed", self.seed.to_string()),
+        ]
+    }
+
+    fn fit_watching(&self, examples: &Examples, watch: Watch<'_>) -> Result<Fit, Error> {
+        examples.check_values(Parameters::MAX_UNSCALED_VALUE)?;
+        let parameters = &Parameters::new(examples, self.pairs)?;
+        let mut chains = Chains { parameters, decoder: Decoder::new(parameters)? };
+        let (average, report) = self.learn(&mut chains, |now, weights| {
+            watch(now, &|| parameters.model(weights.clone().into_average()))
+        })?;
+        Ok(Fit {
+            model: parameters.model(average)?,
+            report,
+            parameters: parameters.count(),
+            duality_gap: None,
+        })
+    }
+}

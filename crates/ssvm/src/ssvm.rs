@@ -1,0 +1,150 @@
+//! The settings, the passes over the data, and the stopping rule.
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
+use rayon::prelude::*;
+use trellium_linear_chain::{BadSetting, Decoder, Parameters, Watch};
+use trellium_simd::{dispatch, dot};
+
+use crate::dual::Dual;
+use crate::{Error, Examples, Fit, Pairs, Progress, Report, Stopped, Trainer};
+
+/// The passes between two measurements of the gap. Each skips the sequences that the last left alone.
+const PASSES: usize = 4;
+/// The weight of the newest pass in the running mean.
+const SHARE: f32 = 0.3;
+
+/// The settings of the structured SVM.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ssvm {
+    l2: f64,
+    tolerance: f64,
+    iterations: usize,
+    seed: u64,
+    pairs: Pairs,
+}
+
+impl Default for Ssvm {
+    fn default() -> Self {
+        Self { l2: 20.0, tolerance: 0.01, iterations: 1000, seed: 0, pairs: Pairs::All }
+    }
+}
+
+impl Ssvm {
+    /// An L2 penalty of 20, a weight for every pair, a relative gap of 1% and at most 1,000
+    /// iterations.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The weight of ½‖w‖², above 0. For n sequences, it is n over SVM-struct's C.
+    pub fn l2(self, l2: f64) -> Self {
+        Self { l2, ..self }
+    }
+
+    /// Stops once the duality gap is at most this share of the objective.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// The most iterations. Each is a few passes over the data, and one measurement of the gap.
+    pub fn iterations(self, iterations: usize) -> Self {
+        Self { iterations, ..self }
+    }
+
+    /// The seed of the order in which sequences are taken.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Which pairs get a weight.
+    pub fn pairs(self, pairs: Pairs) -> Self {
+        Self { pairs, ..self }
+    }
+
+    fn penalty(&self, weights: &[f32]) -> f64 {
+        self.l2 / 2.0 * dot(weights, weights)
+    }
+}
+
+/// Σ maxᵧ [Δ(yᵢ, y) + w·f(xᵢ, y) − w·f(xᵢ, yᵢ)].
+fn hinge_loss(parameters: &Parameters<'_>, weights: &[f32]) -> Result<f64, Error> {
+    let examples = parameters.examples();
+    let sequences = (0..examples.sequences()).into_par_iter().with_min_len(64);
+    let losses = sequences.map_init(
+        || Decoder::new(parameters),
+        |decoder, sequence| {
+            let decoder = decoder.as_mut().map_err(|error| error.clone())?;
+            let worst = decoder.decode(weights, sequence, 1.0)?.score;
+            let (chain, scores) = decoder.last();
+            Ok((worst - chain.score(scores, examples.gold_of(sequence))?).max(0.0))
+        },
+    );
+    Ok(losses.collect::<Result<Vec<f64>, Error>>()?.iter().sum())
+}
+
+impl Trainer for Ssvm {
+    fn settings(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("algorithm", "ssvm".to_owned()),
+            ("weights", self.pairs.to_string()),
+            ("l2", self.l2.to_string()),
+            ("tolerance", self.tolerance.to_string()),
+            ("seed", self.seed.to_string()),
+        ]
+    }
+
+    fn fit_watching(&self, examples: &Examples, watch: Watch<'_>) -> Result<Fit, Error> {
+        BadSetting::unless_positive("l2", self.l2)?;
+        BadSetting::unless_non_negative("tolerance", self.tolerance)?;
+        examples.check_values(Parameters::MAX_UNSCALED_VALUE)?;
+        let parameters = &Parameters::new(examples, self.pairs)?;
+        let mut dual = Dual::new(parameters, self.l2)?;
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
+
+        // The dual's own weights jitter about the optimum. Their running mean gives the model.
+        let mut mean = dual.weights.clone();
+        let mut history = vec![hinge_loss(parameters, &mean)?];
+        let (mut gap, mut settled) = (history[0], false);
+        let stopped = loop {
+            let (iteration, objective) = (history.len() - 1, history[history.len() - 1]);
+            if gap <= self.tolerance * objective {
+                break Stopped::Converged;
+            }
+            if settled || iteration == self.iterations {
+                break if settled { Stopped::Stalled } else { Stopped::IterationLimit };
+            }
+            let mut active: Vec<usize> = (0..examples.sequences()).collect();
+            for pass in 0..PASSES {
+                active.shuffle(&mut rng);
+                let mut moved = Vec::with_capacity(active.len());
+                for &sequence in &active {
+                    moved.extend(dual.improve(sequence)?.then_some(sequence));
+                }
+                active = moved;
+                // If a whole pass moved nothing, the dual's own weights are final.
+                let share =
+                    if pass == 0 && (iteration == 0 || active.is_empty()) { 1.0 } else { SHARE };
+                settled |= pass == 0 && active.is_empty();
+                mean.par_chunks_mut(1 << 16).zip(dual.weights.par_chunks(1 << 16)).for_each(|(mean, weights)| {
+                    dispatch!(_simd => mean.iter_mut().zip(weights).for_each(|(mean, weight)| *mean += share * (weight - *mean)));
+                });
+            }
+            let objective = hinge_loss(parameters, &mean)? + self.penalty(&mean);
+            gap = (objective - (dual.expected_loss - self.penalty(&dual.weights))).max(0.0);
+            history.push(objective);
+            let now = Progress { iteration: iteration + 1, objective };
+            if watch(now, &|| parameters.model(mean.clone())).is_break() {
+                break Stopped::Interrupted;
+            }
+        };
+        let report = Report { iterations: history.len() - 1, stopped, history };
+        Ok(Fit {
+            model: parameters.model(mean)?,
+            report,
+            parameters: parameters.count(),
+            duality_gap: Some(gap),
+        })
+    }
+}
