@@ -12,8 +12,14 @@ pub mod plot;
 
 pub use trellium_chain as chain;
 pub use trellium_counts as counts;
+pub use trellium_crf as crf;
 pub use trellium_gmm_hmm as gmm_hmm;
 pub use trellium_io as io;
+pub use trellium_linear_chain as linear_chain;
 pub use trellium_loglinear as loglinear;
+pub use trellium_mplp as mplp;
 pub use trellium_optim as optim;
+pub use trellium_perceptron as perceptron;
 pub use trellium_simd as simd;
+pub use trellium_ssvm as ssvm;
+pub use trellium_tagger as tagger;

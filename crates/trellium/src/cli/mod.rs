@@ -9,6 +9,7 @@ mod options;
 mod output;
 mod pmi;
 mod progress;
+mod tagger;
 mod text_table;
 mod training;
 
@@ -34,6 +35,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Label each token of a sentence: parts of speech, chunks or names
+    Tagger(tagger::Arguments),
     /// Classify rows of text, numbers and categories, or rerank lists of candidates
     Classifier(classifier::Arguments),
     /// Find hidden states in series of numbers, forecast them, or classify whole sequences
@@ -51,6 +54,7 @@ enum Command {
 fn run(Arguments { command, context }: Arguments) -> Result<()> {
     context.start_threads()?;
     match command {
+        Command::Tagger(arguments) => tagger::run(arguments, &context),
         Command::Classifier(arguments) => classifier::run(arguments, &context),
         Command::Hmm(arguments) => hmm::run(arguments, &context),
         Command::Pmi(arguments) => pmi::run(arguments, &context),

@@ -1,0 +1,121 @@
+//! The numbering of features, from templates or from items.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use trellium_io::Vocabulary;
+use trellium_linear_chain::Features;
+
+use super::Templates;
+use super::lexicon::Lexicon;
+use crate::{Corpus, Error};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+enum Kind {
+    Words(Box<Lexicon>),
+    Items(Vocabulary),
+}
+
+/// Numbers the features of a training corpus, and finds them in any other. A
+/// [`Tagger`](crate::Tagger) has one; alone, it feeds a model of your own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Encoder(Kind);
+
+impl Encoder {
+    /// Numbers the features that `templates` find in `corpus`.
+    pub fn new(templates: &Templates, corpus: &Corpus) -> Result<Self, Error> {
+        let templates = templates.expanded(corpus.columns()).map_err(Error::Data)?;
+        if templates.templates.is_empty() {
+            return Err(corpus.error("the templates read only extra columns, and there are none"));
+        }
+        check_columns(&templates, corpus)?;
+        Ok(Self(Kind::Words(Box::new(Lexicon::learn(templates, corpus)))))
+    }
+
+    /// Takes the numbers of items' own features.
+    pub(crate) fn of_items(names: Vocabulary) -> Self {
+        Self(Kind::Items(names))
+    }
+
+    /// The features of each token. Those that training did not see are left out.
+    pub fn encode<'a>(&self, corpus: &'a Corpus) -> Result<Cow<'a, Features>, Error> {
+        Ok(match &self.0 {
+            _ if corpus.tokens() == 0 => Cow::Borrowed(&corpus.items),
+            Kind::Words(lexicon) => Cow::Owned(
+                check_columns(&lexicon.templates, corpus).map(|()| lexicon.encode(corpus))?,
+            ),
+            Kind::Items(_) if corpus.columns() > 0 => {
+                return Err(corpus.error("the model was trained on ready-made features, and cannot read words; give it items with the same features"));
+            }
+            Kind::Items(_) if corpus.attributes.is_empty() => Cow::Borrowed(&corpus.items),
+            Kind::Items(names) => {
+                let known: Vec<_> = corpus.attributes.iter().map(|name| names.id(name)).collect();
+                let rows = corpus.items.rows().map(|row| {
+                    row.iter().filter_map(|(id, value)| Some((known[id as usize]?, value)))
+                });
+                Cow::Owned(rows.collect())
+            }
+        })
+    }
+
+    /// The number of features.
+    pub fn features(&self) -> usize {
+        match &self.0 {
+            Kind::Words(lexicon) => lexicon.offsets().pop().unwrap_or(0) as usize,
+            Kind::Items(names) => names.len(),
+        }
+    }
+
+    /// A feature's name, such as `U01:the`.
+    pub fn name(&self, feature: u32) -> Option<String> {
+        ((feature as usize) < self.features()).then(|| match &self.0 {
+            Kind::Words(lexicon) => lexicon.name(feature),
+            Kind::Items(names) => names[feature].to_owned(),
+        })
+    }
+
+    /// The templates, with each `*` spelt out; none for items.
+    pub fn templates(&self) -> Option<&Templates> {
+        match &self.0 {
+            Kind::Words(lexicon) => Some(&lexicon.templates),
+            Kind::Items(_) => None,
+        }
+    }
+
+    pub(crate) fn attributes(&self) -> Option<&Vocabulary> {
+        match &self.0 {
+            Kind::Words(_) => None,
+            Kind::Items(names) => Some(names),
+        }
+    }
+
+    /// Whether a template has read this value from some column.
+    pub(crate) fn knows(&self, value: &str) -> bool {
+        matches!(&self.0, Kind::Words(lexicon) if lexicon.values.id(value).is_some())
+    }
+
+    pub(crate) fn has_transitions(&self) -> bool {
+        self.templates().is_none_or(|templates| templates.transitions)
+    }
+
+    /// Keeps these features, which ascend, and numbers them from 0.
+    pub(crate) fn retain(&mut self, kept: &[u32]) {
+        match &mut self.0 {
+            Kind::Words(lexicon) => lexicon.retain(kept),
+            Kind::Items(names) if kept.len() == names.len() => {}
+            Kind::Items(names) => *names = kept.iter().map(|&feature| &names[feature]).collect(),
+        }
+    }
+}
+
+fn check_columns(templates: &Templates, corpus: &Corpus) -> Result<(), Error> {
+    let (found, last) = (corpus.columns(), templates.columns() - 1);
+    match found {
+        0 => Err(corpus.error("templates need words, but these tokens are items with ready-made features")),
+        _ if found <= last => Err(corpus.error(format!(
+            "the features read column {} (%x[row,{last}] in the templates), but tokens have only {found} beside the label",
+            last + 1
+        ))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,10 @@
+//! From tokens to numbered features.
+
+mod encoder;
+mod function;
+mod lexicon;
+mod table;
+mod templates;
+
+pub use encoder::Encoder;
+pub use templates::Templates;

@@ -1,0 +1,222 @@
+//! Reading corpus files, in parallel blocks.
+
+use std::path::Path;
+
+use trellium_io::{Block, Encoding, Text, extension};
+
+use super::dialect::Dialect;
+use super::{Format, LabelColumn, Tagged, assignment, items};
+use crate::corpus::Column;
+use crate::{Corpus, Decoding, Error, Evaluation, Tagger};
+
+/// How to read corpus files. Whatever is not set is told from the file.
+///
+/// The path `-` is standard input, `.gz` files are decompressed, and a folder stands for the
+/// problem set's files in it: `train-N.txt` for [`Self::read`], and otherwise `test-N.txt`.
+#[derive(Clone, Copy, Debug)]
+pub struct Reader<'a> {
+    pub(super) format: Option<Format>,
+    pub(super) label: Option<LabelColumn>,
+    pub(super) columns: usize,
+    pub(super) tagger: Option<&'a Tagger>,
+    encoding: Option<Encoding>,
+    first: usize,
+}
+
+impl Default for Reader<'_> {
+    fn default() -> Self {
+        Self {
+            format: None,
+            label: None,
+            columns: 1,
+            tagger: None,
+            encoding: None,
+            first: usize::MAX,
+        }
+    }
+}
+
+impl Reader<'_> {
+    /// A reader that tells each file's format from its first lines.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The format of every file.
+    pub fn format(self, format: impl Into<Option<Format>>) -> Self {
+        Self { format: format.into(), ..self }
+    }
+
+    /// The column of labels. By default it is the last, or UPOS in CoNLL-U, or where a tagger's
+    /// training data had it.
+    pub fn label(self, label: impl Into<Option<LabelColumn>>) -> Self {
+        Self { label: label.into(), ..self }
+    }
+
+    /// The encoding of files that are not UTF-8.
+    pub fn encoding(self, encoding: impl Into<Option<Encoding>>) -> Self {
+        Self { encoding: encoding.into(), ..self }
+    }
+
+    /// How many fields of CoNLL-U to keep, from FORM on and without the label. By default only FORM:
+    /// the others give the answer away.
+    pub fn conllu_columns(self, columns: usize) -> Self {
+        Self { columns: columns.max(1), ..self }
+    }
+
+    /// Makes [`Self::read`] keep only the first `sentences`.
+    pub fn first(self, sentences: usize) -> Self {
+        Self { first: sentences, ..self }
+    }
+
+    /// Reads labelled files as one corpus.
+    pub fn read(&self, paths: &[impl AsRef<Path>]) -> Result<Corpus, Error> {
+        self.read_part(paths, "train")
+    }
+
+    /// As [`Self::read`], but a folder stands for its `test-N.txt`.
+    pub fn read_held_out(&self, paths: &[impl AsRef<Path>]) -> Result<Corpus, Error> {
+        self.read_part(paths, "test")
+    }
+
+    fn read_part(&self, paths: &[impl AsRef<Path>], part: &str) -> Result<Corpus, Error> {
+        let mut corpus = Corpus::new();
+        for path in assignment::expand(paths, part)? {
+            if corpus.sentences() < self.first {
+                self.add(Text::from_path(&path, self.encoding)?, &extension(&path), &mut corpus)?;
+            }
+        }
+        Ok(corpus)
+    }
+
+    /// Reads one labelled text, such as a string in memory.
+    pub fn read_text(&self, text: Text) -> Result<Corpus, Error> {
+        let mut corpus = Corpus::new();
+        self.add(text, "", &mut corpus).map(|()| corpus)
+    }
+
+    fn add(&self, text: Text, extension: &str, corpus: &mut Corpus) -> Result<(), Error> {
+        self.blocks(text, extension, true, |part, _, _| Ok(part), |part| {
+            if corpus.tokens() > 0 && corpus.columns() != part.columns() {
+                let (found, expected) = (part.columns(), corpus.columns());
+                return Err(part.error(format!("tokens have {found} columns beside the label, but {expected} in the files before")));
+            }
+            corpus.extend(&part, 0..self.first - corpus.sentences());
+            Ok(())
+        })
+    }
+
+    /// Parses blocks of whole sentences and runs `work` on them in parallel. `consume` gets the
+    /// results in order. If `strict`, the file must have sentences, and they must have labels.
+    fn blocks<T: Send, E: From<Error> + From<trellium_io::Error> + Send>(
+        &self,
+        mut text: Text,
+        extension: &str,
+        strict: bool,
+        work: impl Fn(Corpus, &Dialect, Block) -> Result<T, Error> + Sync,
+        mut consume: impl FnMut(T) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let source = text.source().clone();
+        let empty =
+            || if strict { Err(source.error("the file has no sentences").into()) } else { Ok(()) };
+        while text.peek()?.is_some_and(|block| block.text.trim_ascii().is_empty()) {
+            text.next();
+        }
+        let Some(first) = text.peek()? else { return empty() };
+        let dialect = Dialect::detect(self, source.clone(), extension, first, strict)?;
+        let mut tokens = 0;
+        let mut consume = |(count, result)| {
+            tokens += count;
+            consume(result)
+        };
+        let parse = |block: Block| -> Result<_, E> {
+            let corpus = self.parse(&dialect, &block)?;
+            Ok((corpus.tokens(), work(corpus, &dialect, block)?))
+        };
+        match dialect.format {
+            Format::Assignment => consume(parse(text.read_all()?)?),
+            Format::Svmlight => {
+                let _ = items::last_sentence_start;
+                consume(parse(text.read_all()?)?)
+            }
+            Format::Conllu | Format::Columns | Format::Crfsuite => {
+                text.paragraphs().map_blocks(parse, consume)
+            }
+            _ => text.map_blocks(parse, consume),
+        }?;
+        if tokens == 0 { empty() } else { Ok(()) }
+    }
+
+    fn parse(&self, dialect: &Dialect, block: &Block) -> Result<Corpus, Error> {
+        let mut corpus = Corpus {
+            columns: vec![Column::default(); dialect.inputs.len()],
+            sources: vec![(0, dialect.source.clone())],
+            schema: Some(dialect.schema()),
+            ..Corpus::new()
+        };
+        let known = self.tagger.and_then(|tagger| tagger.encoder.attributes());
+        match dialect.format {
+            Format::Conllu | Format::Columns => dialect.parse_columns(block, &mut corpus),
+            Format::Assignment => dialect.parse_assignment(block, &mut corpus),
+            Format::Crfsuite => dialect.parse_crfsuite(block, known, &mut corpus),
+            Format::Svmlight => dialect.parse_svmlight(block, known, &mut corpus),
+            _ => dialect.parse_running_text(block, &mut corpus),
+        }?;
+        corpus.end_sentence();
+        Ok(corpus)
+    }
+}
+
+impl Tagger {
+    fn reader<'a>(&'a self, reader: &Reader<'a>) -> Reader<'a> {
+        Reader { tagger: Some(self), ..*reader }.conllu_columns(self.columns())
+    }
+
+    /// Tags files, labelled or not, a block of sentences at a time and in bounded memory. `render`
+    /// runs on the blocks in parallel, and `write` gets its results in order. Sentences from a pipe
+    /// are tagged as they arrive.
+    pub fn predict_files<T: Send, E: From<Error> + From<trellium_io::Error> + Send>(
+        &self,
+        reader: &Reader<'_>,
+        paths: &[impl AsRef<Path>],
+        decoding: Decoding,
+        render: impl Fn(Tagged<'_>) -> T + Sync,
+        mut write: impl FnMut(T) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let tag = |corpus: Corpus, dialect: &Dialect, block: Block| {
+            let predictions = self.worker().predict(&corpus, decoding)?;
+            Ok(render(Tagged {
+                tagger: self,
+                dialect,
+                block: &block,
+                corpus: &corpus,
+                predictions: &predictions,
+            }))
+        };
+        for path in assignment::expand(paths, "test")? {
+            let text = Text::from_path(&path, reader.encoding)?.streaming();
+            let text = if self.reads_items() { text } else { text.verbatim() };
+            self.reader(reader).blocks(text, &extension(&path), false, tag, &mut write)?;
+        }
+        Ok(())
+    }
+
+    /// [`Self::evaluate`] on labelled files, in bounded memory.
+    pub fn evaluate_files(
+        &self,
+        reader: &Reader<'_>,
+        paths: &[impl AsRef<Path>],
+        decoding: Decoding,
+    ) -> Result<Evaluation, Error> {
+        let mut total = Evaluation::default();
+        for path in assignment::expand(paths, "test")? {
+            let text = Text::from_path(&path, reader.encoding)?;
+            let evaluate = |corpus: Corpus, _: &Dialect, _| self.evaluate(&corpus, decoding);
+            self.reader(reader).blocks(text, &extension(&path), true, evaluate, |part| {
+                total.merge(&part);
+                Ok::<_, Error>(())
+            })?;
+        }
+        Ok(total)
+    }
+}

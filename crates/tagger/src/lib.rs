@@ -1,0 +1,50 @@
+//! Sequence taggers, from a corpus to labels.
+//!
+//! ```
+//! use trellium_tagger::{Corpus, Training};
+//!
+//! let mut corpus = Corpus::new();
+//! corpus.push(&["Dogs", "bark", "."], &["NOUN", "VERB", "PUNCT"])?;
+//! corpus.push(&["Birds", "sing", "!"], &["NOUN", "VERB", "PUNCT"])?;
+//! let tagger = Training::new().fit(&corpus)?.model;
+//!
+//! let mut worker = tagger.worker();
+//! assert_eq!(worker.tag(&["Cats", "purr", "."])?, ["NOUN", "VERB", "PUNCT"]);
+//! # Ok::<(), trellium_tagger::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read a corpus, in any [`Format`] | [`Reader`] |
+//! | Give more columns, or your own features | [`Corpus::push_columns`], [`Corpus::push_items`] |
+//! | Choose the features and the trainer | [`Training`], [`Templates`] |
+//! | Get confidences or n-best lists, or fix labels | [`Worker::predict`], [`Decoding`] |
+//! | Tag files, as they stream in | [`Tagger::predict_files`] |
+//! | Score a tagger | [`Tagger::evaluate`] |
+//! | Add edges that break the chain | [`SkipChain`] |
+
+mod corpus;
+mod error;
+mod evaluation;
+mod features;
+mod format;
+mod skip_chain;
+mod spans;
+mod tagger;
+mod training;
+mod worker;
+
+pub use corpus::Corpus;
+pub use error::Error;
+pub use evaluation::{Evaluation, Tally};
+pub use features::{Encoder, Templates};
+pub use format::{Format, LabelColumn, Reader, Tagged};
+pub use skip_chain::{Skip, SkipChain, SkipTagger};
+pub use spans::{Scheme, Spans};
+pub use tagger::Tagger;
+pub use training::{Fit, HeldOut, Training};
+pub use trellium_crf::Crf;
+pub use trellium_linear_chain::{Pairs, Progress, Report, Stopped, Trainer};
+pub use trellium_perceptron::Perceptron;
+pub use trellium_ssvm::Ssvm;
+pub use worker::{Decoding, Labelling, Prediction, Worker};

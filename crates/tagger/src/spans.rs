@@ -1,0 +1,188 @@
+//! Labels that mark spans, such as `B-PER I-PER O`.
+
+use std::fmt;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use trellium_chain::Chain;
+use trellium_io::Vocabulary;
+
+use crate::Corpus;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    Outside,
+    Begin,
+    Inside,
+    End,
+    Single,
+}
+
+/// A label, read as a token's part in a span of some kind.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Part<'a> {
+    role: Role,
+    kind: &'a str,
+}
+
+/// What lies before and after every sentence.
+pub(crate) const OUTSIDE: Part<'static> = Part { role: Role::Outside, kind: "" };
+
+impl<'a> Part<'a> {
+    pub(crate) fn parse(label: &'a str) -> Option<Self> {
+        let (prefix, kind) = label.split_once(['-', '_']).unwrap_or((label, ""));
+        let role = match prefix {
+            "O" | "o" if kind.is_empty() => Role::Outside,
+            "B" | "b" => Role::Begin,
+            "I" | "i" | "M" | "m" => Role::Inside,
+            "E" | "e" | "L" | "l" => Role::End,
+            "S" | "s" | "U" | "u" => Role::Single,
+            _ => return None,
+        };
+        Some(Self { role, kind })
+    }
+
+    /// The part of each label, if they all mark spans.
+    pub(crate) fn parse_all(labels: &'a Vocabulary) -> Option<Vec<Self>> {
+        let parts: Vec<Self> = labels.iter().map(Self::parse).collect::<Option<_>>()?;
+        // Bare letters such as B and E can be ordinary classes. O, or all of B, M, E and S, say not.
+        let has = |role| parts.iter().any(|part| part.role == role);
+        let marked = has(Role::Outside)
+            || parts.iter().all(|part| !part.kind.is_empty())
+            || has(Role::Begin) && has(Role::Inside);
+        (marked && (has(Role::Begin) || has(Role::Inside))).then_some(parts)
+    }
+
+    fn is_open(self) -> bool {
+        matches!(self.role, Role::Begin | Role::Inside)
+    }
+
+    /// Whether this token is in the same span as the one before, by conlleval's rules.
+    fn continues(self, before: Self) -> bool {
+        before.is_open()
+            && matches!(self.role, Role::Inside | Role::End)
+            && self.kind == before.kind
+    }
+}
+
+/// The kind and the tokens of each span in a sentence.
+pub(crate) fn spans<'a>(
+    parts: impl Iterator<Item = Part<'a>>,
+    out: &mut Vec<(&'a str, Range<usize>)>,
+) {
+    out.clear();
+    let mut before = OUTSIDE;
+    for (position, part) in parts.enumerate() {
+        match out.last_mut() {
+            Some((_, tokens)) if part.continues(before) => tokens.end += 1,
+            _ if part.role == Role::Outside => {}
+            _ => out.push((part.kind, position..position + 1)),
+        }
+        before = part;
+    }
+}
+
+/// A convention for marking spans.
+// Saved taggers hold the position of a variant: add new ones at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Scheme {
+    /// Every span starts with B. It is also called BIO.
+    Iob2,
+    /// B only separates two spans of one kind.
+    Iob1,
+    /// A span is S alone, or runs from B to E. It is also spelt BILOU and BMES.
+    Bioes,
+}
+
+impl fmt::Display for Scheme {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(["IOB2", "IOB1", "BIOES"][*self as usize])
+    }
+}
+
+impl Scheme {
+    fn allows(self, before: Part<'_>, part: Part<'_>) -> bool {
+        match (self, part.role) {
+            (Self::Iob1, Role::Begin) => before.is_open() && before.kind == part.kind,
+            (Self::Iob1, _) => true,
+            (_, Role::Inside | Role::End) => part.continues(before),
+            (Self::Iob2, _) => true,
+            (Self::Bioes, _) => !before.is_open(),
+        }
+    }
+
+    /// `chain` with every ill-formed step ruled out, the first and last included.
+    pub(crate) fn constrain(
+        self,
+        chain: &Chain<f32>,
+        labels: &Vocabulary,
+    ) -> Result<Chain<f32>, trellium_chain::Error> {
+        let (mut chain, parts) = (chain.clone(), Part::parse_all(labels).unwrap_or_default());
+        for (from, &before) in parts.iter().enumerate() {
+            (0..parts.len())
+                .filter(|&to| !self.allows(before, parts[to]))
+                .try_for_each(|to| chain.forbid(from, to))?;
+        }
+        let score = |allowed| if allowed { 0.0 } else { f32::NEG_INFINITY };
+        let start: Vec<_> = parts.iter().map(|&part| score(self.allows(OUTSIDE, part))).collect();
+        let end: Vec<_> = parts.iter().map(|&part| score(self.allows(part, OUTSIDE))).collect();
+        chain.with_start(&start)?.with_end(&end)
+    }
+}
+
+/// How a training corpus marks its spans.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spans {
+    /// The scheme that it follows most closely.
+    pub scheme: Scheme,
+    /// The steps from one label to the next that break that scheme.
+    pub violations: usize,
+    /// Where the first is: its file and line, or its sentence.
+    pub first_violation: Option<String>,
+    /// Whether they are few enough for predictions to be held to the scheme.
+    pub enforced: bool,
+}
+
+impl Spans {
+    pub(crate) fn detect(labels: &Vocabulary, gold: &[u32], corpus: &Corpus) -> Option<Self> {
+        let parts = Part::parse_all(labels)?;
+        let part = |token: usize| parts[gold[token] as usize];
+        let steps = corpus.ranges().flat_map(|tokens| {
+            let around = move |token: usize| {
+                Some(token).filter(|token| (tokens.start..tokens.end).contains(token))
+            };
+            (tokens.start..=tokens.end)
+                .map(move |token| (around(token.wrapping_sub(1)), around(token)))
+        });
+        let steps = steps.map(|(before, token)| {
+            (before.map_or(OUTSIDE, part), token.map_or(OUTSIDE, part), token.or(before))
+        });
+        let count = steps
+            .clone()
+            .filter(|(before, part, _)| part.role != Role::Outside && !part.continues(*before))
+            .count();
+        let has = |role| parts.iter().any(|part| part.role == role);
+        let candidates: &[_] = match (has(Role::Begin), has(Role::End) || has(Role::Single)) {
+            (_, true) => &[Scheme::Bioes],
+            (true, false) => &[Scheme::Iob2, Scheme::Iob1],
+            (false, false) => &[Scheme::Iob1],
+        };
+        let measure = |&scheme: &Scheme| {
+            let mut broken =
+                steps.clone().filter(|&(before, part, _)| !scheme.allows(before, part));
+            let first_violation =
+                broken.next().and_then(|step| step.2).map(|token| corpus.place(token));
+            let violations = usize::from(first_violation.is_some()) + broken.count();
+            // With no O and no S, a sentence of one token would have no legal label.
+            let possible = scheme != Scheme::Bioes || has(Role::Outside) || has(Role::Single);
+            Self {
+                scheme,
+                violations,
+                first_violation,
+                enforced: possible && 4 * violations <= count,
+            }
+        };
+        candidates.iter().map(measure).min_by_key(|spans| spans.violations)
+    }
+}

@@ -1,0 +1,157 @@
+//! A trained tagger, and its file.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use trellium_io::{FileFormat, Source, Vocabulary};
+use trellium_linear_chain::Model;
+
+use crate::corpus::Schema;
+use crate::spans::Part;
+use crate::{Encoder, Error, Scheme, Templates, Worker};
+
+const FORMAT: FileFormat = FileFormat::new("tagger", 1);
+
+/// All that prediction needs: labels, features and weights.
+#[derive(Clone, Debug)]
+pub struct Tagger {
+    pub(crate) settings: Vec<(String, String)>,
+    pub(crate) schema: Schema,
+    pub(crate) labels: Vocabulary,
+    pub(crate) scheme: Option<Scheme>,
+    /// The words of the training data.
+    pub(crate) words: Vocabulary,
+    pub(crate) encoder: Encoder,
+    pub(crate) model: Model,
+}
+
+/// The two large parts are encoded on their own, so that two threads can decode them.
+#[derive(Serialize, Deserialize)]
+struct Saved<'a, Settings, Labels> {
+    settings: Settings,
+    schema: Schema,
+    labels: Labels,
+    scheme: Option<Scheme>,
+    #[serde(borrow)]
+    features: Bytes<'a>,
+    #[serde(borrow)]
+    weights: Bytes<'a>,
+}
+
+#[derive(Deserialize)]
+struct Bytes<'a>(&'a [u8]);
+
+impl Serialize for Bytes<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(self.0)
+    }
+}
+
+impl Tagger {
+    /// Saves the tagger. If anything fails, an old file at `path` stays whole.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let source = &Source::from(path.as_ref());
+        let (features, weights) = rayon::join(
+            || postcard::to_stdvec(&self.encoder),
+            || postcard::to_stdvec(&(&self.model, &self.words)),
+        );
+        let Self { settings, schema, labels, scheme, .. } = self;
+        let [features, weights] =
+            [features, weights].map(|part| part.map_err(|error| FORMAT.invalid(source, error)));
+        let (features, weights) = (Bytes(&features?), Bytes(&weights?));
+        Ok(FORMAT.save(
+            path,
+            &Saved { settings, schema: *schema, labels, scheme: *scheme, features, weights },
+        )?)
+    }
+
+    /// Loads a saved tagger.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let (source, payload) = (&Source::from(path.as_ref()), FORMAT.load_payload(&path)?);
+        let Saved { settings, schema, labels, scheme, features, weights } =
+            FORMAT.decode(&payload, source)?;
+        let (encoder, weights) =
+            rayon::join(|| FORMAT.decode(features.0, source), || FORMAT.decode(weights.0, source));
+        let (model, words) = weights?;
+        let tagger = Self { settings, schema, labels, scheme, words, encoder: encoder?, model };
+        let fits = tagger.labels.len() == tagger.model.labels()
+            && tagger.encoder.features() == tagger.model.weights().layout().features()
+            && schema.label <= schema.width
+            && schema.width < usize::MAX
+            && (scheme.is_none() || Part::parse_all(&tagger.labels).is_some());
+        if fits {
+            Ok(tagger)
+        } else {
+            Err(FORMAT.invalid(source, "its labels, features and weights disagree").into())
+        }
+    }
+
+    /// A worker, which keeps its buffers between sentences. Make one for each thread.
+    pub fn worker(&self) -> Worker<'_> {
+        Worker::new(self)
+    }
+
+    /// The labels, in order of their numbers.
+    pub fn labels(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
+        self.labels.iter()
+    }
+
+    /// The label with a number from a [`Labelling`](crate::Labelling).
+    ///
+    /// # Panics
+    /// Like indexing, if there is no such label.
+    pub fn label(&self, label: u32) -> &str {
+        &self.labels[label]
+    }
+
+    /// The span scheme that predictions follow.
+    pub fn scheme(&self) -> Option<Scheme> {
+        self.scheme
+    }
+
+    /// How it was trained, as names and values.
+    pub fn settings(&self) -> &[(String, String)] {
+        &self.settings
+    }
+
+    /// The features.
+    pub fn encoder(&self) -> &Encoder {
+        &self.encoder
+    }
+
+    /// The weights.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// The number of columns that it reads, not counting the label; 0 if it reads items.
+    pub fn columns(&self) -> usize {
+        self.encoder.templates().map_or(0, Templates::columns)
+    }
+
+    pub(crate) fn reads_items(&self) -> bool {
+        self.columns() == 0
+    }
+
+    /// For each label, the `count` features with the greatest positive weights, strongest first.
+    pub fn strongest_features(&self, count: usize) -> Vec<Vec<(String, f32)>> {
+        let mut weights = vec![Vec::new(); self.labels.len()];
+        for feature in 0..self.encoder.features() as u32 {
+            let positive = self.model.weights().of(feature).filter(|&(_, weight)| weight > 0.0);
+            positive.for_each(|(label, weight)| weights[label].push((feature, weight)));
+        }
+        let stronger = |a: &(u32, f32), b: &(u32, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+        let strongest = |mut weights: Vec<_>| {
+            if count < weights.len() {
+                weights.select_nth_unstable_by(count, stronger);
+                weights.truncate(count);
+            }
+            weights.sort_unstable_by(stronger);
+            weights
+                .into_iter()
+                .filter_map(|(feature, weight)| Some((self.encoder.name(feature)?, weight)))
+                .collect()
+        };
+        weights.into_iter().map(strongest).collect()
+    }
+}

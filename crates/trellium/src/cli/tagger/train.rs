@@ -1,0 +1,249 @@
+//! `trellium tagger train`.
+
+use std::borrow::Cow;
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::ValueEnum;
+use serde_json::json;
+use trellium::io::check_output;
+use trellium::tagger::{Crf, Fit, Pairs, Perceptron, Ssvm, Templates, Training};
+
+use super::CorpusArguments;
+use crate::cli::options::{non_negative, positive};
+use crate::cli::output::percent;
+use crate::cli::training::Trained;
+use crate::cli::{Context, usage};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Algorithm {
+    /// A conditional random field: the most accurate, with probabilities
+    Crf,
+    /// The averaged perceptron: the quickest
+    Perceptron,
+    /// A structured SVM
+    Ssvm,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Weights {
+    /// The (feature, label) and (label, label) pairs in the data, as in CRFsuite
+    Observed,
+    /// Those, every transition, and every label for a feature seen five times
+    Frequent,
+    /// Every pair, as in CRF++
+    All,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  trellium tagger train datasets/pos/train.txt -o pos.model
+  trellium tagger train datasets/names/train.txt -o names.model --algorithm ssvm --l2 5
+  trellium tagger train datasets/pos/train.txt -o five.model --algorithm perceptron \\
+      --features assignment --first 1000 --epochs 50 --no-shuffle")]
+pub(super) struct Arguments {
+    /// Labelled files, or a folder of the problem set's train-N.txt
+    #[arg(required = true)]
+    data: Vec<PathBuf>,
+    /// Where to save the model
+    #[arg(long, short, value_name = "MODEL")]
+    output: PathBuf,
+    /// The trainer
+    #[arg(long, value_enum, default_value = "crf", ignore_case = true)]
+    algorithm: Algorithm,
+    /// The default features, the problem set's five, or a file of CRF++ templates
+    #[arg(long, value_name = "default|assignment|FILE")]
+    features: Option<PathBuf>,
+    /// Held-out data: the model that scores best on it is kept
+    #[arg(long, value_name = "DATA")]
+    dev: Option<PathBuf>,
+    /// Train on the first N sentences only
+    #[arg(long, value_name = "N", value_parser = positive)]
+    first: Option<usize>,
+    /// The perceptron's epochs [default: 10], or the others' most iterations [default: 1000]
+    #[arg(long, visible_alias = "iterations", value_name = "N", value_parser = positive)]
+    epochs: Option<usize>,
+    /// Perceptron: take the sentences in the order given
+    #[arg(long)]
+    no_shuffle: bool,
+    /// CRF: the weight of ‖w‖₁, for a smaller model [default: 0]
+    #[arg(long, value_name = "X", value_parser = non_negative)]
+    l1: Option<f64>,
+    /// CRF and SVM: the weight of ½‖w‖² [default: 1 and 20]
+    #[arg(long, value_name = "X", value_parser = non_negative)]
+    l2: Option<f64>,
+    /// CRF: the head start of each wrong label in training [default: 0]
+    #[arg(long, value_name = "X", value_parser = non_negative)]
+    margin: Option<f64>,
+    /// CRF: the least relative gain in five iterations [default: 0.0001]. SVM: the relative duality gap [default: 0.01]
+    #[arg(long, value_name = "X", value_parser = non_negative)]
+    tolerance: Option<f64>,
+    /// Which pairs get a weight [default: frequent for the CRF, otherwise all]
+    #[arg(long, value_enum)]
+    weights: Option<Weights>,
+    #[command(flatten)]
+    corpus: CorpusArguments,
+}
+
+/// Applies a setter if its option was given.
+fn given<T, V>(settings: T, value: Option<V>, set: fn(T, V) -> T) -> T {
+    value.into_iter().fold(settings, set)
+}
+
+impl Arguments {
+    fn training<'a>(&self, seed: u64) -> Result<Training<'a>> {
+        use Algorithm as A;
+        let options: [(_, _, &[A]); 5] = [
+            ("--no-shuffle", self.no_shuffle, &[A::Perceptron]),
+            ("--l1", self.l1.is_some(), &[A::Crf]),
+            ("--margin", self.margin.is_some(), &[A::Crf]),
+            ("--l2", self.l2.is_some(), &[A::Crf, A::Ssvm]),
+            ("--tolerance", self.tolerance.is_some(), &[A::Crf, A::Ssvm]),
+        ];
+        if let Some((option, _, users)) =
+            options.iter().find(|(_, given, users)| *given && !users.contains(&self.algorithm))
+        {
+            let names: Vec<_> = users
+                .iter()
+                .filter_map(A::to_possible_value)
+                .map(|name| name.get_name().to_owned())
+                .collect();
+            return Err(usage(format!(
+                "{option} applies only to --algorithm {}",
+                names.join(" or ")
+            )));
+        }
+        let pairs = self
+            .weights
+            .map(|weights| [Pairs::Observed, Pairs::Frequent, Pairs::All][weights as usize]);
+        Ok(match self.algorithm {
+            A::Crf => {
+                let crf =
+                    given(given(Training::default_trainer(), self.l1, Crf::l1), self.l2, Crf::l2);
+                let crf =
+                    given(given(crf, self.margin, Crf::margin), self.tolerance, Crf::tolerance);
+                Training::new().trainer(given(
+                    given(crf, self.epochs, Crf::iterations),
+                    pairs,
+                    Crf::pairs,
+                ))
+            }
+            A::Perceptron => {
+                let perceptron = Perceptron::new().seed(seed).shuffle(!self.no_shuffle);
+                Training::new().trainer(given(
+                    given(perceptron, self.epochs, Perceptron::epochs),
+                    pairs,
+                    Perceptron::pairs,
+                ))
+            }
+            A::Ssvm if self.l2 == Some(0.0) => return Err(usage("the SVM needs --l2 above 0")),
+            A::Ssvm => {
+                let ssvm = given(
+                    given(Ssvm::new().seed(seed), self.l2, Ssvm::l2),
+                    self.tolerance,
+                    Ssvm::tolerance,
+                );
+                Training::new().trainer(given(
+                    given(ssvm, self.epochs, Ssvm::iterations),
+                    pairs,
+                    Ssvm::pairs,
+                ))
+            }
+        })
+    }
+}
+
+pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
+    let training = arguments.training(context.seed)?;
+    let Arguments { data, output, features, dev, .. } = &arguments;
+    let named = |name: &str| features.as_deref() == Some(Path::new(name));
+    let file = features.as_ref().filter(|_| !named("default") && !named("assignment"));
+    check_output(output, data.iter().chain(dev).chain(file))?;
+
+    let templates = file.map(|file| Templates::from_text(context.open(file)?)).transpose()?;
+    let reader = arguments
+        .corpus
+        .reader(context)
+        .conllu_columns(templates.as_ref().map_or(1, Templates::columns));
+    let corpus = reader.first(arguments.first.unwrap_or(usize::MAX)).read(data)?;
+    let held_out = dev.as_ref().map(|dev| reader.read_held_out(&[dev])).transpose()?;
+    let templates = match templates {
+        None if named("assignment") => Some(Templates::assignment(&corpus).parse()?),
+        None if named("default") && corpus.columns() > 0 => Some(Templates::DEFAULT.parse()?),
+        templates => templates,
+    };
+    let (sentences, tokens) = (corpus.sentences(), corpus.tokens());
+    let format = corpus.format().map(|format| format.to_string()).unwrap_or_default();
+
+    let is_perceptron = arguments.algorithm == Algorithm::Perceptron;
+    let (unit, measure) =
+        if is_perceptron { ("epoch", "mistakes") } else { ("iteration", "objective") };
+    let bar = context.bar(unit, arguments.epochs.or(is_perceptron.then_some(10)));
+    let fit = training.templates(templates).held_out(held_out.as_ref()).fit_with(
+        Cow::Owned(corpus),
+        |now, score| {
+            let score =
+                score.map(|score| format!(", held out {}", percent(score))).unwrap_or_default();
+            bar.show(now.iteration, format_args!("{measure} {:.1}{score}", now.objective));
+            ControlFlow::Continue(())
+        },
+    )?;
+    drop(bar);
+    fit.model.save(output)?;
+
+    let Fit { model, report, parameters, duality_gap, spans, held_out } = fit;
+    if let Some(spans) = spans.filter(|spans| spans.violations > 0) {
+        let outcome = if spans.enforced {
+            "predictions will keep to it"
+        } else {
+            "too many to hold predictions to it"
+        };
+        let (count, scheme, place) =
+            (spans.violations, spans.scheme, spans.first_violation.unwrap_or_default());
+        context.note(format!(
+            "note: {count} of the labels break {scheme}, the first at {place}; {outcome}"
+        ));
+    }
+    let labels = model.labels().len();
+    let mut keys = json!({ "sentences": sentences, "tokens": tokens, "labels": labels, "format": format, "history": report.history });
+    // With held-out data, the saved model may be an earlier one than the last.
+    let kept = held_out
+        .as_ref()
+        .filter(|_| !is_perceptron)
+        .map(|scores| report.history[scores.best_iteration]);
+    let objective = kept.unwrap_or(report.objective());
+    let duality_gap = duality_gap.map(|gap| (gap + objective - report.objective()).max(0.0));
+    keys[measure] = json!(objective);
+    duality_gap.into_iter().for_each(|gap| keys["duality_gap"] = json!(gap));
+    if let Some(scores) = &held_out {
+        keys["dev"] = super::eval::to_json(&scores.best);
+        keys["dev"]["best_iteration"] = json!(scores.best_iteration);
+        keys["dev"]["history"] = json!(scores.history);
+    }
+    let trained = Trained {
+        model: output,
+        iterations: report.iterations,
+        stopped: &report.stopped,
+        parameters,
+    };
+    context.print_trained(trained, keys, |out| {
+        writeln!(out, "read {sentences} sentences as {format}: {tokens} tokens, {labels} labels")?;
+        match duality_gap {
+            _ if is_perceptron => writeln!(out, "{objective} mistakes in the last epoch")?,
+            Some(gap) => writeln!(out, "objective {objective:.6}, duality gap {gap:.6}")?,
+            None => writeln!(out, "objective {objective:.6}")?,
+        }
+        if let Some(scores) = &held_out {
+            let name = if scores.best.spans().is_some() { "span F1" } else { "accuracy" };
+            writeln!(
+                out,
+                "kept {unit} {}, with held-out {name} {}",
+                scores.best_iteration,
+                percent(scores.best.score())
+            )?;
+        }
+        Ok(())
+    })
+}
