@@ -2,37 +2,44 @@
 
 use super::floor::Clipped;
 use super::reseed::{EMPTY, frames_needed};
-use super::{Fit, Group, Note, Report, Run, Topology};
+use super::{Fit, Group, Note, Run, Topology};
 use crate::{Covariance, Error, Hmm, Parameters, Shape};
 
 impl Run<'_> {
-    /// Notes what is empty, and what rests on the floor.
-    pub(super) fn examine(&self, counts: &[f64], clipped: &[Clipped], report: &mut Report) {
+    /// Notes what is empty, and what rests on the floor. Returns
+    /// [`Report::unearned`](crate::Report::unearned).
+    pub(super) fn examine(
+        &self,
+        counts: &[f64],
+        clipped: &[Clipped],
+        notes: &mut Vec<Note>,
+    ) -> f64 {
+        let mut unearned = 0.0;
         let mixtures = self.shape.mixtures;
         for (state, counts) in counts.chunks(mixtures).enumerate() {
             if counts.iter().sum::<f64>() < EMPTY {
-                report.notes.push(Note::Empty { state, component: None });
+                notes.push(Note::Empty { state, component: None });
                 continue;
             }
             for (number, &frames) in counts.iter().enumerate() {
                 let component = (mixtures > 1).then_some(number);
                 if frames < EMPTY {
-                    report.notes.push(Note::Empty { state, component });
+                    notes.push(Note::Empty { state, component });
                 } else if let Some(Clipped { directions, columns }) =
                     clipped.get(state * mixtures + number)
                 {
                     if frames < frames_needed(self.shape) {
-                        report.unearned -=
-                            0.5 * frames * *directions as f64 * self.floor.level.ln();
+                        unearned -= 0.5 * frames * *directions as f64 * self.floor.level.ln();
                     }
                     let columns: Vec<_> =
                         columns.iter().copied().filter(|&c| !self.columns.explains(c)).collect();
                     if !columns.is_empty() {
-                        report.notes.push(Note::Floored { state, component, columns, frames });
+                        notes.push(Note::Floored { state, component, columns, frames });
                     }
                 }
             }
         }
+        unearned
     }
 
     /// Orders each state's components, and an ergodic model's states, by their means: by the first

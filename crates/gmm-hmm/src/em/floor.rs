@@ -10,8 +10,8 @@ use crate::{Covariance, Parameters, Shape};
 
 /// The lowest floor.
 pub(super) const LOWEST: f64 = 1e-15;
-/// An eigenvalue below this share of the largest is rounding error.
-const CONDITION: f64 = 1e-12;
+/// What is left of a column's variance, once the others explain all but this share, is rounding.
+const CONDITION: f64 = 1e-11;
 
 #[derive(Debug)]
 pub(super) struct Floor {
@@ -45,7 +45,10 @@ impl Floor {
     pub(super) fn admit(&mut self, start: &Parameters) {
         for component in (0..self.shape.components()).step_by(self.shape.sharing()) {
             let least = if self.shape.has_matrices() {
-                let scaled = self.scaled(start.covariance(component));
+                let scaled = in_units(start.covariance(component), &self.units);
+                if exceeds(&scaled, self.level) {
+                    continue;
+                }
                 let eigen = scaled.try_symmetric_eigen(f64::EPSILON, 100 * self.units.len());
                 eigen.map_or(self.level, |eigen| eigen.eigenvalues.min())
             } else {
@@ -61,23 +64,13 @@ impl Floor {
         self.level * self.units[column].powi(2)
     }
 
-    fn scaled(&self, covariance: &[f64]) -> DMatrix<f64> {
-        let size = self.units.len();
-        let entry = |i: usize, j: usize| covariance[i * size + j] / self.units[i] / self.units[j];
-        DMatrix::from_fn(size, size, entry)
-    }
-
     /// Clips the eigenvalues of one stored covariance.
     pub(super) fn apply(&self, covariance: &mut [f64]) -> Clipped {
         if self.shape.has_matrices() {
-            let scaled = self.scaled(covariance);
-            if exceeds(&scaled, |variance| self.level + CONDITION * variance) {
-                return Clipped::default();
-            }
-            if let Some(clipped) = self.clip_matrix(scaled, covariance) {
+            if let Some(clipped) = self.clip_matrix(covariance) {
                 return clipped;
             }
-            // Its scales are too far apart for an eigendecomposition: the diagonal is still sound.
+            // Rounding has spoilt the matrix, but its diagonal is still sound.
             let entries = covariance.iter_mut().enumerate();
             entries
                 .filter(|(at, _)| at % self.shape.diagonal_step() != 0)
@@ -95,32 +88,43 @@ impl Floor {
         Clipped { directions: columns.len(), columns }
     }
 
-    fn clip_matrix(&self, mut scaled: DMatrix<f64>, covariance: &mut [f64]) -> Option<Clipped> {
+    /// Works in units in which the floor is 1.
+    fn clip_matrix(&self, covariance: &mut [f64]) -> Option<Clipped> {
         let size = self.units.len();
-        (scaled.amax() < 1e100).then_some(())?;
+        let least =
+            |column: usize| self.variance(column).max(CONDITION * covariance[column * (size + 1)]);
+        let units: Vec<f64> = (0..size).map(|column| least(column).sqrt()).collect();
+        let mut scaled = in_units(covariance, &units);
+        if exceeds(&scaled, 1.0) {
+            return Some(Clipped::default());
+        }
         let eigen = scaled.clone().try_symmetric_eigen(f64::EPSILON, 100 * size)?;
-        let least = self.level.max(CONDITION * eigen.eigenvalues.max());
         let (mut directions, mut loadings) = (0, vec![0.0; size]);
         for (&value, vector) in eigen.eigenvalues.iter().zip(eigen.eigenvectors.column_iter()) {
-            if value < least {
-                scaled.ger(least - value, &vector, &vector, 1.0);
+            if value < 1.0 {
+                scaled.ger(1.0 - value, &vector, &vector, 1.0);
                 loadings.iter_mut().zip(&vector).for_each(|(loading, v)| *loading += v * v);
                 directions += 1;
             }
         }
         scaled.fill_upper_triangle_with_lower_triangle();
-        exceeds(&scaled, |_| least / 2.0).then_some(())?;
+        exceeds(&scaled, 0.5).then_some(())?;
         for (at, entry) in covariance.iter_mut().enumerate() {
-            *entry = scaled[at] * (self.units[at / size] * self.units[at % size]);
+            *entry = scaled[at] * (units[at / size] * units[at % size]);
         }
         let columns = (0..size).filter(|&column| loadings[column] > 0.2 / size as f64).collect();
         Some(Clipped { directions, columns })
     }
 }
 
-/// Whether a matrix stays positive definite when each diagonal entry loses its `margin`.
-fn exceeds(matrix: &DMatrix<f64>, margin: impl Fn(f64) -> f64) -> bool {
+fn in_units(covariance: &[f64], units: &[f64]) -> DMatrix<f64> {
+    let size = units.len();
+    DMatrix::from_fn(size, size, |i, j| covariance[i * size + j] / units[i] / units[j])
+}
+
+/// Whether every eigenvalue of a symmetric matrix is above `bound`.
+fn exceeds(matrix: &DMatrix<f64>, bound: f64) -> bool {
     let mut reduced = matrix.clone();
-    reduced.set_diagonal(&matrix.map_diagonal(|variance| variance - margin(variance)));
+    reduced.set_diagonal(&matrix.map_diagonal(|variance| variance - bound));
     reduced.cholesky().is_some()
 }

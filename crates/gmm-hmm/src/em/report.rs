@@ -18,7 +18,8 @@ pub struct Fit {
 pub struct Report {
     /// The number of steps from the chosen start to the model.
     pub iterations: usize,
-    /// Why EM stopped. [`Stopped::Stalled`] means that rounding made the likelihood fall.
+    /// Why EM stopped. [`Stopped::Stalled`] means that rounding made a step lose likelihood, and
+    /// that the step was undone.
     pub stopped: Stopped,
     /// The log-likelihood before each step. It falls only after a [`Note::Reseeded`].
     pub history: Vec<f64>,

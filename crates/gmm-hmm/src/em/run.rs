@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::expectation::{Expectation, Expectations};
-use super::floor::Floor;
+use super::floor::{Clipped, Floor};
 use super::maximisation::{Estimates, maximise};
 use super::reseed::Reseeder;
 use super::{Columns, Em, Fit, Note, Report};
@@ -12,6 +12,16 @@ use crate::{Error, Hmm, Progress, Sequences, Shape, Stopped};
 
 /// A fall in log-likelihood below this much a value is rounding.
 const ROUNDING: f64 = 1e-9;
+
+/// A model on EM's path.
+struct Point {
+    model: Hmm,
+    log_likelihood: f64,
+    /// The expected frames of each component.
+    counts: Vec<f64>,
+    /// What the floor did to each component in the step that led here.
+    clipped: Vec<Clipped>,
+}
 
 pub(super) struct Run<'a> {
     pub(super) em: &'a Em,
@@ -44,9 +54,7 @@ impl<'a> Run<'a> {
         progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
         let start = self.given.clone().map_or_else(|| self.best_start(), Ok)?;
-        let parameters = self.free_parameters(start.parameters());
-        let mut fit = self.iterate(start, self.em.iterations, self.em.tolerance, progress)?;
-        fit.report.parameters = parameters;
+        let mut fit = self.iterate(&start, self.em.iterations, self.em.tolerance, progress)?;
         if self.given.is_none() {
             self.sort(&mut fit)?;
         }
@@ -59,52 +67,48 @@ impl<'a> Run<'a> {
     /// Alternates E and M steps.
     pub(super) fn iterate(
         &self,
-        mut model: Hmm,
+        start: &Hmm,
         limit: usize,
         tolerance: f64,
         progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        let mut accumulator = self.columns.accumulator(self.shape);
+        let (mut model, mut accumulator) = (start.clone(), self.columns.accumulator(self.shape));
         let mut reseeder = Reseeder { em: self.em, columns: self.columns, notes: Vec::new() };
-        let (mut history, mut clipped, mut previous) = (Vec::new(), Vec::new(), f64::NEG_INFINITY);
-        loop {
+        let (mut history, mut clipped, mut previous) = (Vec::new(), Vec::new(), None::<Point>);
+        let (point, stopped) = loop {
             let (expected, estimates) = self.expect(&model, &mut accumulator)?;
             let (log_likelihood, iteration) = (expected.log_likelihood, history.len() + 1);
-            let gain = log_likelihood - previous;
-            let stopped = if tolerance > 0.0 && gain < -ROUNDING * self.data.values().len() as f64 {
-                Some(Stopped::Stalled)
-            } else if tolerance > 0.0 && gain < tolerance * self.data.frames() as f64 {
-                Some(Stopped::Converged)
-            } else if iteration > limit {
-                Some(Stopped::IterationLimit)
-            } else {
-                let flow = progress(Progress { iteration, objective: log_likelihood });
-                flow.is_break().then_some(Stopped::Interrupted)
-            };
-            if let Some(stopped) = stopped {
-                let (iterations, notes) = (history.len(), reseeder.notes);
-                let mut report = Report {
-                    iterations,
-                    stopped,
-                    history,
-                    log_likelihood,
-                    unearned: 0.0,
-                    parameters: 0,
-                    notes,
-                };
-                self.examine(&estimates.counts, &clipped, &mut report);
-                return Ok(Fit { model, report });
+            let point = Point { model, log_likelihood, counts: estimates.counts.clone(), clipped };
+            if let Some(previous) = previous.filter(|_| tolerance > 0.0) {
+                let gain = log_likelihood - previous.log_likelihood;
+                if gain < -ROUNDING * self.data.values().len() as f64 {
+                    history.pop();
+                    break (previous, Stopped::Stalled);
+                } else if gain < tolerance * self.data.frames() as f64 {
+                    break (point, Stopped::Converged);
+                }
+            }
+            if iteration > limit {
+                break (point, Stopped::IterationLimit);
+            } else if progress(Progress { iteration, objective: log_likelihood }).is_break() {
+                break (point, Stopped::Interrupted);
             }
             history.push(log_likelihood);
 
-            let mut parameters = model.parameters().clone();
+            let mut parameters = point.model.parameters().clone();
             let chain_counts = (&expected.start[..], &expected.transitions[..]);
             clipped = maximise(self.em, &mut parameters, chain_counts, &estimates, &self.floor);
             let reseeded =
                 iteration < limit && reseeder.reseed(&mut parameters, &estimates.counts, iteration);
-            previous = if reseeded { f64::NEG_INFINITY } else { log_likelihood };
+            previous = (!reseeded).then_some(point);
             model = Hmm::new(parameters)?;
-        }
+        };
+        let (Point { model, log_likelihood, counts, clipped }, mut notes) = (point, reseeder.notes);
+        let unearned = self.examine(&counts, &clipped, &mut notes);
+        let (iterations, parameters) = (history.len(), self.free_parameters(start.parameters()));
+        let report =
+            Report { iterations, stopped, history, log_likelihood, unearned, parameters, notes };
+        Ok(Fit { model, report })
     }
 
     /// The E step, taken again around each component's own mean if it lost precision.

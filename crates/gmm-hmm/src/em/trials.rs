@@ -99,7 +99,7 @@ impl Run<'_> {
         let steps = self.trial_steps();
         let trial = |number| {
             let (start, quietly) = (start(number)?, &mut |_| ControlFlow::Continue(()));
-            let fit = self.iterate(start.clone(), steps, Em::TOLERANCE, quietly)?;
+            let fit = self.iterate(&start, steps, Em::TOLERANCE, quietly)?;
             let score = fit.report.log_likelihood - fit.report.unearned;
             Ok::<_, Error>(Trial { start, end: fit.model, score })
         };

@@ -55,7 +55,9 @@ proptest! {
         let data = Sequences::new(values, shape.dimensions, &lengths).unwrap();
         prop_assume!(data.missing() < data.values().len());
         let em = Em::new(shape.states).mixtures(shape.mixtures).covariance(shape.covariance);
-        let Fit { model, report } = em.topology(topology).restarts(1).iterations(15).seed(seed).fit(&data).unwrap();
+        let fit = em.topology(topology).restarts(1).iterations(15).seed(seed).fit(&data).unwrap();
+        assert_rises(&fit, 1e-6);
+        let Fit { model, report } = fit;
         assert!(report.history.iter().chain([&report.log_likelihood]).all(|value| value.is_finite()));
         let parameters = model.parameters();
         let rows = [&parameters.start[..]].into_iter().chain(parameters.transitions.chunks(shape.states));
@@ -176,4 +178,12 @@ fn one_wild_value_does_not_raise_the_floor_for_the_others() {
     let Fit { model, report } = Em::new(3).fit(&Sequences::single(values, 1).unwrap()).unwrap();
     assert_close(&model.parameters().covariances[..2], &[1.0, 2.25], 0.15);
     assert!(report.unearned > 0.0 && matches!(report.notes[..], [Note::Floored { state: 2, .. }]));
+}
+
+#[test]
+fn a_wild_value_in_one_column_does_not_widen_a_constant_one() {
+    let mut values = regimes(200);
+    values[77] = 1e12;
+    let fit = Em::new(1).fit(&with_column(&values, |_| 3.0)).unwrap();
+    assert_close(&[fit.model.covariance_matrix(0)[(1, 1)] / Em::FLOOR], &[1.0], 1e-3);
 }

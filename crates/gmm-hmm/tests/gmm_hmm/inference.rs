@@ -10,13 +10,13 @@ use crate::em::shapes;
 use crate::support::*;
 use crate::textbook;
 
-/// The likelihood, the posteriors and the best path, by listing every path.
-fn enumerate(model: &Hmm, values: &[f64]) -> (f64, Vec<f64>, Vec<u32>) {
+/// The likelihood, the posteriors and the best paths, which gaps can tie, by listing every path.
+fn enumerate(model: &Hmm, values: &[f64]) -> (f64, Vec<f64>, Vec<Vec<u32>>) {
     let (parameters, count) = (model.parameters(), model.shape().states);
     let emissions: Vec<_> =
         values.chunks(model.shape().dimensions).map(|y| textbook::emission(model, y)).collect();
-    let (mut total, mut posteriors, mut best) =
-        (0.0, vec![0.0; emissions.len() * count], (0.0, vec![]));
+    let (mut total, mut posteriors, mut paths) =
+        (0.0, vec![0.0; emissions.len() * count], Vec::new());
     for code in 0..count.pow(emissions.len() as u32) {
         let path: Vec<usize> =
             (0..emissions.len()).map(|t| code / count.pow(t as u32) % count).collect();
@@ -26,11 +26,11 @@ fn enumerate(model: &Hmm, values: &[f64]) -> (f64, Vec<f64>, Vec<u32>) {
         let joint = parameters.start[path[0]] * moves * emitted;
         total += joint;
         path.iter().enumerate().for_each(|(t, state)| posteriors[t * count + state] += joint);
-        if joint > best.0 {
-            best = (joint, path.iter().map(|&state| state as u32).collect());
-        }
+        paths.push((joint, path.iter().map(|&state| state as u32).collect()));
     }
-    (total.ln(), posteriors.iter().map(|joint| joint / total).collect(), best.1)
+    let best = paths.iter().map(|path| path.0).fold(0.0, f64::max) * (1.0 - 1e-12);
+    let best = paths.into_iter().filter(|path| path.0 >= best).map(|path| path.1).collect();
+    (total.ln(), posteriors.iter().map(|joint| joint / total).collect(), best)
 }
 
 proptest! {
@@ -54,13 +54,13 @@ proptest! {
             assert_close(&model.log_likelihoods(&data).unwrap(), &likelihoods, 1e-11);
             let posteriors: Vec<_> = expected.iter().flat_map(|e| e.1.clone()).collect();
             assert_close(&model.posteriors_all(&data).unwrap(), &posteriors, 1e-11);
-            let paths: Vec<_> = expected.iter().flat_map(|e| e.2.clone()).collect();
-            assert_eq!(model.decode_all(&data).unwrap(), paths);
+            let paths = model.decode_all(&data).unwrap();
+            assert!((0..3).all(|at| expected[at].2.contains(&paths[data.span(at)].to_vec())));
             assert_close(&model.filter_all(&data).unwrap(), &beliefs, 1e-11);
 
             let (mut worker, mut filter) = (model.worker(), model.filter());
             assert_close(worker.posteriors(data.get(0)).unwrap(), &expected[0].1, 1e-11);
-            assert_eq!(worker.decode(data.get(2)).unwrap(), expected[2].2);
+            assert!(expected[2].2.contains(&worker.decode(data.get(2)).unwrap().to_vec()));
             for (frame, belief) in data.get(0).chunks(shape.dimensions).zip(beliefs.chunks(shape.states)) {
                 assert_close(filter.push(frame).unwrap(), belief, 1e-11);
             }
