@@ -184,8 +184,10 @@ fn json_field(line: &str, name: &str) -> Result<String, String> {
     if line.trim().is_empty() {
         return Ok(String::new());
     }
-    let mut object: serde_json::Map<_, _> = serde_json::from_str(line)
-        .map_err(|error| format!("expected a JSON object; column {} is faulty", error.column()))?;
+    let mut object: serde_json::Map<_, _> = serde_json::from_str(line).map_err(|error| {
+        let reason = error.to_string().replace("line 1 ", "");
+        format!("expected one JSON object a line, found {}: {reason}", quoted(line))
+    })?;
     let alike = |(key, value): (String, _)| key.eq_ignore_ascii_case(name).then_some(value);
     match object.remove(name).or_else(|| object.into_iter().find_map(alike)) {
         Some(Value::String(text)) => Ok(text),

@@ -77,6 +77,7 @@ impl Rows {
             self.lines.push(line);
         } else {
             let advice = match count > width {
+                _ if cut(text, cuts, 0).starts_with("```") => "delete the code fence",
                 true => "put quotes around a cell that holds the separator",
                 false => "give every column a cell, empty if need be",
             };

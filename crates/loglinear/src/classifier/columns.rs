@@ -97,10 +97,18 @@ fn mean(table: &Table, column: usize) -> f64 {
     (sum / f64::max(count, 1.0)).clamp(-MAX_VALUE, MAX_VALUE)
 }
 
-/// A note on two of `values` that differ only in letter case or a final full stop.
+/// A note on two of `values` that differ only in letter case, width or a final full stop.
 pub(super) fn near_twins(values: &Vocabulary, place: &str) -> Option<String> {
     let mut plain = Vocabulary::new();
-    let plain_id = |value: &str| plain.intern(&value.trim_end_matches('.').to_lowercase());
+    let narrow = |letter: char| match letter {
+        '！'..='～' => char::from((u32::from(letter) - 0xFEE0) as u8),
+        _ => letter,
+    };
+    let plain_id = |value: &str| {
+        plain.intern(
+            &value.trim_end_matches('.').chars().map(narrow).collect::<String>().to_lowercase(),
+        )
+    };
     let ids = (0..).zip(values.iter().map(plain_id));
     let (second, first) = ids.into_iter().find(|(id, plain)| id != plain)?;
     let (first, second) = (quoted(&values[first]), quoted(&values[second]));

@@ -158,8 +158,15 @@ impl Dual {
         const BATCH: usize = 4096;
         // Copied out in the order of their visits, rows let the weights be fetched ahead.
         let gather = |rows: Option<&[u32]>| -> Features {
-            let rows = rows.into_iter().flatten();
-            rows.map(|&row| problem.features.row(row as usize).iter()).collect()
+            let rows: Vec<_> =
+                rows.into_iter().flatten().map(|&row| problem.features.row(row as usize)).collect();
+            let entries = |index: usize| {
+                let upcoming = rows.get(index + 8).map_or(&[][..], |row| row.ids());
+                prefetch(upcoming, 0);
+                prefetch(upcoming, upcoming.len());
+                rows[index].iter()
+            };
+            (0..rows.len()).map(entries).collect()
         };
         let mut batches = visits.chunks(BATCH).peekable();
         let mut features = gather(batches.peek().copied());

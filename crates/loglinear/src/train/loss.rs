@@ -132,6 +132,22 @@ impl<'a, F: Real> LogLoss<'a, F> {
         Self { problem, transpose, buffer, scales, penalty: penalty.max(1e-3) }
     }
 
+    /// Each row's variance at `point`, averaged over the classes.
+    pub(super) fn row_variances(&mut self, point: &[F]) -> Vec<f64> {
+        self.buffer_variances(point);
+        self.buffer.chunks(self.problem.examples.classes).map(mean).collect()
+    }
+
+    fn buffer_variances(&mut self, point: &[F]) {
+        let weights = &self.problem.weights;
+        self.problem.sum(point, &mut self.buffer, |example, variances, _| {
+            // The floor keeps steps finite where every prediction is certain.
+            let variance = |p: F| F::of(weights[example]) * (p * (F::ONE - p) + F::of(1e-6));
+            variances.iter_mut().for_each(|p| *p = variance(*p));
+            0.0
+        });
+    }
+
     /// Writes the buffer's sum for each class: its product with the bias feature.
     fn sum_by_class(&self, sums: &mut [F]) {
         let classes = self.problem.examples.classes;
@@ -172,13 +188,8 @@ impl<F: Real> Loss<F> for LogLoss<'_, F> {
         if iteration != 0 && !iteration.is_power_of_two() {
             return false;
         }
-        let Problem { examples, weights, layout, .. } = self.problem;
-        self.problem.sum(point, &mut self.buffer, |example, variances, _| {
-            // The floor keeps steps finite where every prediction is certain.
-            let variance = |p: F| F::of(weights[example]) * (p * (F::ONE - p) + F::of(1e-6));
-            variances.iter_mut().for_each(|p| *p = variance(*p));
-            0.0
-        });
+        let Problem { examples, layout, .. } = self.problem;
+        self.buffer_variances(point);
         let (of_weights, of_bias) = diagonal.split_at_mut(layout.size());
         self.transpose.multiply_squares(&self.buffer, of_weights);
         self.sum_by_class(of_bias);
@@ -187,9 +198,13 @@ impl<F: Real> Loss<F> for LogLoss<'_, F> {
         // flat directions; so their frequency is only partly made up for, and their scale in full.
         let features = diagonal.par_chunks_mut(examples.classes).zip(&self.scales);
         features.with_min_len(4096).for_each(|(curvatures, &scale)| {
-            let mean = curvatures.iter().map(|c| c.widen()).sum::<f64>() / curvatures.len() as f64;
+            let mean = mean(curvatures);
             curvatures.fill(F::of(mean / (1.0 + mean / scale / self.penalty).powf(0.7)));
         });
         true
     }
+}
+
+fn mean<F: Real>(values: &[F]) -> f64 {
+    values.iter().map(|value| value.widen()).sum::<f64>() / values.len() as f64
 }

@@ -7,6 +7,7 @@ mod loss;
 mod separation;
 mod solver;
 mod validation;
+mod whitening;
 
 use std::ops::ControlFlow;
 

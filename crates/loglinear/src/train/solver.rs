@@ -10,6 +10,7 @@ use super::Softmax;
 use super::centring::centre;
 use super::dual::Dual;
 use super::loss::{LogLoss, Problem};
+use super::whitening::{self, Whitened};
 use crate::{Error, Examples, Layout, Model, Progress, Report, Stopped};
 
 /// The multiplications an iteration up to which a problem is small, and is solved to many digits.
@@ -46,7 +47,7 @@ pub(super) fn solver<'a>(
     }
     let primal = Primal::<f32>::new(settings, tolerance, examples, weights)?;
     // Where features are dense, L-BFGS needs few iterations, and shares each among threads.
-    let is_sparse = entries <= width * features.len() / 10;
+    let is_sparse = entries <= width * features.len() / 10 && width > 200;
     let dual = (examples.has_bias() && is_sparse).then(|| Dual::new(&primal.problem, settings));
     Ok(Box::new(DualFirst { primal, dual }))
 }
@@ -78,25 +79,50 @@ impl<'a, F: Real> Primal<'a, F> {
         Ok(Self { settings: *settings, tolerance, problem, means, point })
     }
 
+    /// Goes on from where `report` ends.
     fn minimise(
         &mut self,
         l2: f64,
-        iterations: usize,
+        mut report: Report,
         progress: Callback,
     ) -> Result<Report, Error> {
-        let Softmax { l1, .. } = self.settings;
+        let Self { settings: Softmax { l1, iterations, .. }, tolerance, .. } = *self;
+        let Self { problem, point, .. } = self;
         let optimiser =
-            (Lbfgs::new().l1(l1).l2(l2).iterations(iterations).tolerance(self.tolerance))
-                .unpenalised(self.point.len() - self.problem.layout.size())
-                .memory(if self.point.len() < 100_000 { 16 } else { 5 });
-        let mut loss = LogLoss::new(&self.problem, l1 + l2);
-        Ok(optimiser.minimise_with(&mut loss, &mut self.point, &mut |now, _| progress(now))?)
+            Lbfgs::new().tolerance(tolerance).memory(if point.len() < 100_000 { 16 } else { 5 });
+        let mut loss = LogLoss::new(problem, l1 + l2);
+        loop {
+            let done = report.iterations;
+            let show = &mut |now: Progress, _: &[F]| {
+                progress(Progress { iteration: done + now.iteration, ..now })
+            };
+            let stage = if l1 == 0.0 && whitening::suits(problem) {
+                // The variances are renewed after ever longer stages.
+                let optimiser = optimiser.iterations((iterations - done).min(8 + 3 * done));
+                let mut whitened = Whitened::new(&mut loss, problem, l2, point);
+                let mut step = vec![F::ZERO; point.len()];
+                let stage = optimiser.minimise_with(&mut whitened, &mut step, show)?;
+                *point = whitened.point(&step);
+                stage
+            } else {
+                let biases = point.len() - problem.layout.size();
+                let optimiser =
+                    optimiser.l1(l1).l2(l2).unpenalised(biases).iterations(iterations - done);
+                optimiser.minimise_with(&mut loss, point, show)?
+            };
+            report.history.splice(done.., stage.history);
+            (report.iterations, report.stopped) = (done + stage.iterations, stage.stopped);
+            if report.stopped != Stopped::IterationLimit || report.iterations == iterations {
+                return Ok(report);
+            }
+        }
     }
 }
 
 impl<F: Real> Solver for Primal<'_, F> {
     fn solve(&mut self, l2: f64, progress: Callback) -> Result<Report, Error> {
-        self.minimise(l2, self.settings.iterations, progress)
+        let start = Report { iterations: 0, stopped: Stopped::Stalled, history: Vec::new() };
+        self.minimise(l2, start, progress)
     }
 
     fn loss(&self, weights: &[f64]) -> f64 {
@@ -134,8 +160,7 @@ impl Solver for DualFirst<'_> {
         let Some(mut dual) = self.dual.take().filter(|dual| dual.suits(l2)) else {
             return primal.solve(l2, progress);
         };
-        let mut report =
-            dual.solve(&primal.problem, &mut primal.point, l2, primal.tolerance, progress);
+        let report = dual.solve(&primal.problem, &mut primal.point, l2, primal.tolerance, progress);
         if report.stopped != Stopped::Stalled {
             self.dual = Some(dual);
             return Ok(report);
@@ -144,12 +169,7 @@ impl Solver for DualFirst<'_> {
         if !report.objective().is_finite() {
             primal.point.fill(0.0);
         }
-        let done = report.iterations;
-        let later =
-            &mut |now: Progress| progress(Progress { iteration: done + now.iteration, ..now });
-        let rest = primal.minimise(l2, primal.settings.iterations - done, later)?;
-        report.history.splice(done.., rest.history);
-        Ok(Report { iterations: done + rest.iterations, stopped: rest.stopped, ..report })
+        primal.minimise(l2, report, progress)
     }
 
     fn loss(&self, weights: &[f64]) -> f64 {

@@ -1,8 +1,10 @@
 //! Standard output.
 
 use std::io::{self, BufWriter, Stdout, Write};
+use std::ops::Range;
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
 
 pub(super) type Output = BufWriter<Stdout>;
@@ -18,6 +20,38 @@ pub(super) fn print(write: impl FnOnce(&mut Output) -> Result<()>) -> Result<()>
 pub(super) fn write_json(out: &mut impl Write, value: &impl Serialize) -> Result<()> {
     serde_json::to_writer(&mut *out, value).map_err(io::Error::from)?;
     Ok(writeln!(out)?)
+}
+
+/// Writes `count` items in order, while all threads `format` runs of them.
+pub(super) fn write_in_parallel(
+    out: &mut impl Write,
+    count: usize,
+    format: impl Fn(Range<usize>, &mut Vec<u8>) -> Result<()> + Sync,
+) -> Result<()> {
+    const RUN: usize = 512;
+    let run = |&first: &usize| {
+        let mut bytes = Vec::new();
+        format(first..count.min(first + RUN), &mut bytes).map(|()| bytes)
+    };
+    let firsts: Vec<usize> = (0..count).step_by(RUN).collect();
+    for firsts in firsts.chunks(16 * rayon::current_num_threads()) {
+        for bytes in firsts.par_iter().map(run).collect::<Vec<_>>() {
+            out.write_all(&bytes?)?;
+        }
+    }
+    Ok(())
+}
+
+/// Writes a JSON array of `count` items, one to a line.
+pub(super) fn write_json_array<T: Serialize>(
+    out: &mut impl Write,
+    count: usize,
+    item: impl Fn(usize) -> T + Sync,
+) -> Result<()> {
+    write_in_parallel(out, count, |mut run, bytes| {
+        run.try_for_each(|index| JsonArray { is_open: index > 0 }.push(bytes, &item(index)))
+    })?;
+    JsonArray { is_open: count > 0 }.finish(out)
 }
 
 /// A JSON array written an item to a line, so that a long result need not be held.

@@ -1,5 +1,6 @@
 //! Tables for people to read.
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 
 /// Aligned columns under a header. A column of numbers is set to the right.
@@ -14,13 +15,17 @@ impl TextTable {
         table
     }
 
-    /// Adds a row. Control characters are spelt out, so that a cell cannot steer the terminal.
     pub(super) fn row<C: Display>(&mut self, cells: impl IntoIterator<Item = C>) {
-        let visible = |cell: C| match cell.to_string() {
-            cell if cell.contains(char::is_control) => cell.escape_debug().to_string(),
-            cell => cell,
-        };
-        self.rows.push(cells.into_iter().map(visible).collect());
+        self.rows.push(cells.into_iter().map(|cell| visible(&cell.to_string()).into()).collect());
+    }
+}
+
+/// `cell` with control characters spelt out, so that it cannot steer the terminal.
+pub(super) fn visible(cell: &str) -> Cow<'_, str> {
+    if cell.contains(char::is_control) {
+        cell.escape_debug().to_string().into()
+    } else {
+        cell.into()
     }
 }
 

@@ -20,7 +20,7 @@ use super::text_table::TextTable;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   trellium classifier train datasets/plant.csv -o plant.model --label sense --ignore document,position,pos
-  echo 'Water the plant until it flowers' | trellium classifier predict plant.model -
+  echo 'The seeds grow into tall plants' | trellium classifier predict plant.model -
   trellium classifier inspect plant.model")]
 pub(super) struct Arguments {
     #[command(subcommand)]
@@ -69,7 +69,7 @@ struct Input {
 struct Data {
     /// A table or svmlight file; `-` is standard input
     data: PathBuf,
-    /// The format of the data [default: read off the file]
+    /// The format; `text` is a text a line, for prediction [default: read off the file]
     #[arg(long)]
     format: Option<FormatName>,
     #[command(flatten)]
@@ -78,11 +78,8 @@ struct Data {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum FormatName {
-    /// A table, with any separator
     Csv,
-    /// `label [qid:LIST] id:value …`
     Svmlight,
-    /// A text a line, to predict with a model of one text column
     Text,
 }
 

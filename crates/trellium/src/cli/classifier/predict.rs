@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use anyhow::Result;
-use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 use trellium::io::{CsvWriter, Vocabulary, quoted};
@@ -12,13 +11,11 @@ use trellium::loglinear::{Cases, Classifier, Explanation};
 
 use super::significant;
 use crate::cli::Context;
-use crate::cli::output::{self, JsonArray};
+use crate::cli::output;
 use crate::cli::text_table::TextTable;
 
 /// The contributions that an explanation shows as text.
 const SHOWN: usize = 20;
-/// The rows that one thread formats at a time.
-const ROWS: usize = 512;
 
 /// What is printed for one row.
 #[derive(Serialize, Default)]
@@ -86,9 +83,7 @@ pub(super) fn run(classifier: &Classifier, cases: &Cases, context: &Context) -> 
     };
     output::print(|out| {
         if context.json {
-            let mut array = JsonArray::default();
-            (0..cases.len()).try_for_each(|row| array.push(out, &prediction(row)))?;
-            return array.finish(out);
+            return output::write_json_array(out, cases.len(), prediction);
         }
         let fixed: &[&str] = if labels.is_empty() { &["list", "rank"] } else { &["label"] };
         let header =
@@ -97,20 +92,11 @@ pub(super) fn run(classifier: &Classifier, cases: &Cases, context: &Context) -> 
         csv.row(header.chain(labels.iter().map(|label| format!("p({label})"))))?;
         csv.flush()?;
         drop(csv);
-        let format = |&first: &usize| {
-            let mut bytes = Vec::new();
-            let mut csv = CsvWriter::new(&mut bytes);
-            (first..cases.len().min(first + ROWS))
-                .try_for_each(|row| prediction(row).write(&mut csv))?;
-            drop(csv);
-            io::Result::Ok(bytes)
-        };
-        let firsts: Vec<usize> = (0..cases.len()).step_by(ROWS).collect();
-        for firsts in firsts.chunks(8 * rayon::current_num_threads()) {
-            let pieces: Vec<_> = firsts.par_iter().map(format).collect();
-            pieces.into_iter().try_for_each(|piece| out.write_all(&piece?))?;
-        }
-        Ok(())
+        output::write_in_parallel(out, cases.len(), |mut rows, bytes| {
+            let mut csv = CsvWriter::new(bytes);
+            rows.try_for_each(|row| prediction(row).write(&mut csv))?;
+            Ok(csv.flush()?)
+        })
     })
 }
 

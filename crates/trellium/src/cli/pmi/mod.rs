@@ -1,21 +1,17 @@
 //! `trellium pmi`.
 
-use std::io::Write;
+mod print;
+
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
-use serde::Serialize;
-use serde_json::json;
 use trellium::counts::{
-    Association, Corpus, CorpusFormat, Counting, Counts, MAX_WINDOW, Measure, Pairing, Ranking,
-    Splitting,
+    Corpus, CorpusFormat, Counting, MAX_WINDOW, Measure, Pairing, Ranking, Splitting,
 };
 use trellium::io::{check_output, parse_number, quoted};
 
 use super::options::{TableArguments, positive};
-use super::output::{self, JsonArray};
-use super::text_table::TextTable;
 use super::{Context, usage};
 
 #[derive(clap::Args)]
@@ -181,7 +177,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         context.note(format!("saved {entries} entries to {matrix}, and the words to {vocabulary}"));
     }
     if arguments.summary {
-        return print_summary(&counts, context);
+        return print::summary(&counts, context);
     }
     let pairs = counts.rank(&ranking)?;
     if pairs.is_empty() {
@@ -193,7 +189,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
             _ => format!("no pair is left at --min-count {}; lower it", arguments.min_count),
         });
     }
-    print_pairs(&pairs, context)
+    print::pairs(&pairs, context)
 }
 
 impl Arguments {
@@ -258,82 +254,4 @@ impl Arguments {
         }
         Ok(self.word(splitting)?.into_iter().fold(ranking, Ranking::with))
     }
-}
-
-fn print_summary(counts: &Counts, context: &Context) -> Result<()> {
-    let (words, pairs) = (counts.words().len(), counts.distinct_pairs());
-    let information = counts.mutual_information()?;
-    let keys = json!({
-        "total": counts.total(),
-        "distinct_words": words,
-        "distinct_pairs": pairs,
-        "mutual_information": information,
-    });
-    context.print(&keys, |out| {
-        writeln!(out, "{} of {}", counts.pairing(), counts.splitting())?;
-        writeln!(
-            out,
-            "N = {}, with {words} distinct words and {pairs} distinct pairs",
-            counts.total()
-        )?;
-        if let Some(bits) = information {
-            writeln!(out, "mutual information {bits:.4} bits")?;
-        }
-        Ok(())
-    })
-}
-
-#[derive(Serialize)]
-struct Line<'a> {
-    first: &'a str,
-    second: &'a str,
-    count: u64,
-    score: f64,
-    first_count: u64,
-    second_count: u64,
-    total: u64,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    smoothed_second_count: Option<f64>,
-}
-
-fn print_pairs(pairs: &[Association], context: &Context) -> Result<()> {
-    let lines = pairs.iter().map(|pair| Line {
-        first: pair.first,
-        second: pair.second,
-        count: pair.counts.joint(),
-        score: pair.score,
-        first_count: pair.counts.first(),
-        second_count: pair.counts.second(),
-        total: pair.counts.total(),
-        smoothed_second_count: pair.smoothed_second,
-    });
-    output::print(|out| {
-        if context.json {
-            let mut array = JsonArray::default();
-            lines.into_iter().try_for_each(|line| array.push(out, &line))?;
-            return array.finish(out);
-        }
-        let is_smoothed = pairs.iter().any(|pair| pair.smoothed_second.is_some());
-        let header = ["first", "second", "count", "score", "first_count", "second_count", "total"];
-        let mut table = TextTable::new(header.iter().chain(is_smoothed.then_some(&"smoothed")));
-        for Line {
-            first,
-            second,
-            count,
-            score,
-            first_count,
-            second_count,
-            total,
-            smoothed_second_count,
-        } in lines
-        {
-            let digits = if score != 0.0 && score.abs() < 0.01 { 8 } else { 4 };
-            let score = format_args!("{score:.digits$}");
-            let smoothed = smoothed_second_count.map(|count| format!("{count:.4}"));
-            let cells: [&dyn std::fmt::Display; 7] =
-                [&first, &second, &count, &score, &first_count, &second_count, &total];
-            table.row(cells.into_iter().chain(smoothed.as_ref().map(|cell| cell as _)));
-        }
-        Ok(write!(out, "{table}")?)
-    })
 }
