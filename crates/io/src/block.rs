@@ -51,16 +51,16 @@ impl Block {
         Ok(Self { text, first_line })
     }
 
-    /// Where the last blank line ends, if there is one.
-    pub(crate) fn last_paragraph_end(&self) -> Option<usize> {
+    /// Where the last blank line ends, or 0.
+    pub(crate) fn last_paragraph_start(&self) -> usize {
         let mut end = self.text.len();
         for line in self.text.split_inclusive('\n').rev() {
             if line.trim_ascii().is_empty() {
-                return Some(end);
+                return end;
             }
             end -= line.len();
         }
-        None
+        0
     }
 }
 

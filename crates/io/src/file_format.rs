@@ -43,10 +43,15 @@ impl FileFormat {
 
     /// Saves `value` atomically, encoded by postcard.
     pub fn save(self, path: impl AsRef<Path>, value: &impl Serialize) -> Result<(), Error> {
-        let source = Source::from(path.as_ref());
-        let payload = postcard::to_stdvec(value).map_err(|error| self.invalid(&source, error))?;
-        check_size((HEADER + payload.len() + TRAILER) as u64, &source)?;
+        let payload = self.encode(value, &path.as_ref().into())?;
         self.save_with(path, |writer| writer.write_all(&payload))
+    }
+
+    /// The payload that [`save`](Self::save) would write for `value` to the file `source`.
+    pub fn encode(self, value: &impl Serialize, source: &Source) -> Result<Vec<u8>, Error> {
+        let payload = postcard::to_stdvec(value).map_err(|error| self.invalid(source, error))?;
+        check_size((HEADER + payload.len() + TRAILER) as u64, source)?;
+        Ok(payload)
     }
 
     /// Saves what `write` writes, atomically and without holding it in memory.

@@ -50,15 +50,15 @@ pub struct Text {
     partial_line: Vec<u8>,
     /// A block that was read and put back.
     held: Option<Block>,
-    /// Lines after the last blank line that was handed out.
-    partial_paragraph: Option<Block>,
+    /// Lines after the last unit that was handed out.
+    partial_unit: Option<Block>,
     next_line: usize,
     read_bytes: usize,
     after_return: bool,
     ended: bool,
     is_file: bool,
     streaming: bool,
-    paragraphs: bool,
+    last_unit_start: Option<fn(&Block) -> usize>,
     verbatim: bool,
 }
 
@@ -100,14 +100,14 @@ impl Text {
             reader: Box::new(reader),
             partial_line: Vec::new(),
             held: None,
-            partial_paragraph: None,
+            partial_unit: None,
             next_line: 1,
             read_bytes: FIRST_READ_BYTES,
             after_return: false,
             ended: false,
             is_file: false,
             streaming: false,
-            paragraphs: false,
+            last_unit_start: None,
             verbatim: false,
         }
     }
@@ -125,7 +125,14 @@ impl Text {
 
     /// Ends blocks only after a blank line, so that none cuts a sentence of a column file.
     pub fn paragraphs(self) -> Self {
-        Self { paragraphs: true, ..self }
+        self.units(Block::last_paragraph_start)
+    }
+
+    /// Ends blocks only between units of several lines. `last_start` gives the offset of the line
+    /// that starts a block's last, maybe unfinished, unit: the block's length if that unit is
+    /// finished, and 0 if it may have started in an earlier block.
+    pub fn units(self, last_start: fn(&Block) -> usize) -> Self {
+        Self { last_unit_start: Some(last_start), ..self }
     }
 
     /// Leaves accents as they are spelt, for text that is passed through. See [`compose`].
@@ -183,16 +190,16 @@ impl Text {
         self.held.take().map_or_else(|| self.read_lines(), |block| Ok(Some(block)))
     }
 
-    fn next_paragraphs(&mut self) -> Result<Option<Block>, Error> {
+    fn next_units(&mut self, last_start: fn(&Block) -> usize) -> Result<Option<Block>, Error> {
         loop {
-            let before = self.partial_paragraph.take();
+            let before = self.partial_unit.take();
             let Some(mut block) = self.next_lines()? else { return Ok(before) };
-            let Some(end) = block.last_paragraph_end() else {
-                self.partial_paragraph = Some(joined(before, &block.text, block.first_line));
+            let end @ 1.. = last_start(&block) else {
+                self.partial_unit = Some(joined(before, &block.text, block.first_line));
                 continue;
             };
             if end < block.text.len() {
-                self.partial_paragraph = Some(joined(None, &block.text[end..], block.line_at(end)));
+                self.partial_unit = Some(joined(None, &block.text[end..], block.line_at(end)));
                 block.text.truncate(end);
             }
             return Ok(Some(if before.is_some() { joined(before, &block.text, 0) } else { block }));
@@ -275,6 +282,9 @@ impl Iterator for Text {
     type Item = Result<Block, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.paragraphs { self.next_paragraphs() } else { self.next_lines() }.transpose()
+        match self.last_unit_start {
+            Some(last_start) => self.next_units(last_start).transpose(),
+            None => self.next_lines().transpose(),
+        }
     }
 }
