@@ -9,6 +9,7 @@ mod measurements;
 mod npy;
 mod order;
 mod saved;
+mod time;
 
 pub use dataset::Dataset;
 pub use live::LiveFilter;

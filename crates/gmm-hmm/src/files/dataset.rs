@@ -52,6 +52,9 @@ impl Dataset {
         let has_labels =
             kinds.iter().any(|kind| !matches!(kind, ColumnKind::Number | ColumnKind::Empty));
         let mut order = Order::new(&table, layout.sequence, date, has_labels)?;
+        if order.frames() == 0 {
+            return Err(table.source().error("every cell of the table is empty").into());
+        }
         let name = |column: usize| header.names()[column].clone();
         let mut columns = schema.columns.clone();
         if columns.is_empty() {
@@ -131,7 +134,8 @@ impl Dataset {
     /// # Panics
     /// If there is no such frame.
     pub fn date(&self, frame: usize) -> Option<&str> {
-        Some(self.carried.as_ref()?.0.row(self.order.row(frame)).cell(self.date?))
+        let ((table, _), column) = self.carried.as_ref().zip(self.date)?;
+        Some(table.row(self.order.row(frame)).cell(column))
     }
 
     /// Frees the cells that are not values, once there is no more use for them.

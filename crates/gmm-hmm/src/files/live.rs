@@ -4,7 +4,8 @@ use trellium_io::{ColumnKind, Header, Row, Table, Vocabulary, is_missing};
 
 use super::Schema;
 use super::layout::Layout;
-use super::order::{sequence_name, time_key};
+use super::order::sequence_name;
+use super::time::Time;
 use crate::error::check_length;
 use crate::{Error, Filter, Hmm};
 
@@ -20,7 +21,7 @@ pub struct LiveFilter {
     /// The sequence that `filter` is following.
     current: usize,
     /// For each sequence, where it paused and its latest date.
-    sequences: Vec<(Option<trellium_chain::Filter>, Vec<u32>)>,
+    sequences: Vec<(Option<trellium_chain::Filter>, Option<Time>)>,
     /// The column of dates, once the first rows have shown whether there is one.
     date: Option<Option<usize>>,
 }
@@ -40,7 +41,7 @@ impl LiveFilter {
             filter: model.filter(),
             names: Vocabulary::new(),
             current: 0,
-            sequences: vec![(None, Vec::new())],
+            sequences: vec![(None, None)],
             date: None,
         })
     }
@@ -74,7 +75,7 @@ impl LiveFilter {
                 pending = at + usize::from(is_spacer);
             }
             if sequence != self.current {
-                self.sequences.resize(self.names.len(), (None, Vec::new()));
+                self.sequences.resize(self.names.len(), (None, None));
                 let paused = self.filter.switch(self.sequences[sequence].0.take());
                 self.sequences[std::mem::replace(&mut self.current, sequence)].0 = Some(paused);
             }
@@ -101,14 +102,13 @@ impl LiveFilter {
         {
             return Err(row.unexpected(column, "a date"));
         }
-        let (mut day, latest) = (time_key(row.cell(column)), &mut self.sequences[self.current].1);
-        day.truncate(3);
-        if !day.is_empty() && day < *latest {
+        let time = Time::parse(row.cell(column));
+        let latest = std::mem::replace(&mut self.sequences[self.current].1, time);
+        if time.zip(latest).is_some_and(|(time, latest)| time.is_surely_before(latest)) {
             return Err(
                 row.unexpected(column, "a later date: a stream must run from oldest to newest")
             );
         }
-        *latest = day;
         Ok(())
     }
 }

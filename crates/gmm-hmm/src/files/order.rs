@@ -5,6 +5,7 @@ use std::ops::Range;
 use trellium_io::{Error, Row, Table, Vocabulary, quoted};
 
 use super::layout::Layout;
+use super::time::{Time, run_backwards};
 
 #[derive(Debug)]
 pub(super) struct Order {
@@ -76,12 +77,11 @@ impl Order {
     fn put_oldest_first(&mut self, table: &Table, column: usize) {
         let spans: Vec<_> = self.spans().collect();
         let Some(rows) = &mut self.rows else { return };
-        let time = |&row: &usize| time_key(table.row(row).cell(column));
+        let time = |&row: &usize| Time::parse(table.row(row).cell(column));
         let mut reversed = false;
         for span in spans {
             let rows = &mut rows[span];
-            let times = rows.iter().rev().map(time).filter(|time| !time.is_empty());
-            if times.clone().next() < times.clone().next_back() && times.is_sorted() {
+            if run_backwards(rows.iter().filter_map(time)) {
                 rows.reverse();
                 reversed = true;
             }
@@ -122,17 +122,4 @@ pub(super) fn sequence_name(row: Row<'_>, column: usize) -> Result<&str, Error> 
     Some(row.cell(column))
         .filter(|name| !name.is_empty())
         .ok_or_else(|| row.unexpected(column, "the name of the row's sequence"))
-}
-
-/// What a date says for certain about its place in time: all its numbers if the year comes first
-/// and there is no word, or else the year alone, since 01/02/2024 may be in either month.
-pub(super) fn time_key(date: &str) -> Vec<u32> {
-    let runs = date.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty());
-    let has_word = date.split(|c: char| !c.is_alphabetic()).any(|word| word.len() > 1);
-    let keep = match runs.clone().next().map(str::len) {
-        Some(4) if !has_word && !date.contains('.') => 6,
-        Some(8 | 10) => 1,
-        _ => return runs.filter(|run| run.len() == 4).take(1).flat_map(str::parse).collect(),
-    };
-    runs.take(keep).flat_map(str::parse).collect()
 }

@@ -3,14 +3,9 @@
 use std::io::Write;
 
 use anyhow::Result;
-use rayon::prelude::*;
 use trellium::io::CsvWriter;
 
-use crate::cli::output::Output;
-
-/// Records are formatted in parallel: runs of this many, so many runs at a time.
-const RUN: usize = 2048;
-const RUNS: usize = 16;
+use crate::cli::output::{Output, write_in_parallel};
 
 /// A table on standard output: first columns of text, then columns of numbers.
 pub(super) struct Records<'a> {
@@ -34,10 +29,15 @@ impl<'a> Records<'a> {
         carried: impl IntoIterator<Item = &'b str>,
         own: &[String],
     ) -> Result<Self> {
-        let distinct = |name: &str| {
-            format!("{}{name}", if own.iter().any(|own| own == name) { "input_" } else { "" })
-        };
-        let names = carried.into_iter().map(distinct).chain(own.iter().cloned());
+        let mut names: Vec<String> = carried.into_iter().map(String::from).collect();
+        for at in 0..names.len() {
+            let mut name = names[at].clone();
+            while own.contains(&name) || (name != names[at] && names.contains(&name)) {
+                name.insert_str(0, "input_");
+            }
+            names[at] = name;
+        }
+        let names = names.into_iter().chain(own.iter().cloned());
         let keys = if json {
             out.write_all(b"[")?;
             Some(names.map(|name| format!("{}:", serde_json::Value::from(name))).collect())
@@ -56,13 +56,12 @@ impl<'a> Records<'a> {
         cells: impl Fn(usize, &mut Record) -> Result<()> + Sync,
     ) -> Result<()> {
         let (keys, written) = (self.keys.as_deref(), self.written);
-        let format = |first: usize| -> Result<Vec<u8>> {
-            let mut bytes = Vec::new();
+        write_in_parallel(self.out, count, |run, bytes| {
             let mut record = match keys {
-                Some(keys) => Record::Json { bytes: &mut bytes, keys, column: 0 },
-                None => Record::Csv(Box::new(CsvWriter::new(&mut bytes))),
+                Some(keys) => Record::Json { bytes, keys, column: 0 },
+                None => Record::Csv(Box::new(CsvWriter::new(bytes))),
             };
-            for index in first..count.min(first + RUN) {
+            for index in run {
                 if let Record::Json { bytes, column, .. } = &mut record {
                     bytes.extend_from_slice(if written + index == 0 { b"\n{" } else { b",\n{" });
                     *column = 0;
@@ -73,14 +72,9 @@ impl<'a> Records<'a> {
                     Record::Json { bytes, .. } => bytes.push(b'}'),
                 }
             }
-            drop(record);
-            Ok(bytes)
-        };
-        for firsts in (0..count).step_by(RUN).collect::<Vec<_>>().chunks(RUNS) {
-            let runs: Vec<_> =
-                firsts.par_iter().map(|&first| format(first)).collect::<Result<_>>()?;
-            runs.iter().try_for_each(|bytes| self.out.write_all(bytes))?;
-        }
+            // The CSV writer flushes as it is dropped, which cannot fail in memory.
+            Ok(())
+        })?;
         self.written += count;
         Ok(self.out.flush()?)
     }

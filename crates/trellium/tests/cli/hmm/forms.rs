@@ -162,3 +162,24 @@ fn an_empty_row_among_bare_values_is_a_missing_frame() {
         .json("hmm train a.csv -o m --states 1");
     assert_eq!(fit["frames"], 4);
 }
+
+#[test]
+fn the_filter_never_sees_the_future_whatever_the_form_of_the_dates() {
+    let folder = super::known();
+    for dates in [
+        ["2024-01-30", "2024-01-31", "2024-02-01"],
+        ["1/30/2024", "1/31/2024", "2/1/2024"],
+        ["30.01.2024 09:00", "31.01.2024 08:00", "01.02.2024 07:00"],
+        ["30 Mar 2024", "31 Mar 2024", "1 Apr 2024"],
+        ["Q3 2023", "Q4 2023", "Q1 2024"],
+        ["20240130", "20240131", "20240201"],
+    ] {
+        let rows = [0, 1, 2].map(|at| format!("{},{}\n", dates[at], [0.5, 3.5, -1.5][at]));
+        let oldest_first = format!("date,x\n{}", rows.concat());
+        let newest_first = format!("date,x\n{}{}{}", rows[2], rows[1], rows[0]);
+        let streamed = folder.pipe("hmm predict known.hmm - --filter", oldest_first);
+        let turned =
+            folder.write("a.csv", newest_first).run("hmm predict known.hmm a.csv --filter");
+        assert!(turned.lines().skip(1).eq(streamed.lines().rev().take(3)), "{turned}{streamed}");
+    }
+}

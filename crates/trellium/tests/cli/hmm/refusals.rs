@@ -18,6 +18,7 @@ fn bad_data_is_refused_with_its_place() {
         ("x,y\n1.5,2\n".into(), "--columns x,z", "no column is called \"z\""),
         ("x,y\n1.5,2\n".into(), "--columns x,X", "twice"),
         ("x,y\n1.5,NA\n".into(), "--columns y", "no observed value"),
+        ("id,x\nNA,NA\n".into(), "--sequence id --header yes", "every cell"),
         ("id,x\na,1.5\n,2.5\n".into(), "--sequence id", "bad.csv:3"),
         ("id,kind,x\na,u,1.5\nb,u,2.5\n".into(), by_class, "at least two classes"),
         (
