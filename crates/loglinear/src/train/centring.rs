@@ -8,6 +8,7 @@ use trellium_simd::Real;
 use crate::{Examples, Features};
 
 /// The features to train on, and each centred feature with what was taken from it.
+/// The centred features come last in every row, in that order.
 pub(super) fn centre<F: Real>(examples: &Examples) -> (Features<F>, Vec<(u32, f64)>) {
     let features = examples.features;
     // A feature that most rows have stays about as sparse as it was. Binary ones are left alone,

@@ -19,6 +19,7 @@ use rayon::prelude::*;
 use trellium_simd::{dispatch, dot, padded, prefetch};
 
 use super::Softmax;
+use super::anchors::Anchors;
 use super::kernels::{add_row, belief_step, divergence, shrink};
 use super::loss::Problem;
 use crate::{Features, Progress, Report, Stopped};
@@ -42,6 +43,7 @@ pub(super) struct Dual {
     /// cᵢ·‖xᵢ‖².
     norms: Vec<f32>,
     mean_weight: f64,
+    anchors: Anchors,
     /// With an L1 penalty, the weights before they are moved towards 0.
     unshrunk: Vec<f32>,
     /// Σ cᵢ·(yᵢ − qᵢ), which is 0 at the optimum.
@@ -50,14 +52,20 @@ pub(super) struct Dual {
 }
 
 impl Dual {
-    /// Starts from qᵢ = yᵢ, where every weight is 0.
-    pub(super) fn new(problem: &Problem<f32>, settings: &Softmax) -> Self {
+    /// Starts from qᵢ = yᵢ, where every weight is 0. The `dense` features end every row.
+    pub(super) fn new(problem: &Problem<f32>, dense: &[(u32, f64)], settings: &Softmax) -> Self {
         let Problem { examples, features, layout, weights } = problem;
         let mut beliefs = problem.score_buffer();
         for row in 0..examples.len() {
             beliefs[row * examples.classes + examples.class(row)] = 1.0;
         }
-        let squares = features.rows().map(|row| row.iter().map(|(_, x)| x * x).sum::<f32>());
+        let anchors = Anchors::new(problem, dense);
+        let squares = features.rows().map(|row| {
+            let square = |(index, (_, x)): (usize, (u32, f32))| {
+                x * x * anchors.share(index, row.ids().len())
+            };
+            row.iter().enumerate().map(square).sum::<f32>()
+        });
         Self {
             settings: *settings,
             beliefs,
@@ -66,6 +74,7 @@ impl Dual {
             unshrunk: vec![0.0; if settings.l1 > 0.0 { layout.size() } else { 0 }],
             imbalance: vec![0.0; examples.classes],
             random: Xoshiro256PlusPlus::seed_from_u64(settings.seed),
+            anchors,
         }
     }
 
@@ -89,11 +98,13 @@ impl Dual {
         for weights in [&mut point[..size], &mut self.unshrunk] {
             weights.par_iter_mut().with_min_len(1 << 16).for_each(|weight| *weight *= rescale);
         }
+        self.anchors.rescale(rescale);
         let (mut history, mut gaps) = (Vec::new(), Vec::new());
         let stopped = loop {
             let (objective, row_gaps) = self.measure(problem, point);
             let gap = row_gaps.iter().map(|&gap| f64::from(gap)).sum::<f64>()
-                + dot(&self.imbalance, &self.imbalance) / self.bias_penalty();
+                + dot(&self.imbalance, &self.imbalance) / self.bias_penalty()
+                + self.anchors.gap(point, l2);
             let iteration = history.len();
             history.push(objective);
             gaps.push(gap);
@@ -110,6 +121,7 @@ impl Dual {
             for (bias, imbalance) in point[size..].iter_mut().zip(&self.imbalance) {
                 *bias += (imbalance / self.bias_penalty()) as f32;
             }
+            self.anchors.advance(point, &mut self.unshrunk, (self.settings.l1 / l2) as f32);
             let visits = self.choose_rows(&row_gaps);
             self.pass(problem, point, &visits);
         };
@@ -212,14 +224,16 @@ impl Dual {
                 bias[class] -= bias_rate * fade * change;
                 self.imbalance[class] -= weight * f64::from(fade * change);
             }
-            for (id, value) in features.row(index).iter() {
+            let entries = features.row(index);
+            for (place, (id, value)) in entries.iter().enumerate() {
+                let share = self.anchors.share(place, entries.ids().len());
                 let weights = &mut weights[id as usize * classes..];
                 if l1 > 0.0 {
                     let unshrunk = &mut self.unshrunk[id as usize * classes..];
-                    add_row(simd, rate * value, &step, classes, unshrunk);
-                    shrink(simd, unshrunk, classes, (l1 / l2) as f32, weights);
+                    add_row(simd, rate * share * value, &step, classes, unshrunk);
+                    shrink(simd, unshrunk, classes, share * (l1 / l2) as f32, weights);
                 } else {
-                    add_row(simd, rate * value, &step, classes, weights);
+                    add_row(simd, rate * share * value, &step, classes, weights);
                 }
             }
         });

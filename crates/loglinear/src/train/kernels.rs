@@ -1,8 +1,8 @@
 //! The vector arithmetic of dual coordinate ascent.
 
 use trellium_simd::{
-    Simd, SimdBase, SimdFloat, Vector, dispatch, exp, lanes, ln, load, load_or, splat, store,
-    store_clipped,
+    Select, Simd, SimdBase, SimdFloat, Vector, dispatch, exp, lanes, ln, load, load_or, splat,
+    store, store_clipped,
 };
 
 /// Turns a row's `scores`, padded with −∞, into the change in its `belief` q.
@@ -59,7 +59,7 @@ pub(super) fn add_row<S: Simd>(
     }
 }
 
-/// Writes the first `length` of `sums`, and maybe more, each moved towards 0 by up to `threshold`.
+/// Writes the first `length` of `sums`, each moved towards 0 by up to `threshold`.
 #[inline(always)]
 pub(super) fn shrink<S: Simd>(
     simd: S,
@@ -70,7 +70,11 @@ pub(super) fn shrink<S: Simd>(
 ) {
     for at in (0..length).step_by(lanes::<f32, S>(simd)) {
         let sum = load_or(simd, sums, at, 0.0);
-        store_clipped(sum - sum.min(splat(simd, threshold)).max(splat(simd, -threshold)), out, at);
+        let shrunk = sum - sum.min(splat(simd, threshold)).max(splat(simd, -threshold));
+        // The lanes past the end belong to the next feature, whose threshold may differ.
+        let lane = Vector::<f32, S>::from_fn(simd, |lane| lane as f32);
+        let is_own = lane.simd_lt(splat(simd, (length - at) as f32));
+        store_clipped(is_own.select(shrunk, load_or(simd, out, at, 0.0)), out, at);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Training: minimise Σ weight × −ln P(answer) + (`l2`/2)·‖w‖² + `l1`·‖w‖₁.
 
+mod anchors;
 mod centring;
 mod dual;
 mod kernels;

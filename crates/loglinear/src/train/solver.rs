@@ -41,14 +41,15 @@ pub(super) fn solver<'a>(
     let fits_single = [settings.l1, settings.l2].into_iter().all(is_modest)
         && weights.iter().all(|&weight| is_modest(weight))
         && (features.is_binary()
-            || features.rows().all(|row| row.iter().all(|(_, x)| is_modest(x))));
+            || features.rows().all(|row| row.iter().all(|(_, x)| x.abs() < 1e11)));
     if is_small || tolerance < 1e-7 || !fits_single {
         return Ok(Box::new(Primal::<f64>::new(settings, tolerance, examples, weights)?));
     }
     let primal = Primal::<f32>::new(settings, tolerance, examples, weights)?;
     // Where features are dense, L-BFGS needs few iterations, and shares each among threads.
     let is_sparse = entries <= width * features.len() / 10 && width > 200;
-    let dual = (examples.has_bias() && is_sparse).then(|| Dual::new(&primal.problem, settings));
+    let dual = (examples.has_bias() && is_sparse)
+        .then(|| Dual::new(&primal.problem, &primal.means, settings));
     Ok(Box::new(DualFirst { primal, dual }))
 }
 

@@ -80,6 +80,25 @@ fn large_sparse_fits_reach_the_optimum_of_double_precision() {
 }
 
 #[test]
+fn unscaled_columns_beside_sparse_ones_take_few_passes() {
+    let (words, labels) = documents(1000, 21);
+    let numbers = |row: usize| {
+        let income = 1000.0 * (row * 37 % 91) as f64 + 3000.0 * f64::from(labels[row]);
+        [(0, income), (1, 1.7e9 + 86_400.0 * (row % 59) as f64)]
+    };
+    let features = (0..1000)
+        .map(|row| words.row(row).iter().map(|(id, x)| (id + 2, x)).chain(numbers(row)))
+        .collect();
+    let examples = Examples::classes(&features, &labels).unwrap();
+    for trainer in [Softmax::new(), Softmax::new().l1(0.3)] {
+        let optimum = trainer.tolerance(1e-8).fit(&examples).unwrap().report.objective();
+        let report = trainer.iterations(30).fit(&examples).unwrap().report;
+        assert_eq!(report.stopped, Stopped::Converged);
+        assert_close(&[report.objective() / optimum], &[1.0], 3e-5);
+    }
+}
+
+#[test]
 fn threads_change_no_bit() {
     let (features, labels) = documents(9000, 20);
     let examples = Examples::classes(&features, &labels).unwrap();
