@@ -61,14 +61,25 @@ impl Hmm {
         to_matrix(self.shape(), self.parameters().covariance(component))
     }
 
-    /// The mean and the covariance of the frames of one state, over all its components.
+    /// The mean and the standard deviation of each column in one state, over all its components.
     ///
     /// # Panics
     /// If there is no such state.
-    pub fn state_moments(&self, state: usize) -> (DVector<f64>, DMatrix<f64>) {
-        let mut probabilities = vec![0.0; self.shape().states];
-        probabilities[state] = 1.0;
-        self.moments(&probabilities)
+    pub fn state_summary(&self, state: usize) -> Vec<(f64, f64)> {
+        let (parameters, shape) = (self.parameters(), self.shape());
+        let average = |value: &dyn Fn(usize) -> f64| -> f64 {
+            let components = state * shape.mixtures..(state + 1) * shape.mixtures;
+            components.map(|component| parameters.weights[component] * value(component)).sum()
+        };
+        let summary = |column: usize| {
+            let mean = average(&|component| parameters.mean(component)[column]);
+            let variance = average(&|component| {
+                parameters.covariance(component)[column * shape.diagonal_step()]
+                    + (parameters.mean(component)[column] - mean).powi(2)
+            });
+            (mean, variance.sqrt())
+        };
+        (0..shape.dimensions).map(summary).collect()
     }
 
     /// The mean and the covariance of a frame whose state has the given probabilities.
@@ -82,8 +93,12 @@ impl Hmm {
         let mut covariance = DMatrix::zeros(size, size);
         for component in active() {
             let offset = own_mean(component) - &mean;
-            let around_mean = self.covariance_matrix(component) + &offset * offset.transpose();
-            covariance += around_mean * weight(component);
+            covariance.ger(weight(component), &offset, &offset, 1.0);
+            let step = if shape.has_matrices() { 1 } else { size + 1 };
+            let entries = covariance.as_mut_slice().iter_mut().step_by(step);
+            entries
+                .zip(parameters.covariance(component))
+                .for_each(|(sum, own)| *sum += weight(component) * own);
         }
         (mean, covariance)
     }

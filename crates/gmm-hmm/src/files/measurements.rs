@@ -1,5 +1,7 @@
 //! Telling the columns that measure something from those that say when, which or whose.
 
+use std::ops::Range;
+
 use trellium_io::{ColumnKind, Error, Table, quoted};
 
 use super::layout::Layout;
@@ -51,12 +53,18 @@ impl Layout {
 
     /// What a column of numbers does instead of measuring, if anything.
     fn other_role(&self, table: &Table, column: usize, order: &Order) -> Option<&'static str> {
-        let value = |frame: usize| table.row(order.row(frame)).number(column).ok().flatten();
-        let frames = || order.spans().flat_map(|span| span.skip(1));
-        let steps = || frames().map(|frame| Some(value(frame)? - value(frame - 1)?));
+        // The column within some frames. A wholly empty row is a gap in every column alike.
+        let cells = |frames: Range<usize>| {
+            let rows = frames.map(|frame| table.row(order.row(frame)));
+            rows.filter(|&row| !Layout::is_spacer(row, true))
+                .map(|row| row.number(column).ok().flatten())
+        };
+        let pairs = || order.spans().flat_map(|span| cells(span.clone()).zip(cells(span).skip(1)));
+        let steps = || pairs().map(|(before, after)| Some(after? - before?));
         let all_steps = |test: &dyn Fn(f64) -> bool| steps().all(|step| step.is_some_and(test));
-        let is_whole = || (0..order.frames()).all(|at| value(at).is_some_and(|v| v.fract() == 0.0));
-        let varies = || (1..order.frames()).any(|frame| value(frame) != value(0));
+        let all = || cells(0..order.frames());
+        let is_whole = || all().all(|value| value.is_some_and(|value| value.fract() == 0.0));
+        let varies = || all().zip(all().skip(1)).any(|(before, after)| before != after);
 
         let name = table.header().names()[column].to_lowercase();
         let mut words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());

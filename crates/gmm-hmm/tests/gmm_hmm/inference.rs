@@ -97,9 +97,13 @@ fn samples_have_the_moments_of_their_states() {
         let own: Vec<_> = own.map(|(frame, _)| DVector::from_column_slice(frame)).collect();
         let mean = own.iter().sum::<DVector<f64>>() / own.len() as f64;
         let scatter: DMatrix<f64> = own.iter().map(|y| (y - &mean) * (y - &mean).transpose()).sum();
-        let expected = model.state_moments(1);
-        assert_close(mean.as_slice(), expected.0.as_slice(), 0.04);
-        assert_close((scatter / own.len() as f64).as_slice(), expected.1.as_slice(), 0.04);
+        let start = vec![0.0, 1.0];
+        let from_there = Hmm::new(Parameters { start, ..model.parameters().clone() }).unwrap();
+        let expected = from_there.filter().forecast().next().unwrap();
+        assert_close(mean.as_slice(), expected.mean.as_slice(), 0.04);
+        assert_close((scatter / own.len() as f64).as_slice(), expected.covariance.as_slice(), 0.04);
+        let (mean, spread) = model.state_summary(1)[2];
+        assert_close(&[mean, spread * spread], &[expected.mean[2], expected.covariance[8]], 1e-12);
         let visits = states.chunk_by(|a, b| a == b).filter(|run| run[0] == 1).count();
         assert_close(&[own.len() as f64 / visits as f64], &model.expected_durations()[1..], 0.03);
     }

@@ -72,19 +72,14 @@ fn describe(out: &mut Output, model: &Hmm, columns: &[String]) -> Result<()> {
     let probabilities =
         |row: &[f64]| row.iter().map(|p| format!("{p:.4}")).collect::<Vec<_>>().into_iter();
 
-    let moments = (0..states).map(|state| model.state_moments(state));
-    let moments: Vec<_> =
-        moments.map(|(mean, covariance)| (mean, covariance.map_diagonal(f64::sqrt))).collect();
+    let summaries: Vec<_> = (0..states).map(|state| model.state_summary(state)).collect();
     let (mut means, mut spreads) = (header("mean", "state"), header("standard deviation", "state"));
     for (column, name) in columns.iter().enumerate() {
         // A column's decimals follow its narrowest spread, so that states can be told apart.
-        let unit = moments.iter().map(|(_, spreads)| spreads[column]).fold(f64::INFINITY, f64::min);
-        row(&mut means, name, &mut moments.iter().map(|(means, _)| rounded(means[column], unit)));
-        row(
-            &mut spreads,
-            name,
-            &mut moments.iter().map(|(_, spreads)| rounded(spreads[column], unit)),
-        );
+        let cells = summaries.iter().map(|summary| summary[column]);
+        let unit = cells.clone().map(|(_, spread)| spread).fold(f64::INFINITY, f64::min);
+        row(&mut means, name, &mut cells.clone().map(|(mean, _)| rounded(mean, unit)));
+        row(&mut spreads, name, &mut cells.map(|(_, spread)| rounded(spread, unit)));
     }
     let mut chain = header("transitions", "to");
     row(&mut chain, "start", &mut probabilities(&parameters.start));

@@ -125,7 +125,9 @@ fn ids_and_counters_do_not_become_measurements() {
     let folder = Folder::new();
     folder.write(
         "runs.csv",
-        (0..24).map(row).fold("run,step,age,x,count\n".to_owned(), |all, row| all + &row),
+        (0..24)
+            .map(row)
+            .fold("run,step,age,x,count\n-,-,-,-,-\n".to_owned(), |all, row| all + &row),
     );
     let train = "hmm train runs.csv -o m --states 1";
     assert_eq!(folder.json(&format!("{train} --sequence run"))["columns"], json!(["x", "count"]));
