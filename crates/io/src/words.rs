@@ -26,7 +26,20 @@ impl Words {
 
     /// Calls `emit` with each word of `text`. A typographic apostrophe becomes `'`.
     #[inline]
-    pub fn split(&mut self, text: &str, mut emit: impl FnMut(&str)) {
+    pub fn split(&mut self, mut text: &str, mut emit: impl FnMut(&str)) {
+        // A long text is taken in pieces, so that its lower-cased copy stays small.
+        const PIECE: usize = 16 << 10;
+        while !text.is_empty() {
+            let after = text.as_bytes().get(PIECE..).unwrap_or_default();
+            let end =
+                after.iter().position(u8::is_ascii_whitespace).map_or(text.len(), |at| PIECE + at);
+            self.split_piece(&text[..end], &mut emit);
+            text = &text[end..];
+        }
+    }
+
+    #[inline]
+    fn split_piece(&mut self, text: &str, mut emit: impl FnMut(&str)) {
         self.lowered.clear();
         self.lowered.push_str(text);
         self.lowered.push_str(PADDING);

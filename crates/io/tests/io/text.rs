@@ -86,6 +86,13 @@ fn parallel_blocks_arrive_in_order() {
 }
 
 #[test]
+fn a_long_text_is_split_like_its_parts() {
+    let mut words = Vec::new();
+    Words::new().split(&"Élan won't ".repeat(9000), |word| words.push(word.to_owned()));
+    assert_eq!(words, ["élan", "won't"].repeat(9000));
+}
+
+#[test]
 fn a_stream_hands_out_each_line_as_it_arrives() {
     let text = Text::from_reader("f", Pipe::new(b"first\rlater\r", 6), None).streaming();
     let blocks: Vec<_> = text.map(|block| block.unwrap().text).collect();

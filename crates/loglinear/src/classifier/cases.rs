@@ -100,6 +100,11 @@ impl Cases {
         &self.features
     }
 
+    /// The features of some of the rows, which must exist.
+    pub fn features_of(&self, rows: Range<usize>) -> Features<f64> {
+        rows.map(|row| self.features.row(row).iter()).collect()
+    }
+
     /// What names the rows, if anything does: an id or date column, or svmlight's `comment`.
     pub fn id_name(&self) -> Option<&str> {
         self.id_column.as_deref().filter(|_| self.ids.distinct.iter().any(|id| !id.is_empty()))

@@ -50,9 +50,9 @@ impl Evaluation {
 impl Classifier {
     /// Compares predictions with the labels of `cases`.
     pub fn evaluate(&self, cases: &Cases) -> Result<Evaluation, Error> {
-        let mut scores = self.model.scores(cases.features())?;
         let mut result = Evaluation::default();
         if self.is_reranker() {
+            let mut scores = self.model.scores(cases.features())?;
             let (relevance, mut sum) = (cases.relevance()?, 0.0);
             for list in cases.lists()? {
                 let answers: Vec<usize> = highest(&relevance[list.clone()]).collect();
@@ -60,10 +60,17 @@ impl Classifier {
             }
             result.reciprocal_rank = Some(sum / result.examples as f64);
         } else {
-            for (row, scores) in scores.chunks_mut(self.labels.len()).enumerate() {
-                let (label, best) = (cases.label(row)?, highest(scores).next().unwrap_or(0));
-                result.confusion.add(label, &self.labels[best as u32]);
-                result.add(scores, self.labels.id(label).map(|class| class as usize).as_slice());
+            // Rows are scored a run at a time, as there may be thousands of classes.
+            const RUN: usize = 4096;
+            for first in (0..cases.len()).step_by(RUN) {
+                let mut scores =
+                    self.model.scores(&cases.features_of(first..cases.len().min(first + RUN)))?;
+                for (row, scores) in (first..).zip(scores.chunks_mut(self.labels.len())) {
+                    let (label, best) = (cases.label(row)?, highest(scores).next().unwrap_or(0));
+                    result.confusion.add(label, &self.labels[best as u32]);
+                    result
+                        .add(scores, self.labels.id(label).map(|class| class as usize).as_slice());
+                }
             }
         }
         if result.unknown_labels == result.examples {

@@ -127,8 +127,7 @@ impl Classifier {
             true => cases.lists()?.into_iter().find(|list| list.contains(&row)).unwrap_or(0..0),
             false => row..row + 1,
         };
-        let scores =
-            self.model.scores(&rows.clone().map(|at| features.row(at).iter()).collect())?;
+        let scores = self.model.scores(&cases.features_of(rows.clone()))?;
         let mut order: Vec<usize> = (0..scores.len()).collect();
         order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
         let (mut best, mut rival) = (order[0], order[1 % order.len()]);

@@ -150,7 +150,10 @@ fn bad_examples_are_typed_errors() {
     assert!(Model::new(vec![1.0; 3], vec![0.0; 2]).is_err() && Model::new(vec![], vec![]).is_err());
 }
 
-fn rows() -> impl Strategy<Value = Vec<(Vec<(u32, f64)>, u32, f64)>> {
+/// Features, a label and a weight.
+type Example = (Vec<(u32, f64)>, u32, f64);
+
+fn rows() -> impl Strategy<Value = Vec<Example>> {
     let value = prop_oneof![Just(1.0), -3.0..3.0];
     prop::collection::vec((prop::collection::vec((0..4u32, value), 0..5), 0..3u32, 0.5..2.0), 6..14)
 }

@@ -46,10 +46,10 @@ pub(super) fn write_in_parallel(
 pub(super) fn write_json_array<T: Serialize>(
     out: &mut impl Write,
     count: usize,
-    item: impl Fn(usize) -> T + Sync,
+    item: impl Fn(usize) -> Result<T> + Sync,
 ) -> Result<()> {
     write_in_parallel(out, count, |mut run, bytes| {
-        run.try_for_each(|index| JsonArray { is_open: index > 0 }.push(bytes, &item(index)))
+        run.try_for_each(|index| JsonArray { is_open: index > 0 }.push(bytes, &item(index)?))
     })?;
     JsonArray { is_open: count > 0 }.finish(out)
 }

@@ -33,11 +33,11 @@ struct Prediction<'a> {
     probabilities: Option<ByLabel<'a>>,
 }
 
-struct ByLabel<'a>(&'a Vocabulary, &'a [f64]);
+struct ByLabel<'a>(&'a Vocabulary, Vec<f64>);
 
 impl Serialize for ByLabel<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().zip(self.1))
+        serializer.collect_map(self.0.iter().zip(&self.1))
     }
 }
 
@@ -47,7 +47,7 @@ impl Prediction<'_> {
             .into_iter()
             .flatten()
             .try_for_each(|cell| csv.text(cell))?;
-        let each = self.probabilities.iter().flat_map(|all| all.1).copied();
+        let each = self.probabilities.iter().flat_map(|all| &all.1).copied();
         let numbers = self.rank.map(|rank| rank as f64).into_iter().chain([self.probability]);
         numbers.chain(each).try_for_each(|number| csv.number(number))?;
         csv.end_row()
@@ -66,20 +66,24 @@ fn ranks(probabilities: &[f64], lists: Vec<Range<usize>>) -> Vec<usize> {
 }
 
 pub(super) fn run(classifier: &Classifier, cases: &Cases, context: &Context) -> Result<()> {
-    let (labels, probabilities) = (classifier.labels(), classifier.probabilities(cases)?);
+    let labels = classifier.labels();
+    // Candidates are normalised together. Classes are scored row by row, as there may be thousands.
+    let probabilities =
+        if labels.is_empty() { classifier.probabilities(cases)? } else { Vec::new() };
     let ranks = if labels.is_empty() { ranks(&probabilities, cases.lists()?) } else { Vec::new() };
     let id_name = cases.id_name();
-    let prediction = |row: usize| {
+    let prediction = |row: usize| -> Result<Prediction> {
         let id = id_name.map(|_| cases.id(row));
         if let Some(&rank) = ranks.get(row) {
             let (list, rank, probability) =
                 (Some(cases.group(row)), Some(rank), probabilities[row]);
-            return Prediction { id, list, rank, probability, ..Prediction::default() };
+            return Ok(Prediction { id, list, rank, probability, ..Prediction::default() });
         }
-        let all = &probabilities[row * labels.len()..][..labels.len()];
+        let all = classifier.model().probabilities(&cases.features_of(row..row + 1))?;
         let best = (0..all.len()).fold(0, |best, at| if all[at] > all[best] { at } else { best });
-        let (label, probabilities) = (Some(&labels[best as u32]), Some(ByLabel(labels, all)));
-        Prediction { id, label, probability: all[best], probabilities, ..Prediction::default() }
+        let (label, probability) = (Some(&labels[best as u32]), all[best]);
+        let probabilities = Some(ByLabel(labels, all));
+        Ok(Prediction { id, label, probability, probabilities, ..Prediction::default() })
     };
     output::print(|out| {
         if context.json {
@@ -92,9 +96,11 @@ pub(super) fn run(classifier: &Classifier, cases: &Cases, context: &Context) -> 
         csv.row(header.chain(labels.iter().map(|label| format!("p({label})"))))?;
         csv.flush()?;
         drop(csv);
-        output::write_in_parallel(out, cases.len(), |mut rows, bytes| {
+        output::write_in_parallel(out, cases.len(), |rows, bytes| {
             let mut csv = CsvWriter::new(bytes);
-            rows.try_for_each(|row| prediction(row).write(&mut csv))?;
+            for row in rows {
+                prediction(row)?.write(&mut csv)?;
+            }
             Ok(csv.flush()?)
         })
     })

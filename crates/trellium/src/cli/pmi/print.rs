@@ -63,7 +63,7 @@ pub(super) fn pairs(pairs: &[Association], context: &Context) -> Result<()> {
         }
     };
     output::print(|out| match context.json {
-        true => output::write_json_array(out, pairs.len(), line),
+        true => output::write_json_array(out, pairs.len(), |index| Ok(line(index))),
         false => write_table(out, pairs.len(), line),
     })
 }
