@@ -38,7 +38,7 @@ fn generate(count: usize, seed: u64) -> Vec<Use> {
 
 pub(super) fn divergence(page: &mut Section) -> Result<()> {
     const SHOWN: usize = 30;
-    const PLOTTED: usize = 12;
+    const PLOTTED: usize = 8;
     page.heading("A perfectly predictive feature");
     page.question(
         "The target's part of speech, NN or VB, is added as a feature with each sense, and the model \
@@ -70,12 +70,13 @@ pub(super) fn divergence(page: &mut Section) -> Result<()> {
         chart = chart.line(name, (0..).map(f64::from).zip(given_noun.iter().map(|p| p[sense])));
     }
     page.figure("plant-nouns", "Meanwhile the senses of a noun settle.", chart.to_svg()?);
-    let row = |iteration: usize| -> Result<[String; 6]> {
+    let row = |iteration: usize| -> Result<[String; 7]> {
         let (model, p) = (&models[iteration], models[iteration].probabilities(&tags)?);
         let [flora, factory] = [p[0], p[2]].map(|p| format!("{p:.4}"));
         let [verb, noun] = [p[1], p[3] + p[5]].map(|p| format!("{p:.1e}"));
         Ok([
             iteration.to_string(),
+            format!("{:.2}", model.weights_of(NN)[1]),
             format!("{:.2}", model.weights_of(VB)[1]),
             flora,
             factory,
@@ -85,9 +86,21 @@ pub(super) fn divergence(page: &mut Section) -> Result<()> {
     };
     let rows = [0, 2, 5, 10, 20, SHOWN].map(row).into_iter().collect::<Result<Vec<_>>>()?;
     let [.., flora, factory, _, _] = rows[rows.len() - 1].clone();
-    let header =
-        ["Iteration", "w14", "P(flora | NN)", "P(factory | NN)", "P(verb | NN)", "P(a noun | VB)"];
-    page.table("plant-divergence", "What those weights predict.", header, rows);
+    let header = [
+        "Iteration",
+        "w11",
+        "w14",
+        "P(flora | NN)",
+        "P(factory | NN)",
+        "P(verb | NN)",
+        "P(a noun | VB)",
+    ];
+    page.table(
+        "plant-divergence",
+        "The two weights of the verb sense as training goes on, and what the model predicts.",
+        header,
+        rows,
+    );
     page.prose(format!(
         "VB always goes with the verb sense, so the likelihood wants P(verb | VB) = 1, and no finite \
          weights give that. Training keeps raising w_{{14}} and lowering w_{{13}} and w_{{15}}. NN never \
