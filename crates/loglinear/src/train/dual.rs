@@ -123,7 +123,8 @@ impl Dual {
             }
             self.anchors.advance(point, &mut self.unshrunk, (self.settings.l1 / l2) as f32);
             let visits = self.choose_rows(&row_gaps);
-            self.pass(problem, point, &visits);
+            // Inside the pool, the visits stay on one thread, whose cache holds the weights.
+            rayon::scope(|_| self.pass(problem, point, &visits));
         };
         Report { iterations: history.len() - 1, stopped, history }
     }
