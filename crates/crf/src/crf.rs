@@ -1,12 +1,15 @@
 //! The settings, and the fit.
 
-use trellium_linear_chain::{BadSetting, Parameters, Watch};
+use trellium_linear_chain::{Parameters, Watch};
 use trellium_optim::Lbfgs;
 
 use crate::{Error, Examples, Fit, Likelihood, Pairs, Trainer};
 
 /// The largest feature value: the sum of its squares must fit an `f32`.
 const MAX_VALUE: f32 = 1e14;
+
+/// The most pairs for [`Pairs::Auto`] to take all: each iteration reads some 25 copies of them.
+const ROOM: usize = 1 << 20;
 
 /// The settings of CRF training.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,24 +19,16 @@ pub struct Crf {
     iterations: usize,
     tolerance: f64,
     pairs: Pairs,
-    margin: f64,
 }
 
 impl Default for Crf {
     fn default() -> Self {
-        Self {
-            l1: 0.0,
-            l2: 1.0,
-            iterations: 1000,
-            tolerance: 1e-5,
-            pairs: Pairs::Frequent,
-            margin: 0.0,
-        }
+        Self { l1: 0.0, l2: 1.0, iterations: 1000, tolerance: 1e-5, pairs: Pairs::Auto }
     }
 }
 
 impl Crf {
-    /// An L2 penalty of 1, [`Pairs::Frequent`], no margin, a tolerance of 10⁻⁵ and at most 1,000
+    /// An L2 penalty of 1, [`Pairs::Auto`], a tolerance of 10⁻⁵ and at most 1,000
     /// iterations.
     pub fn new() -> Self {
         Self::default()
@@ -63,11 +58,6 @@ impl Crf {
     pub fn pairs(self, pairs: Pairs) -> Self {
         Self { pairs, ..self }
     }
-
-    /// Adds this to the score of each wrong label inside Z while training (softmax-margin).
-    pub fn margin(self, margin: f64) -> Self {
-        Self { margin, ..self }
-    }
 }
 
 impl Trainer for Crf {
@@ -77,15 +67,13 @@ impl Trainer for Crf {
             ("weights", self.pairs.to_string()),
             ("l1", self.l1.to_string()),
             ("l2", self.l2.to_string()),
-            ("margin", self.margin.to_string()),
             ("tolerance", self.tolerance.to_string()),
         ]
     }
 
     fn fit_watching(&self, examples: &Examples, watch: Watch<'_>) -> Result<Fit, Error> {
-        BadSetting::unless_non_negative("margin", self.margin)?;
         examples.check_values(MAX_VALUE)?;
-        let parameters = Parameters::new(examples, self.pairs)?;
+        let parameters = Parameters::new(examples, self.pairs, ROOM)?;
         let mut weights = vec![0.0; parameters.transitions().end];
         let optimiser = Lbfgs::new()
             .l1(self.l1)
@@ -93,7 +81,7 @@ impl Trainer for Crf {
             .iterations(self.iterations)
             .tolerance(self.tolerance);
         let report = optimiser.memory(7).minimise_with(
-            &mut Likelihood::new(&parameters, self.margin as f32),
+            &mut Likelihood::new(&parameters),
             &mut weights,
             &mut |now, weights| watch(now, &|| parameters.model(weights.to_vec())),
         )?;
@@ -102,6 +90,7 @@ impl Trainer for Crf {
             report,
             parameters: parameters.count(),
             duality_gap: None,
+            sharpness: 1.0,
         })
     }
 }

@@ -24,7 +24,6 @@ struct Task {
 #[derive(Debug)]
 pub struct Likelihood<'a> {
     parameters: &'a Parameters<'a>,
-    margin: f32,
     transpose: Transpose<'a, f32>,
     tasks: Vec<Task>,
     /// For each token and label: its marginal, less 1 for the gold label.
@@ -32,8 +31,8 @@ pub struct Likelihood<'a> {
 }
 
 impl<'a> Likelihood<'a> {
-    /// The loss of the examples of `parameters`. Inside Z, each wrong label scores `margin` more.
-    pub fn new(parameters: &'a Parameters<'a>, margin: f32) -> Self {
+    /// The loss of the examples of `parameters`.
+    pub fn new(parameters: &'a Parameters<'a>) -> Self {
         let examples = parameters.examples();
         let (total, pairs) = (examples.gold().len(), parameters.transitions().len());
         let size = (total / 64).max(256).max(pairs / 8);
@@ -57,13 +56,7 @@ impl<'a> Likelihood<'a> {
             || Transpose::new(features, layout),
             || tasks.par_iter_mut().for_each(prepare),
         );
-        Self {
-            parameters,
-            margin,
-            transpose,
-            tasks,
-            residuals: vec![0.0; total * examples.labels()],
-        }
+        Self { parameters, transpose, tasks, residuals: vec![0.0; total * examples.labels()] }
     }
 }
 
@@ -72,14 +65,11 @@ impl<'a> Likelihood<'a> {
 fn residuals_of(
     worker: &mut Worker<f32>,
     gold: &[u32],
-    margin: f32,
     scores: &mut [f32],
     transitions: &mut [f32],
 ) -> Option<f64> {
     let (labels, mut gold_score) = (worker.chain().labels(), 0.0);
-    // Lowering the gold label is the same as raising all the others.
-    for (row, &label) in scores.chunks_exact_mut(labels).zip(gold) {
-        row[label as usize] -= margin;
+    for (row, &label) in scores.chunks_exact(labels).zip(gold) {
         gold_score += f64::from(row[label as usize]);
     }
     for [from, to] in gold.windows(2).map(|pair| [pair[0] as usize, pair[1] as usize]) {
@@ -98,7 +88,6 @@ impl Task {
     fn run(
         &mut self,
         parameters: &Parameters<'_>,
-        margin: f32,
         weights: &[f32],
         worker: &mut Worker<f32>,
         mut residuals: &mut [f32],
@@ -110,7 +99,7 @@ impl Task {
         for tokens in self.sequences.clone().map(|sequence| examples.tokens(sequence)) {
             let (scores, gold) =
                 (residuals.split_off_mut(..tokens.len() * labels)?, &examples.gold()[tokens]);
-            loss += residuals_of(worker, gold, margin, scores, &mut self.transitions)?;
+            loss += residuals_of(worker, gold, scores, &mut self.transitions)?;
         }
         Some(loss)
     }
@@ -130,9 +119,7 @@ impl Loss<f32> for Likelihood<'_> {
             .collect();
         let work = self.tasks.par_iter_mut().zip(pieces).map_init(
             || chain.worker(),
-            |worker, (task, residuals)| {
-                task.run(parameters, self.margin, weights, worker, residuals?)
-            },
+            |worker, (task, residuals)| task.run(parameters, weights, worker, residuals?),
         );
         let Some(losses) = work.collect::<Option<Vec<f64>>>() else { return f64::INFINITY };
 

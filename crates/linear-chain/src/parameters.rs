@@ -9,16 +9,16 @@ use crate::{Error, Examples, Layout, Model, Weights};
 pub enum Pairs {
     /// Those that occur in the training data.
     Observed,
-    /// Those that occur, every label with each feature that occurs at least five times, and every
-    /// transition. It is about as accurate as [`Self::All`], and far smaller.
-    Frequent,
+    /// All of them, if the trainer has room. Otherwise those that occur, every transition, and every
+    /// label for each feature that occurs five times: about as accurate, and far fewer.
+    Auto,
     /// All of them.
     All,
 }
 
 impl std::fmt::Display for Pairs {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(["observed", "frequent", "all"][*self as usize])
+        formatter.write_str(["observed", "auto", "all"][*self as usize])
     }
 }
 
@@ -36,13 +36,18 @@ impl<'a> Parameters<'a> {
     /// The largest feature value for trainers whose steps do not adapt to a feature's scale.
     pub const MAX_UNSCALED_VALUE: f32 = 1000.0;
 
-    /// Gives a weight to each of the `pairs`.
-    pub fn new(examples: &'a Examples, pairs: Pairs) -> Result<Self, Error> {
+    /// The `room` of trainers that keep two copies of the weights and touch few at a time.
+    pub const ONLINE_ROOM: usize = 1 << 23;
+
+    /// Gives a weight to each of the `pairs`. [`Pairs::Auto`] takes all pairs up to `room` of them.
+    pub fn new(examples: &'a Examples, pairs: Pairs, room: usize) -> Result<Self, Error> {
         let (features, gold, labels) = (examples.features(), examples.gold(), examples.labels());
         let layout = match pairs {
             Pairs::Observed => Layout::observed(features, gold, labels, u32::MAX)?,
-            Pairs::Frequent => Layout::observed(features, gold, labels, 5)?,
-            Pairs::All => Layout::all(examples.width(), labels)?,
+            Pairs::Auto if examples.width().saturating_mul(labels) > room => {
+                Layout::observed(features, gold, labels, 5)?
+            }
+            Pairs::Auto | Pairs::All => Layout::all(examples.width(), labels)?,
         };
         let mut transitions =
             vec![examples.has_transitions() && pairs != Pairs::Observed; labels * labels];

@@ -15,6 +15,9 @@ pub struct Fit {
     pub parameters: usize,
     /// For the structured SVM: the most by which the objective can exceed its minimum.
     pub duality_gap: Option<f64>,
+    /// The factor on the model's scores that makes their exponentials probabilities: 1 for the CRF.
+    /// For the others it is a rule of thumb, from the calibration of taggers on held-out data.
+    pub sharpness: f32,
 }
 
 /// Makes the model that training would return if it stopped now.

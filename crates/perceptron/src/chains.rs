@@ -40,6 +40,14 @@ impl Structure for Chains<'_> {
     }
 }
 
+/// An update moves a token's scores by the square of its features' length, so that sets their scale.
+fn sharpness(examples: &Examples) -> f32 {
+    let rows = examples.features().rows().step_by(examples.gold().len().div_ceil(1000));
+    let (count, squares) =
+        (rows.len(), rows.flat_map(|row| row.iter()).map(|(_, value)| value * value));
+    3.5 / (squares.sum::<f32>() / count as f32).max(3.5)
+}
+
 impl Trainer for Perceptron {
     fn settings(&self) -> Vec<(&'static str, String)> {
         vec![
@@ -52,7 +60,7 @@ impl Trainer for Perceptron {
 
     fn fit_watching(&self, examples: &Examples, watch: Watch<'_>) -> Result<Fit, Error> {
         examples.check_values(Parameters::MAX_UNSCALED_VALUE)?;
-        let parameters = &Parameters::new(examples, self.pairs)?;
+        let parameters = &Parameters::new(examples, self.pairs, Parameters::ONLINE_ROOM)?;
         let mut chains = Chains { parameters, decoder: Decoder::new(parameters)? };
         let (average, report) = self.learn(&mut chains, |now, weights| {
             watch(now, &|| parameters.model(weights.clone().into_average()))
@@ -62,6 +70,7 @@ impl Trainer for Perceptron {
             report,
             parameters: parameters.count(),
             duality_gap: None,
+            sharpness: sharpness(examples),
         })
     }
 }

@@ -45,12 +45,12 @@ pub struct Perceptron {
 
 impl Default for Perceptron {
     fn default() -> Self {
-        Self { epochs: 10, shuffle: true, seed: 0, pairs: Pairs::All }
+        Self { epochs: 10, shuffle: true, seed: 0, pairs: Pairs::Auto }
     }
 }
 
 impl Perceptron {
-    /// Ten shuffled epochs, with a weight for every pair.
+    /// Ten shuffled epochs, with [`Pairs::Auto`].
     pub fn new() -> Self {
         Self::default()
     }

@@ -98,8 +98,9 @@ impl<'a> Dual<'a> {
         }
         self.direction.merge();
         let terms = &self.direction.terms;
+        // The sum of no terms is −0.
         let curvature =
-            terms.iter().map(|&(_, value)| f64::from(value * value)).sum::<f64>() / self.l2;
+            terms.iter().map(|&(_, value)| f64::from(value * value)).sum::<f64>().abs() / self.l2;
 
         let (flow, edges) =
             (&mut self.flows[sequence], &self.away_edges[stretch.start..around.end]);

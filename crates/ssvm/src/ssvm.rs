@@ -15,6 +15,9 @@ const PASSES: usize = 4;
 /// The weight of the newest pass in the running mean.
 const SHARE: f32 = 0.3;
 
+/// The margins are in units of one wrong label, whatever the task, so one factor serves.
+const SHARPNESS: f32 = 4.0;
+
 /// The settings of the structured SVM.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ssvm {
@@ -27,12 +30,12 @@ pub struct Ssvm {
 
 impl Default for Ssvm {
     fn default() -> Self {
-        Self { l2: 20.0, tolerance: 0.01, iterations: 1000, seed: 0, pairs: Pairs::All }
+        Self { l2: 20.0, tolerance: 0.01, iterations: 1000, seed: 0, pairs: Pairs::Auto }
     }
 }
 
 impl Ssvm {
-    /// An L2 penalty of 20, a weight for every pair, a relative gap of 1% and at most 1,000
+    /// An L2 penalty of 20, [`Pairs::Auto`], a relative gap of 1% and at most 1,000
     /// iterations.
     pub fn new() -> Self {
         Self::default()
@@ -99,7 +102,7 @@ impl Trainer for Ssvm {
         BadSetting::unless_positive("l2", self.l2)?;
         BadSetting::unless_non_negative("tolerance", self.tolerance)?;
         examples.check_values(Parameters::MAX_UNSCALED_VALUE)?;
-        let parameters = &Parameters::new(examples, self.pairs)?;
+        let parameters = &Parameters::new(examples, self.pairs, Parameters::ONLINE_ROOM)?;
         let mut dual = Dual::new(parameters, self.l2)?;
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
 
@@ -145,6 +148,7 @@ impl Trainer for Ssvm {
             report,
             parameters: parameters.count(),
             duality_gap: Some(gap),
+            sharpness: SHARPNESS,
         })
     }
 }

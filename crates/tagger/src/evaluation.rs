@@ -146,6 +146,6 @@ impl Tagger {
         }
         let predictions = self.worker().predict(corpus, decoding)?;
         let best = predictions.iter().map(|prediction| &prediction.best().labels[..]);
-        Ok(Evaluation::new(corpus, &self.labels, &self.words, best))
+        Ok(Evaluation::new(corpus, &self.tagset.labels, &self.words, best))
     }
 }

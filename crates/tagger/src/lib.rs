@@ -31,6 +31,7 @@ mod format;
 mod skip_chain;
 mod spans;
 mod tagger;
+mod tagset;
 mod training;
 mod worker;
 

@@ -8,7 +8,7 @@ use trellium_linear_chain::{Examples, Features, Layout, Pairs, Parameters};
 use trellium_mplp::{Graph, Mplp, Solution};
 use trellium_perceptron::Structure;
 
-use crate::training::number_labels;
+use crate::tagset::Tagset;
 use crate::{Corpus, Encoder, Error, Evaluation, Perceptron, Templates};
 
 /// A kind of edge between tokens that are not neighbours. Each kind has a weight for every pair of
@@ -194,11 +194,12 @@ impl SkipChain {
 
     /// Trains on the features that `templates` find in `corpus`.
     pub fn fit(&self, templates: &Templates, corpus: &Corpus) -> Result<SkipTagger, Error> {
-        let ((labels, gold), encoder) = (number_labels(corpus)?, Encoder::new(templates, corpus)?);
+        let ((Tagset { labels, .. }, gold), encoder) =
+            (Tagset::of(corpus)?, Encoder::new(templates, corpus)?);
         let examples =
             Examples::new(encoder.encode(corpus)?.into_owned(), gold, &corpus.lengths())?
                 .declare(0, labels.len())?;
-        let chain = &Parameters::new(&examples, Pairs::All)?;
+        let chain = &Parameters::new(&examples, Pairs::All, 0)?;
         let edges = skip_edges(corpus, &self.skips);
         let mut graphs =
             Graphs { chain, edges, kinds: self.skips.len(), decoder: Decoder::new(self.mplp) };

@@ -4,13 +4,13 @@ use std::fmt;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use trellium_chain::Chain;
 use trellium_io::Vocabulary;
 
 use crate::Corpus;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
+// Saved taggers hold the position of a variant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Role {
     Outside,
     Begin,
     Inside,
@@ -21,8 +21,8 @@ enum Role {
 /// A label, read as a token's part in a span of some kind.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Part<'a> {
-    role: Role,
-    kind: &'a str,
+    pub(crate) role: Role,
+    pub(crate) kind: &'a str,
 }
 
 /// What lies before and after every sentence.
@@ -58,7 +58,7 @@ impl<'a> Part<'a> {
     }
 
     /// Whether this token is in the same span as the one before, by conlleval's rules.
-    fn continues(self, before: Self) -> bool {
+    pub(crate) fn continues(self, before: Self) -> bool {
         before.is_open()
             && matches!(self.role, Role::Inside | Role::End)
             && self.kind == before.kind
@@ -102,7 +102,7 @@ impl fmt::Display for Scheme {
 }
 
 impl Scheme {
-    fn allows(self, before: Part<'_>, part: Part<'_>) -> bool {
+    pub(crate) fn allows(self, before: Part<'_>, part: Part<'_>) -> bool {
         match (self, part.role) {
             (Self::Iob1, Role::Begin) => before.is_open() && before.kind == part.kind,
             (Self::Iob1, _) => true,
@@ -110,24 +110,6 @@ impl Scheme {
             (Self::Iob2, _) => true,
             (Self::Bioes, _) => !before.is_open(),
         }
-    }
-
-    /// `chain` with every ill-formed step ruled out, the first and last included.
-    pub(crate) fn constrain(
-        self,
-        chain: &Chain<f32>,
-        labels: &Vocabulary,
-    ) -> Result<Chain<f32>, trellium_chain::Error> {
-        let (mut chain, parts) = (chain.clone(), Part::parse_all(labels).unwrap_or_default());
-        for (from, &before) in parts.iter().enumerate() {
-            (0..parts.len())
-                .filter(|&to| !self.allows(before, parts[to]))
-                .try_for_each(|to| chain.forbid(from, to))?;
-        }
-        let score = |allowed| if allowed { 0.0 } else { f32::NEG_INFINITY };
-        let start: Vec<_> = parts.iter().map(|&part| score(self.allows(OUTSIDE, part))).collect();
-        let end: Vec<_> = parts.iter().map(|&part| score(self.allows(part, OUTSIDE))).collect();
-        chain.with_start(&start)?.with_end(&end)
     }
 }
 

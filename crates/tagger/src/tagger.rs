@@ -7,7 +7,7 @@ use trellium_io::{FileFormat, Source, Vocabulary};
 use trellium_linear_chain::Model;
 
 use crate::corpus::Schema;
-use crate::spans::Part;
+use crate::tagset::Tagset;
 use crate::{Encoder, Error, Scheme, Templates, Worker};
 
 const FORMAT: FileFormat = FileFormat::new("tagger", 1);
@@ -17,8 +17,9 @@ const FORMAT: FileFormat = FileFormat::new("tagger", 1);
 pub struct Tagger {
     pub(crate) settings: Vec<(String, String)>,
     pub(crate) schema: Schema,
-    pub(crate) labels: Vocabulary,
-    pub(crate) scheme: Option<Scheme>,
+    pub(crate) tagset: Tagset,
+    /// The factor on the scores that gives probabilities.
+    pub(crate) sharpness: f32,
     /// The words of the training data.
     pub(crate) words: Vocabulary,
     pub(crate) encoder: Encoder,
@@ -30,8 +31,8 @@ pub struct Tagger {
 struct Saved<'a, Settings, Labels> {
     settings: Settings,
     schema: Schema,
-    labels: Labels,
-    scheme: Option<Scheme>,
+    tagset: Labels,
+    sharpness: f32,
     #[serde(borrow)]
     features: Bytes<'a>,
     #[serde(borrow)]
@@ -55,30 +56,29 @@ impl Tagger {
             || postcard::to_stdvec(&self.encoder),
             || postcard::to_stdvec(&(&self.model, &self.words)),
         );
-        let Self { settings, schema, labels, scheme, .. } = self;
+        let &Self { ref settings, schema, ref tagset, sharpness, .. } = self;
         let [features, weights] =
             [features, weights].map(|part| part.map_err(|error| FORMAT.invalid(source, error)));
         let (features, weights) = (Bytes(&features?), Bytes(&weights?));
-        Ok(FORMAT.save(
-            path,
-            &Saved { settings, schema: *schema, labels, scheme: *scheme, features, weights },
-        )?)
+        Ok(FORMAT.save(path, &Saved { settings, schema, tagset, sharpness, features, weights })?)
     }
 
     /// Loads a saved tagger.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let (source, payload) = (&Source::from(path.as_ref()), FORMAT.load_payload(&path)?);
-        let Saved { settings, schema, labels, scheme, features, weights } =
+        let Saved { settings, schema, tagset, sharpness, features, weights } =
             FORMAT.decode(&payload, source)?;
         let (encoder, weights) =
             rayon::join(|| FORMAT.decode(features.0, source), || FORMAT.decode(weights.0, source));
         let (model, words) = weights?;
-        let tagger = Self { settings, schema, labels, scheme, words, encoder: encoder?, model };
-        let fits = tagger.labels.len() == tagger.model.labels()
+        let tagger = Self { settings, schema, tagset, sharpness, words, encoder: encoder?, model };
+        let fits = tagger.tagset.states() == tagger.model.labels()
             && tagger.encoder.features() == tagger.model.weights().layout().features()
             && schema.label <= schema.width
             && schema.width < usize::MAX
-            && (scheme.is_none() || Part::parse_all(&tagger.labels).is_some());
+            && sharpness.is_finite()
+            && sharpness > 0.0
+            && tagger.tagset.is_valid();
         if fits {
             Ok(tagger)
         } else {
@@ -93,7 +93,7 @@ impl Tagger {
 
     /// The labels, in order of their numbers.
     pub fn labels(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
-        self.labels.iter()
+        self.tagset.labels.iter()
     }
 
     /// The label with a number from a [`Labelling`](crate::Labelling).
@@ -101,12 +101,17 @@ impl Tagger {
     /// # Panics
     /// Like indexing, if there is no such label.
     pub fn label(&self, label: u32) -> &str {
-        &self.labels[label]
+        &self.tagset.labels[label]
+    }
+
+    /// The states that index [`Self::model`]. They are the labels, unless the templates say `SPANS`.
+    pub fn states(&self) -> Vec<String> {
+        (0..self.tagset.states() as u32).map(|state| self.tagset.state_name(state)).collect()
     }
 
     /// The span scheme that predictions follow.
     pub fn scheme(&self) -> Option<Scheme> {
-        self.scheme
+        self.tagset.scheme
     }
 
     /// How it was trained, as names and values.
@@ -133,9 +138,9 @@ impl Tagger {
         self.columns() == 0
     }
 
-    /// For each label, the `count` features with the greatest positive weights, strongest first.
+    /// For each state, the `count` features with the greatest positive weights, strongest first.
     pub fn strongest_features(&self, count: usize) -> Vec<Vec<(String, f32)>> {
-        let mut weights = vec![Vec::new(); self.labels.len()];
+        let mut weights = vec![Vec::new(); self.tagset.states()];
         for feature in 0..self.encoder.features() as u32 {
             let positive = self.model.weights().of(feature).filter(|&(_, weight)| weight > 0.0);
             positive.for_each(|(label, weight)| weights[label].push((feature, weight)));

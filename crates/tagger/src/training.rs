@@ -7,11 +7,11 @@ use trellium_io::{Vocabulary, quoted};
 use trellium_linear_chain::{Examples, Features, Model};
 
 use crate::corpus::Schema;
-use crate::format::{ASSIGNMENT_FEATURES, ASSIGNMENT_LABELS};
-use crate::worker::decoder;
+use crate::format::ASSIGNMENT_FEATURES;
+use crate::tagset::Tagset;
 use crate::{
-    Corpus, Crf, Encoder, Error, Evaluation, Format, Progress, Report, Scheme, Spans, Tagger,
-    Templates, Trainer,
+    Corpus, Encoder, Error, Evaluation, Format, Progress, Report, Spans, Ssvm, Tagger, Templates,
+    Trainer,
 };
 
 /// The settings of a fit.
@@ -51,23 +51,18 @@ pub struct Fit {
 
 impl Default for Training<'_> {
     fn default() -> Self {
-        Self { trainer: Box::new(Self::default_trainer()), templates: None, held_out: None }
+        Self { trainer: Box::new(Ssvm::new()), templates: None, held_out: None }
     }
 }
 
 impl<'a> Training<'a> {
-    /// [`Self::default_trainer`] on [`Templates::DEFAULT`]. Items bring their own features, and the
+    /// The structured SVM on [`Templates::DEFAULT`]. Items bring their own features, and the
     /// problem set's files get [`Templates::assignment`].
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The trainer that did best on held-out data across tasks.
-    pub fn default_trainer() -> Crf {
-        Crf::new()
-    }
-
-    /// A [`Crf`], [`Perceptron`](crate::Perceptron) or [`Ssvm`](crate::Ssvm).
+    /// A [`Crf`](crate::Crf), [`Perceptron`](crate::Perceptron) or [`Ssvm`].
     pub fn trainer(self, trainer: impl Trainer + Send + Sync + 'a) -> Self {
         Self { trainer: Box::new(trainer), ..self }
     }
@@ -94,18 +89,21 @@ impl<'a> Training<'a> {
         mut corpus: Cow<'_, Corpus>,
         mut progress: impl FnMut(Progress, Option<f64>) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        let (labels, gold) = number_labels(&corpus)?;
-        let spans = Spans::detect(&labels, &gold, &corpus);
-        let scheme = spans.as_ref().filter(|spans| spans.enforced).map(|spans| spans.scheme);
+        let (mut tagset, mut gold) = Tagset::of(&corpus)?;
+        let spans = Spans::detect(&tagset.labels, &gold, &corpus);
+        tagset.scheme = spans.as_ref().filter(|spans| spans.enforced).map(|spans| spans.scheme);
         let words = corpus.words();
         let (mut encoder, features, declared) = self.encode(&mut corpus)?;
+        if encoder.templates().is_some_and(Templates::splits_spans) {
+            tagset.split(&corpus, &mut gold);
+        }
         let examples = Examples::new(features, gold, &corpus.lengths())?
-            .declare(declared, labels.len())?
+            .declare(declared, tagset.states())?
             .with_transitions(encoder.has_transitions());
 
         let mut judge = self
             .held_out
-            .map(|corpus| Judge::new(corpus, &encoder, &labels, &words, scheme))
+            .map(|corpus| Judge::new(corpus, &encoder, &tagset, &words))
             .transpose()?;
         let mut failure = Ok(());
         let fit = self.trainer.fit_watching(&examples, &mut |now, snapshot| match judge
@@ -122,7 +120,7 @@ impl<'a> Training<'a> {
         let fit = fit.map_err(|error| match error {
             trellium_linear_chain::Error::Value { feature, token, value, limit } => {
                 let name = quoted(&encoder.name(feature).unwrap_or_default());
-                corpus.error_at(token, format!("feature {name} has the value {value:e}, above this trainer's limit of {limit:e}; rescale it (the CRF takes values up to 1e14)"))
+                corpus.error_at(token, format!("feature {name} has the value {value:e}, above this trainer's limit of {limit:e}; rescale it, or use the CRF, which takes values up to 1e14"))
             }
             other => other.into(),
         })?;
@@ -157,8 +155,8 @@ impl<'a> Training<'a> {
         let model = Tagger {
             settings,
             schema,
-            labels,
-            scheme,
+            tagset,
+            sharpness: fit.sharpness,
             words,
             encoder,
             model: Model::new(weights, &model.transitions())?,
@@ -199,42 +197,12 @@ impl<'a> Training<'a> {
     }
 }
 
-/// The labels in order, numbers by value, and each token's.
-pub(crate) fn number_labels(corpus: &Corpus) -> Result<(Vocabulary, Vec<u32>), Error> {
-    corpus.check_labelled()?;
-    let (found, limit) = (&corpus.labels.types, Examples::MAX_LABELS);
-    let advice = "check the column of labels (--label counts from 1) and the --format";
-    if found.len() > limit {
-        let examples = [0, 1, 2].map(|id| quoted(&found[id])).join(", ");
-        return Err(corpus.error(format!(
-            "there are {} labels ({examples} …), above the limit of {limit}; {advice}",
-            found.len()
-        )));
-    }
-    let mut names: Vec<String> = match corpus.format() {
-        Some(Format::Assignment) => (1..=ASSIGNMENT_LABELS).map(|id| id.to_string()).collect(),
-        _ if found.len() == 1 => {
-            return Err(corpus.error(format!(
-                "every token has the label {}, so there is nothing to learn; {advice}",
-                quoted(&found[0])
-            )));
-        }
-        _ => Vec::new(),
-    };
-    names.extend(found.iter().map(str::to_owned));
-    names.sort_by_cached_key(|name| (name.parse::<u64>().ok(), name.clone()));
-    let mut labels: Vocabulary = names.iter().collect();
-    let numbers = labels.merge(found);
-    Ok((labels, corpus.labels.ids.iter().map(|&id| numbers[id as usize]).collect()))
-}
-
 /// Keeps the model that does best on held-out data.
 struct Judge<'a> {
     corpus: &'a Corpus,
     features: Cow<'a, Features>,
-    labels: &'a Vocabulary,
+    tagset: &'a Tagset,
     words: &'a Vocabulary,
-    scheme: Option<Scheme>,
     best: Option<(Model, HeldOut)>,
 }
 
@@ -242,23 +210,27 @@ impl<'a> Judge<'a> {
     fn new(
         corpus: &'a Corpus,
         encoder: &Encoder,
-        labels: &'a Vocabulary,
+        tagset: &'a Tagset,
         words: &'a Vocabulary,
-        scheme: Option<Scheme>,
     ) -> Result<Self, Error> {
         corpus.check_labelled()?;
-        Ok(Self { corpus, features: encoder.encode(corpus)?, labels, words, scheme, best: None })
+        Ok(Self { corpus, features: encoder.encode(corpus)?, tagset, words, best: None })
     }
 
     fn consider(&mut self, model: Model) -> Result<f64, trellium_linear_chain::Error> {
-        let mut worker = decoder(&model, self.labels, self.scheme)?;
-        let paths = self
-            .corpus
-            .ranges()
-            .map(|tokens| worker.predict(&self.features, tokens).map(|path| path.labels.clone()));
+        let mut worker = self.tagset.decoder(&model, 1.0, true)?;
+        let paths = self.corpus.ranges().map(|tokens| {
+            worker.predict(&self.features, tokens).map(|path| {
+                path.labels.iter().map(|&state| self.tagset.label(state)).collect::<Vec<_>>()
+            })
+        });
         let paths = paths.collect::<Result<Vec<_>, _>>()?;
-        let evaluation =
-            Evaluation::new(self.corpus, self.labels, self.words, paths.iter().map(Vec::as_slice));
+        let evaluation = Evaluation::new(
+            self.corpus,
+            &self.tagset.labels,
+            self.words,
+            paths.iter().map(Vec::as_slice),
+        );
         let score = evaluation.score();
         let mut history = self
             .best

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use trellium_io::{Vocabulary, compose, quoted};
-use trellium_linear_chain::{Features, Model, Path};
+use trellium_io::{compose, quoted};
+use trellium_linear_chain::{Features, Path};
 
-use crate::{Corpus, Error, Scheme, Tagger};
+use crate::{Corpus, Error, Tagger};
 
 /// Sentences in one thread's task.
 const TASK: usize = 256;
@@ -34,7 +34,8 @@ impl Decoding {
         Self { n_best: n.into(), ..self }
     }
 
-    /// Gives the probability of each predicted label. Only a CRF is trained to make it reliable.
+    /// Gives the probability of each predicted label. For the SVM and the perceptron it is an
+    /// estimate, from scores on a fixed scale.
     pub fn confidence(self, confidence: bool) -> Self {
         Self { confidence, ..self }
     }
@@ -45,7 +46,7 @@ impl Decoding {
         Self { fixed, ..self }
     }
 
-    /// Allows labellings that break the span scheme.
+    /// Allows labellings that break the span scheme, unless the templates say `SPANS`.
     pub fn unconstrained(self, unconstrained: bool) -> Self {
         Self { unconstrained, ..self }
     }
@@ -82,24 +83,12 @@ impl Prediction {
     }
 }
 
-/// A worker for `model` that keeps to `scheme`.
-pub(crate) fn decoder<'a>(
-    model: &'a Model,
-    labels: &Vocabulary,
-    scheme: Option<Scheme>,
-) -> Result<trellium_linear_chain::Worker<'a>, trellium_linear_chain::Error> {
-    Ok(match scheme {
-        Some(scheme) => model.worker_on(&scheme.constrain(model.chain(), labels)?),
-        None => model.worker(),
-    })
-}
-
 /// Tags sentences, in buffers that it keeps.
 #[derive(Debug)]
 pub struct Worker<'a> {
     tagger: &'a Tagger,
-    /// The decoder, and the scheme that it keeps to.
-    decoder: Option<(trellium_linear_chain::Worker<'a>, Option<Scheme>)>,
+    /// The decoder, and whether it is constrained.
+    decoder: Option<(trellium_linear_chain::Worker<'a>, bool)>,
     sentence: Corpus,
 }
 
@@ -132,7 +121,7 @@ impl<'a> Worker<'a> {
         }
         let features = &*self.tagger.encoder.encode(corpus)?;
         let allowed = if decoding.fixed { self.allowed(corpus)? } else { Vec::new() };
-        let job = Job { corpus, features, allowed, decoding };
+        let job = Job { tagger: self.tagger, corpus, features, allowed, decoding };
         let sentences: Vec<_> = corpus.ranges().collect();
         if sentences.len() <= TASK {
             return self.run(&job, &sentences);
@@ -145,30 +134,40 @@ impl<'a> Worker<'a> {
     }
 
     fn run(&mut self, job: &Job<'_>, sentences: &[Range<usize>]) -> Result<Vec<Prediction>, Error> {
-        let scheme = self.tagger.scheme.filter(|_| !job.decoding.unconstrained);
+        let (Tagger { tagset, model, sharpness, .. }, constrained) =
+            (self.tagger, !job.decoding.unconstrained);
         let (decoder, _) = match &mut self.decoder {
-            Some(kept) if kept.1 == scheme => kept,
-            other => {
-                other.insert((decoder(&self.tagger.model, &self.tagger.labels, scheme)?, scheme))
-            }
+            Some(kept) if kept.1 == constrained => kept,
+            other => other.insert((tagset.decoder(model, *sharpness, constrained)?, constrained)),
         };
         let predict = |tokens: &Range<usize>| {
             job.predict(decoder, tokens.clone()).map_err(|error| match error {
-                trellium_linear_chain::Error::Chain(trellium_chain::Error::Impossible { position }) if job.decoding.fixed => {
-                    job.corpus.error_at(tokens.start + position, "no well-formed labelling keeps the fixed labels; change them, or pass --unconstrained")
-                }
-                other => job.corpus.error_at(tokens.start, format!("the sentence cannot be tagged: {other}")),
+                trellium_linear_chain::Error::Chain(trellium_chain::Error::Impossible {
+                    position,
+                }) if job.decoding.fixed => job.corpus.error_at(
+                    tokens.start + position,
+                    "no well-formed labelling keeps the fixed labels; change them",
+                ),
+                other => job
+                    .corpus
+                    .error_at(tokens.start, format!("the sentence cannot be tagged: {other}")),
             })
         };
         sentences.iter().map(predict).collect()
     }
 
-    /// For each distinct label in the corpus, the labels that it allows; none if it allows all.
+    /// For each distinct label in the corpus, the states that it allows; none if it allows all.
     fn allowed(&self, corpus: &Corpus) -> Result<Vec<Vec<u32>>, Error> {
         if corpus.tokens() > 0 {
             corpus.check_labelled()?;
         }
-        let id = |label: &str| self.tagger.labels.id(&compose(label));
+        let tagset = &self.tagger.tagset;
+        let id = |label: &str| tagset.labels.id(&compose(label));
+        let states = |labels: Vec<u32>| {
+            (0..tagset.states() as u32)
+                .filter(|&state| labels.contains(&tagset.label(state)))
+                .collect()
+        };
         let allowed = |(index, label): (u32, &str)| match id(label) {
             Some(id) => Ok(vec![id]),
             None if matches!(label, "" | "_" | "?") => Ok(Vec::new()),
@@ -183,11 +182,12 @@ impl<'a> Worker<'a> {
                 )
             }),
         };
-        (0..).zip(corpus.labels.types.iter()).map(allowed).collect()
+        (0..).zip(corpus.labels.types.iter()).map(|label| allowed(label).map(states)).collect()
     }
 }
 
 struct Job<'a> {
+    tagger: &'a Tagger,
     corpus: &'a Corpus,
     features: &'a Features,
     allowed: Vec<Vec<u32>>,
@@ -202,7 +202,9 @@ impl Job<'_> {
     ) -> Result<Prediction, trellium_linear_chain::Error> {
         let Decoding { n_best, confidence, fixed, .. } = self.decoding;
         let (inference, scores) = decoder.score(self.features, tokens.clone())?;
-        let width = inference.chain().labels();
+        let Tagger { tagset, sharpness, .. } = self.tagger;
+        let width = tagset.states();
+        scores.iter_mut().for_each(|score| *score *= sharpness);
         for (row, token) in scores.chunks_mut(width).zip(tokens).take_while(|_| fixed) {
             let allowed = &self.allowed[self.corpus.labels.ids[token] as usize];
             if !allowed.is_empty() {
@@ -213,7 +215,8 @@ impl Job<'_> {
         let posterior = (confidence || n_best.is_some())
             .then(|| inference.forward_backward(scores))
             .transpose()?;
-        let labelling = |Path { labels, score }| {
+        let labelling = |Path { mut labels, score }| {
+            labels.iter_mut().for_each(|state| *state = tagset.label(*state));
             let probability = n_best
                 .and(posterior)
                 .map(|posterior| (score - posterior.log_partition).exp().min(1.0));
@@ -221,9 +224,16 @@ impl Job<'_> {
                 .filter(|_| confidence)
                 .into_iter()
                 .flat_map(|posterior| posterior.marginals.chunks(width));
-            let confidences =
-                rows.zip(&labels).map(|(row, &label)| row[label as usize].min(1.0)).collect();
-            Labelling { labels, score, probability, confidences }
+            let share = |(row, &label): (&[f32], &u32)| {
+                (0..)
+                    .zip(row)
+                    .filter(|(state, _)| tagset.label(*state) == label)
+                    .map(|(_, share)| share)
+                    .sum::<f32>()
+                    .min(1.0)
+            };
+            let confidences = rows.zip(&labels).map(share).collect();
+            Labelling { labels, score: score / f64::from(*sharpness), probability, confidences }
         };
         Ok(Prediction { labellings: paths.into_iter().map(labelling).collect() })
     }

@@ -36,6 +36,7 @@ pub(super) struct Template {
 /// U02:%x[0,0,lower,suffix(3)]   functions apply from left to right
 /// U03:%x[1,*]                   one template for each column after the first
 /// B                             weights for pairs of neighbouring labels
+/// SPANS                         separate weights for the tokens that end an IOB span
 /// ```
 ///
 /// Columns count from 0 and skip the label's. The functions are `lower`, `prefix(N)`, `suffix(N)`,
@@ -47,6 +48,7 @@ pub struct Templates {
     pub(super) templates: Vec<Template>,
     pub(super) patterns: Vec<Vec<String>>,
     pub(super) transitions: bool,
+    spans: bool,
 }
 
 impl Templates {
@@ -99,6 +101,10 @@ impl Templates {
         self.views.iter().map(|view| view.column + 1).max().unwrap_or(1)
     }
 
+    pub(crate) fn splits_spans(&self) -> bool {
+        self.spans
+    }
+
     pub(super) fn reach(&self) -> usize {
         self.templates
             .iter()
@@ -139,6 +145,7 @@ impl Templates {
             _ if self.lines.len() == MAX_TEMPLATES => {
                 return Err(format!("there are more than {MAX_TEMPLATES} templates"));
             }
+            _ if line == "SPANS" => self.spans = true,
             Some(("B", name)) if is_name(name) => self.transitions = true,
             Some(("B", _)) if !cells.is_empty() => {
                 return Err("transitions that depend on the tokens are not supported; use a bare B, and U for this line".to_owned());
@@ -158,7 +165,7 @@ impl Templates {
             }
             _ => {
                 return Err(format!(
-                    "found {}, expected a U template, a bare B or a # comment",
+                    "found {}, expected a U template, a bare B, SPANS or a # comment",
                     quoted(line)
                 ));
             }

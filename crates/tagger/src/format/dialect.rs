@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use trellium_io::{Block, Source, parse_number};
+use trellium_io::{Block, Source};
 
 use super::{CONLLU_FIELDS, Format, LabelColumn, Reader, assignment};
 use crate::corpus::Schema;
@@ -46,7 +46,7 @@ struct Sample<'a> {
 impl<'a> Sample<'a> {
     fn new(block: &'a Block) -> Self {
         let all =
-            || block.lines().map(|(_, line)| line.trim_ascii_end()).filter(|line| !line.is_empty());
+            || block.lines().map(|(_, line)| line.trim_ascii()).filter(|line| !line.is_empty());
         let mut lines: Vec<_> = all()
             .filter(|line| !line.starts_with('#') && !line.starts_with("-DOCSTART-"))
             .take(SAMPLE)
@@ -69,7 +69,8 @@ impl<'a> Sample<'a> {
     }
 
     fn format(&self, extension: &str, tagger: Option<&Tagger>) -> Format {
-        let is_label = |field: &str| tagger.is_none_or(|tagger| tagger.labels.id(field).is_some());
+        let is_label =
+            |field: &str| tagger.is_none_or(|tagger| tagger.tagset.labels.id(field).is_some());
         let joined = |format: Format| {
             let tagged = |field: &&&str| {
                 super::running_text::split(field, format).is_some_and(|(_, tag)| is_label(tag))
@@ -87,7 +88,7 @@ impl<'a> Sample<'a> {
         } else if extension == "conllu" || self.mostly(has_id) && self.tabs {
             Format::Conllu
         } else if 2 * self.lines.iter().filter(|line| assignment::split(line).is_some()).count()
-            > self.lines.len()
+            >= self.lines.len()
         {
             Format::Assignment
         } else if tagger.is_none() && self.looks_like_items() {
@@ -106,7 +107,7 @@ impl<'a> Sample<'a> {
     fn looks_like_items(&self) -> bool {
         let named = |field: &&&str| {
             field.len() > 2 && field.contains('=')
-                || field.rsplit_once(':').is_some_and(|(_, value)| parse_number(value).is_some())
+                || field.rsplit_once(':').is_some_and(|(_, value)| value.parse::<f64>().is_ok())
         };
         let distinct = |end: fn(&str) -> Option<&str>| {
             self.lines.iter().map(|line| end(line)).collect::<BTreeSet<_>>().len()
@@ -124,7 +125,11 @@ impl<'a> Sample<'a> {
         let labelled = || {
             self.mostly(|fields| {
                 fields.iter().any(|field| {
-                    tagger.labels.id(field).is_some_and(|_| field.contains(char::is_alphanumeric))
+                    tagger
+                        .tagset
+                        .labels
+                        .id(field)
+                        .is_some_and(|_| field.contains(char::is_alphanumeric))
                 })
             })
         };
@@ -192,7 +197,7 @@ impl Dialect {
             // With a column left out, the labels could pass for it.
             None if format == Format::Columns && width > 1 => {
                 let Some(tagger) = tagger.filter(|tagger| tagger.columns() == width) else { return Ok(()) };
-                let is_label = |field: &&str| tagger.labels.id(field).is_some() && !tagger.encoder.knows(field);
+                let is_label = |field: &&str| tagger.tagset.labels.id(field).is_some() && !tagger.encoder.knows(field);
                 match sample.mostly(|fields| fields.last().is_some_and(is_label)) {
                     true => Err(format!("column {width} holds labels, but the model reads {width} columns before the label")),
                     false => Ok(()),

@@ -5,3 +5,4 @@ mod frame;
 mod hmm;
 mod pmi;
 mod support;
+mod tagger;

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use trellium::plot::Lines;
-use trellium::tagger::{Crf, Evaluation, Pairs, Ssvm, Tagger};
+use trellium::tagger::{Crf, Evaluation, Ssvm, Tagger};
 
 use super::tagging::data::{Data, Difference, SENTENCES, error, score, sheet_perceptron};
 use crate::reproduce::{Inputs, Section};
@@ -32,9 +32,7 @@ impl Learner {
     fn fit(self, data: &Data, l2: f64, sentences: usize) -> Result<Tagger> {
         let fit = match self {
             Self::Ssvm => data.fit(Ssvm::new().l2(l2), "", 0..sentences),
-            Self::Crf => {
-                data.fit(Crf::new().l2(l2).pairs(Pairs::All).tolerance(1e-3), "", 0..sentences)
-            }
+            Self::Crf => data.fit(Crf::new().l2(l2).tolerance(1e-3), "", 0..sentences),
             Self::Perceptron => data.fit(sheet_perceptron(), "", 0..sentences),
         };
         Ok(fit?.0)

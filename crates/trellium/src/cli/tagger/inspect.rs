@@ -36,7 +36,9 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
             Ok(templates.iter().try_for_each(|line| writeln!(out, "{line}"))?)
         });
     }
-    let (labels, transitions) = (tagger.labels().collect::<Vec<_>>(), tagger.model().transitions());
+    let states = tagger.states();
+    let (labels, transitions) =
+        (states.iter().map(String::as_str).collect::<Vec<_>>(), tagger.model().transitions());
     let (strongest, features) =
         (tagger.strongest_features(arguments.top), tagger.encoder().features());
     let weights = tagger.model().weights().layout().parameters();
@@ -50,7 +52,8 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     };
     let json = json!({
         "settings": Map::from_iter(tagger.settings().iter().map(|(name, text)| (name.clone(), value(text)))),
-        "labels": labels,
+        "labels": tagger.labels().collect::<Vec<_>>(),
+        "states": states,
         "scheme": scheme,
         "templates": templates,
         "features": features,
@@ -64,7 +67,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         writeln!(
             out,
             "{} labels, {} template lines, {features} features, {weights} weights",
-            labels.len(),
+            tagger.labels().len(),
             templates.len()
         )?;
         write!(out, "\n{}", transition_table(&labels, &transitions, arguments.top))?;

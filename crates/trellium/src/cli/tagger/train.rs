@@ -19,20 +19,20 @@ use crate::cli::{Context, usage};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Algorithm {
-    /// A conditional random field: the most accurate, with probabilities
+    /// A structured SVM: the most accurate
+    Ssvm,
+    /// A conditional random field: true probabilities, and small models with --l1
     Crf,
     /// The averaged perceptron: the quickest
     Perceptron,
-    /// A structured SVM
-    Ssvm,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Weights {
     /// The (feature, label) and (label, label) pairs in the data, as in CRFsuite
     Observed,
-    /// Those, every transition, and every label for a feature seen five times
-    Frequent,
+    /// Every pair if they are few; otherwise those in the data, and all for frequent features
+    Auto,
     /// Every pair, as in CRF++
     All,
 }
@@ -40,7 +40,7 @@ enum Weights {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   trellium tagger train datasets/pos/train.txt -o pos.model
-  trellium tagger train datasets/names/train.txt -o names.model --algorithm ssvm --l2 5
+  trellium tagger train datasets/names/train.txt -o names.model --algorithm crf --l1 0.1
   trellium tagger train datasets/pos/train.txt -o five.model --algorithm perceptron \\
       --features assignment --first 1000 --epochs 50 --no-shuffle")]
 pub(super) struct Arguments {
@@ -51,7 +51,7 @@ pub(super) struct Arguments {
     #[arg(long, short, value_name = "MODEL")]
     output: PathBuf,
     /// The trainer
-    #[arg(long, value_enum, default_value = "crf", ignore_case = true)]
+    #[arg(long, value_enum, default_value = "ssvm", ignore_case = true)]
     algorithm: Algorithm,
     /// The default features, the problem set's five, or a file of CRF++ templates
     #[arg(long, value_name = "default|assignment|FILE")]
@@ -74,13 +74,10 @@ pub(super) struct Arguments {
     /// CRF and SVM: the weight of ½‖w‖² [default: 1 and 20]
     #[arg(long, value_name = "X", value_parser = non_negative)]
     l2: Option<f64>,
-    /// CRF: the head start of each wrong label in training [default: 0]
-    #[arg(long, value_name = "X", value_parser = non_negative)]
-    margin: Option<f64>,
-    /// CRF: the least relative gain in five iterations [default: 0.0001]. SVM: the relative duality gap [default: 0.01]
+    /// CRF: the least relative gain in five iterations [default: 0.00001]. SVM: the relative duality gap [default: 0.01]
     #[arg(long, value_name = "X", value_parser = non_negative)]
     tolerance: Option<f64>,
-    /// Which pairs get a weight [default: frequent for the CRF, otherwise all]
+    /// Which pairs get a weight [default: auto]
     #[arg(long, value_enum)]
     weights: Option<Weights>,
     #[command(flatten)]
@@ -95,10 +92,9 @@ fn given<T, V>(settings: T, value: Option<V>, set: fn(T, V) -> T) -> T {
 impl Arguments {
     fn training<'a>(&self, seed: u64) -> Result<Training<'a>> {
         use Algorithm as A;
-        let options: [(_, _, &[A]); 5] = [
+        let options: [(_, _, &[A]); 4] = [
             ("--no-shuffle", self.no_shuffle, &[A::Perceptron]),
             ("--l1", self.l1.is_some(), &[A::Crf]),
-            ("--margin", self.margin.is_some(), &[A::Crf]),
             ("--l2", self.l2.is_some(), &[A::Crf, A::Ssvm]),
             ("--tolerance", self.tolerance.is_some(), &[A::Crf, A::Ssvm]),
         ];
@@ -117,13 +113,11 @@ impl Arguments {
         }
         let pairs = self
             .weights
-            .map(|weights| [Pairs::Observed, Pairs::Frequent, Pairs::All][weights as usize]);
+            .map(|weights| [Pairs::Observed, Pairs::Auto, Pairs::All][weights as usize]);
         Ok(match self.algorithm {
             A::Crf => {
-                let crf =
-                    given(given(Training::default_trainer(), self.l1, Crf::l1), self.l2, Crf::l2);
-                let crf =
-                    given(given(crf, self.margin, Crf::margin), self.tolerance, Crf::tolerance);
+                let crf = given(given(Crf::new(), self.l1, Crf::l1), self.l2, Crf::l2);
+                let crf = given(crf, self.tolerance, Crf::tolerance);
                 Training::new().trainer(given(
                     given(crf, self.epochs, Crf::iterations),
                     pairs,

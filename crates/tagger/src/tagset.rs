@@ -1,0 +1,162 @@
+//! A tagger's labels, and the states of its chain.
+
+use serde::{Deserialize, Serialize};
+use trellium_chain::Chain;
+use trellium_io::{Vocabulary, quoted};
+use trellium_linear_chain::{Examples, Model, Worker};
+
+use crate::format::ASSIGNMENT_LABELS;
+use crate::spans::{OUTSIDE, Part, Role};
+use crate::{Corpus, Error, Format, Scheme};
+
+/// The labels, and the states that stand for them. Usually each label is one state. Span labels can
+/// be split by where in a span they are, so that the model learns what ends a span as well as what
+/// starts one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Tagset {
+    pub(crate) labels: Vocabulary,
+    pub(crate) scheme: Option<Scheme>,
+    /// If labels are split: each state's label, and its role as BIOES would have it.
+    split: Vec<(u32, Role)>,
+}
+
+impl Tagset {
+    /// The labels of `corpus` in order, numbers by value, and each token's.
+    pub(crate) fn of(corpus: &Corpus) -> Result<(Self, Vec<u32>), Error> {
+        corpus.check_labelled()?;
+        let (found, limit) = (&corpus.labels.types, Examples::MAX_LABELS);
+        let refuse = |what| {
+            corpus.error(format!(
+                "{what}; check the column of labels (--label counts from 1) and the --format"
+            ))
+        };
+        if found.len() > limit {
+            let examples = [0, 1, 2].map(|id| quoted(&found[id])).join(", ");
+            return Err(refuse(format!(
+                "there are {} labels ({examples} …), above the limit of {limit}",
+                found.len()
+            )));
+        }
+        let mut names: Vec<String> = match corpus.format() {
+            Some(Format::Assignment) => (1..=ASSIGNMENT_LABELS).map(|id| id.to_string()).collect(),
+            _ if found.len() == 1 => {
+                return Err(refuse(format!("every token has the label {}", quoted(&found[0]))));
+            }
+            _ => Vec::new(),
+        };
+        names.extend(found.iter().map(str::to_owned));
+        names.sort_by_cached_key(|name| (name.parse::<u64>().ok(), name.clone()));
+        let mut labels: Vocabulary = names.iter().collect();
+        let numbers = labels.merge(found);
+        let gold = corpus.labels.ids.iter().map(|&id| numbers[id as usize]).collect();
+        Ok((Self { labels, scheme: None, split: Vec::new() }, gold))
+    }
+
+    /// Splits the labels of an IOB scheme, and turns the `gold` labels of `corpus` into states.
+    pub(crate) fn split(&mut self, corpus: &Corpus, gold: &mut [u32]) {
+        use Role::{Begin, End, Inside, Outside, Single};
+        let (Some(scheme @ (Scheme::Iob1 | Scheme::Iob2)), Some(parts)) =
+            (self.scheme, Part::parse_all(&self.labels))
+        else {
+            return;
+        };
+        let roles = |part: &Part<'_>| match (part.role, scheme) {
+            (Outside, _) => &[Outside][..],
+            (Begin, _) => &[Begin, Single],
+            (_, Scheme::Iob2) => &[Inside, End],
+            _ => &[Inside, End, Begin, Single],
+        };
+        let states: Vec<_> = (0..)
+            .zip(&parts)
+            .flat_map(|(label, part)| roles(part).iter().map(move |&role| (label, role)))
+            .collect();
+        if states.len() > Examples::MAX_LABELS {
+            return;
+        }
+        for tokens in corpus.ranges() {
+            let (sentence, mut before) = (&mut gold[tokens], OUTSIDE);
+            for position in 0..sentence.len() {
+                let (label, after) = (sentence[position], sentence.get(position + 1));
+                let part = parts[label as usize];
+                let ends = !after.is_some_and(|&after| parts[after as usize].continues(part));
+                let starts =
+                    part.role == Inside && scheme == Scheme::Iob1 && !part.continues(before);
+                let offset = if part.role == Outside {
+                    0
+                } else {
+                    2 * usize::from(starts) + usize::from(ends)
+                };
+                sentence[position] =
+                    (states.partition_point(|state| state.0 < label) + offset) as u32;
+                before = part;
+            }
+        }
+        self.split = states;
+    }
+
+    pub(crate) fn states(&self) -> usize {
+        self.split.len().max(self.labels.len())
+    }
+
+    /// The label that a state stands for.
+    #[inline]
+    pub(crate) fn label(&self, state: u32) -> u32 {
+        self.split.get(state as usize).map_or(state, |state| state.0)
+    }
+
+    pub(crate) fn state_name(&self, state: u32) -> String {
+        let place = match self.split.get(state as usize) {
+            Some((_, Role::Begin)) => " (first)",
+            Some((_, Role::End)) => " (last)",
+            Some((_, Role::Single)) => " (only)",
+            _ => "",
+        };
+        format!("{}{place}", &self.labels[self.label(state)])
+    }
+
+    /// Whether a tagset from a file makes sense.
+    pub(crate) fn is_valid(&self) -> bool {
+        let in_range = self.split.iter().all(|&(label, _)| (label as usize) < self.labels.len());
+        let covered =
+            self.split.is_empty() || self.scheme.is_some() && self.split.len() >= self.labels.len();
+        in_range && covered && (self.scheme.is_none() || Part::parse_all(&self.labels).is_some())
+    }
+
+    /// A worker for `model`, with its transitions times `sharpness`. If `constrained`, and always
+    /// with split labels, it rules out every ill-formed step.
+    pub(crate) fn decoder<'a>(
+        &self,
+        model: &'a Model,
+        sharpness: f32,
+        constrained: bool,
+    ) -> Result<Worker<'a>, trellium_linear_chain::Error> {
+        let scheme = self.scheme.filter(|_| constrained || !self.split.is_empty());
+        let parts = scheme.and_then(|_| Part::parse_all(&self.labels)).unwrap_or_default();
+        // A state, or the edge of the sentence, as its label has it and as BIOES has it.
+        let read = |state: Option<usize>| {
+            let Some(state) = state else { return (OUTSIDE, OUTSIDE) };
+            let part = parts[self.label(state as u32) as usize];
+            (part, self.split.get(state).map_or(OUTSIDE, |&(_, role)| Part { role, ..part }))
+        };
+        let score = |from: Option<usize>, to: Option<usize>, weight: f32| {
+            let allows = |scheme: Scheme| {
+                let ((before, split_before), (part, split)) = (read(from), read(to));
+                let consistent = Scheme::Bioes.allows(split_before, split)
+                    && split.continues(split_before) == part.continues(before);
+                scheme.allows(before, part) && (self.split.is_empty() || consistent)
+            };
+            if scheme.is_none_or(allows) { sharpness * weight } else { f32::NEG_INFINITY }
+        };
+        let states = self.states();
+        let steps = model
+            .transitions()
+            .into_iter()
+            .enumerate()
+            .map(|(pair, weight)| score(Some(pair / states), Some(pair % states), weight));
+        let start: Vec<_> = (0..states).map(|state| score(None, Some(state), 0.0)).collect();
+        let end: Vec<_> = (0..states).map(|state| score(Some(state), None, 0.0)).collect();
+        Ok(model.worker_on(
+            &Chain::new(states, &steps.collect::<Vec<_>>())?.with_start(&start)?.with_end(&end)?,
+        ))
+    }
+}
