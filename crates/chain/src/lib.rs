@@ -38,6 +38,7 @@ mod log_space;
 mod marginals;
 mod matrix;
 mod n_best;
+mod pieces;
 mod sample;
 mod scaled;
 mod score;

@@ -2,7 +2,6 @@
 
 use std::f64::consts::LN_2;
 
-use rayon::prelude::*;
 use trellium_simd::{
     Aligned, Real, Select, Simd, SimdBase, SimdFloat, dispatch, lanes, load, load_or, splat, store,
     store_clipped,
@@ -11,10 +10,8 @@ use trellium_simd::{
 use crate::chain::FORWARD;
 use crate::matrix::{Matrix, UNROLL, with_vectors};
 use crate::scaled::{exponentiate, floor, least_mass, sweep};
-use crate::{Chain, Score, Worker};
+use crate::{Chain, Score, Worker, pieces};
 
-/// Positions in one thread's piece of a long sequence.
-const PIECE: usize = 4096;
 /// Positions whose pair counts are added together, while they are in the first-level cache.
 const BLOCK: usize = 64;
 
@@ -29,63 +26,56 @@ pub(crate) struct Lattice<F> {
     pub(crate) recent: Aligned<F>,
     pub(crate) marginals: Aligned<F>,
     pub(crate) transitions: Aligned<F>,
-    scratch: Aligned<F>,
+    pub(crate) scratch: Aligned<F>,
 }
 
-/// Fills the lattice's marginals and, if asked, its transitions, whose lengths are set. Returns
-/// log Z, or `None` where scaled probabilities cannot be trusted.
-pub(crate) fn forward_backward<F: Score>(
-    worker: &mut Worker<F>,
-    scores: &[F],
-    transitions: bool,
-) -> Option<f64> {
+/// Fills the lattice's marginals and transitions, whose lengths are set. Returns log Z, or `None`
+/// where scaled probabilities cannot be trusted.
+pub(crate) fn forward_backward<F: Score>(worker: &mut Worker<F>, scores: &[F]) -> Option<f64> {
     let Worker { chain, lattice, .. } = worker;
-    let (chain, piece) = (&*chain, PIECE * chain.labels());
-    if scores.is_empty() {
+    let length = scores.len() / chain.labels();
+    if length == 0 {
         return Some(0.0);
     }
-    let emissions = lattice.emissions.reuse(scores.len());
-    let peaks = if scores.len() <= piece {
-        exponentiate(chain, scores, emissions)?
-    } else {
-        let pieces = scores.par_chunks(piece).zip(emissions.par_chunks_mut(piece));
-        let peaks: Vec<_> = pieces.map(|(scores, out)| exponentiate(chain, scores, out)).collect();
-        peaks.into_iter().sum::<Option<f64>>()?
-    };
-    sweep(chain, lattice);
-
-    let Lattice { emissions, forward, backward, scales, marginals, scratch, .. } = lattice;
-    let messages = Messages { chain, emissions, forward, backward, scales };
-    let log_mass = if scores.len() <= piece {
-        messages.combine(0, marginals, &mut lattice.transitions, scratch)?
-    } else {
-        let size = if transitions { chain.labels().pow(2) } else { 0 };
-        let pieces = marginals.par_chunks_mut(piece).enumerate();
-        let parts = pieces.map_init(Aligned::default, |scratch, (index, marginals)| {
-            let mut counts = vec![F::ZERO; size];
-            Some((messages.combine(index * PIECE, marginals, &mut counts, scratch)?, counts))
-        });
-        let parts: Vec<_> = parts.collect::<Option<_>>()?;
-        for (pair, count) in lattice.transitions.iter_mut().enumerate() {
-            *count = F::of(parts.iter().map(|(_, counts)| counts[pair].widen()).sum());
+    let in_pieces =
+        (length > 2 * pieces::PIECE).then(|| pieces::forward_backward(chain, scores, lattice));
+    let log_mass = in_pieces.flatten().or_else(|| {
+        let peaks = exponentiate(chain, scores, lattice.emissions.reuse(scores.len()))?;
+        sweep(chain, lattice);
+        let Lattice {
+            emissions, forward, backward, scales, marginals, transitions, scratch, ..
+        } = lattice;
+        let messages = Messages { chain, emissions, forward, backward, scales };
+        if length <= pieces::PIECE {
+            return Some(peaks + messages.combine(0, marginals, transitions, scratch)?);
         }
-        parts.iter().map(|(log_mass, _)| log_mass).sum()
-    };
-    Some(peaks + chain.offset(scales.len()) + log_mass).filter(|total| total.is_finite())
+        // Long sums go by parts, and in `f64`.
+        let (mut log_mass, mut counts) = (peaks, vec![0.0; transitions.len()]);
+        for (index, marginals) in marginals.chunks_mut(pieces::PIECE * chain.labels()).enumerate() {
+            log_mass += messages.combine(index * pieces::PIECE, marginals, transitions, scratch)?;
+            counts
+                .iter_mut()
+                .zip(&transitions[..])
+                .for_each(|(count, part)| *count += part.widen());
+        }
+        transitions.iter_mut().zip(counts).for_each(|(out, count)| *out = F::of(count));
+        Some(log_mass)
+    })?;
+    Some(log_mass + chain.offset(length)).filter(|total| total.is_finite())
 }
 
-struct Messages<'a, F: Real> {
-    chain: &'a Chain<F>,
-    emissions: &'a [F],
-    forward: &'a [F],
-    backward: &'a [F],
-    scales: &'a [F],
+pub(crate) struct Messages<'a, F: Real> {
+    pub(crate) chain: &'a Chain<F>,
+    pub(crate) emissions: &'a [F],
+    pub(crate) forward: &'a [F],
+    pub(crate) backward: &'a [F],
+    pub(crate) scales: &'a [F],
 }
 
 impl<F: Score> Messages<'_, F> {
     /// Writes the marginals of the positions from `first` on and, unless `counts` is empty, the
     /// expected transitions into them. Returns their share of the scaled chain's log Z.
-    fn combine(
+    pub(crate) fn combine(
         &self,
         first: usize,
         marginals: &mut [F],
@@ -99,7 +89,7 @@ impl<F: Score> Messages<'_, F> {
         let (before, after) = scratch.split_at_mut(BLOCK * stride);
         sums.fill(F::ZERO);
         let end = first + marginals.len() / labels;
-        dispatch!(simd => with_vectors!(simd, F, labels, vectors => {
+        dispatch!(for labels * size_of::<F>(), simd => with_vectors!(simd, F, labels, vectors => {
             let (mut mass, mut doublings) = (F::ONE, 0);
             for block in (first..end).step_by(BLOCK) {
                 let size = BLOCK.min(end - block);
@@ -177,13 +167,14 @@ fn add_pairs<F: Real, S: Simd>(
     transitions: &Matrix<F>,
     sums: &mut [F],
 ) {
+    let stride = trellium_simd::padded::<F>(vectors * lanes::<F, S>(simd));
     for from in (0..transitions.rows).step_by(UNROLL) {
         for vector in (0..vectors).step_by(2) {
             let column = vector * lanes::<F, S>(simd);
             if vector + 1 < vectors {
-                add_tile::<2, F, S>(simd, from, column, pairs, transitions, sums);
+                add_tile::<2, F, S>(simd, from, column, pairs, stride, transitions, sums);
             } else {
-                add_tile::<1, F, S>(simd, from, column, pairs, transitions, sums);
+                add_tile::<1, F, S>(simd, from, column, pairs, stride, transitions, sums);
             }
         }
     }
@@ -195,20 +186,19 @@ fn add_tile<const WIDTH: usize, F: Real, S: Simd>(
     from: usize,
     column: usize,
     [before, after]: [&[F]; 2],
+    stride: usize,
     transitions: &Matrix<F>,
     sums: &mut [F],
 ) {
-    let (width, stride) = (lanes::<F, S>(simd), transitions.stride);
+    let width = lanes::<F, S>(simd);
     let mut tile = [[splat(simd, F::ZERO); WIDTH]; UNROLL];
-    let mut row = 0;
-    while row < before.len() {
-        let after = &after[row + column..][..WIDTH * width];
-        for (sums, &before) in tile.iter_mut().zip(&before[row + from..][..UNROLL]) {
+    for (before, after) in before.chunks_exact(stride).zip(after.chunks_exact(stride)) {
+        let after = &after[column..][..WIDTH * width];
+        for (sums, &before) in tile.iter_mut().zip(&before[from..][..UNROLL]) {
             for (j, sum) in sums.iter_mut().enumerate() {
                 *sum = load(simd, after, j * width).mul_add(before, *sum);
             }
         }
-        row += stride;
     }
     for (i, row) in tile.iter().enumerate() {
         for (j, sum) in row.iter().enumerate() {

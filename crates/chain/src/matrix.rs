@@ -58,14 +58,18 @@ pub(crate) fn product<const SEMIRING: bool, F: Real, S: Simd>(
     vectors: usize,
     mut finish: impl FnMut(usize, Vector<F, S>, Vector<F, S>),
 ) {
-    let mut done = 0;
+    // This is the matrix's stride, but known at compile time wherever `vectors` is.
+    let stride = padded::<F>(vectors * lanes::<F, S>(simd));
+    let (weights, values, mut done) = (&weights[..matrix.rows], &matrix.values[..], 0);
     while done < vectors {
         let column = done * lanes::<F, S>(simd);
         done += match vectors - done {
-            1 => tile::<SEMIRING, 1, 4, F, S>(simd, weights, matrix, column, &mut finish),
-            2 => tile::<SEMIRING, 2, 2, F, S>(simd, weights, matrix, column, &mut finish),
-            3 | 5 | 6 => tile::<SEMIRING, 3, 2, F, S>(simd, weights, matrix, column, &mut finish),
-            _ => tile::<SEMIRING, 4, 2, F, S>(simd, weights, matrix, column, &mut finish),
+            1 => tile::<SEMIRING, 1, 4, F, S>(simd, weights, values, stride, column, &mut finish),
+            2 => tile::<SEMIRING, 2, 2, F, S>(simd, weights, values, stride, column, &mut finish),
+            3 | 5 | 6 => {
+                tile::<SEMIRING, 3, 2, F, S>(simd, weights, values, stride, column, &mut finish)
+            }
+            _ => tile::<SEMIRING, 4, 2, F, S>(simd, weights, values, stride, column, &mut finish),
         };
     }
 }
@@ -75,17 +79,19 @@ pub(crate) fn product<const SEMIRING: bool, F: Real, S: Simd>(
 fn tile<const SEMIRING: bool, const WIDTH: usize, const SUMS: usize, F: Real, S: Simd>(
     simd: S,
     weights: &[F],
-    matrix: &Matrix<F>,
+    matrix: &[F],
+    stride: usize,
     column: usize,
     finish: &mut impl FnMut(usize, Vector<F, S>, Vector<F, S>),
 ) -> usize {
-    let (width, stride) = (lanes::<F, S>(simd), matrix.stride);
+    let width = lanes::<F, S>(simd);
     let zero = splat(simd, if SEMIRING == MAX_PLUS { F::NEG_INFINITY } else { F::ZERO });
     let (mut sums, mut tops) = ([[zero; WIDTH]; SUMS], [zero; SUMS]);
-    let mut rows = &matrix.values[column..];
-    for weights in weights[..matrix.rows].as_chunks::<UNROLL>().0 {
+    for (block, weights) in weights.as_chunks::<UNROLL>().0.iter().enumerate() {
+        let rows = &matrix[block * UNROLL * stride..][..UNROLL * stride];
         for (i, &weight) in weights.iter().enumerate() {
-            let (weight, row) = (splat(simd, weight), &rows[i * stride..][..WIDTH * width]);
+            let (weight, row) =
+                (splat(simd, weight), &rows[i * stride + column..][..WIDTH * width]);
             tops[i % SUMS] = tops[i % SUMS].max(weight);
             for (j, sum) in sums[i % SUMS].iter_mut().enumerate() {
                 let entry = load(simd, row, j * width);
@@ -95,7 +101,6 @@ fn tile<const SEMIRING: bool, const WIDTH: usize, const SUMS: usize, F: Real, S:
                 };
             }
         }
-        rows = rows.get(UNROLL * stride..).unwrap_or_default();
     }
     let mut left = SUMS;
     while left > 1 {

@@ -29,7 +29,7 @@ pub(crate) fn least_mass<F: Real>() -> F {
 /// Writes exp(score − the peak of its row), and returns the sum of the peaks.
 pub(crate) fn exponentiate<F: Score>(chain: &Chain<F>, scores: &[F], out: &mut [F]) -> Option<f64> {
     let rows = chain.rows(scores);
-    let total = dispatch!(simd => with_vectors!(simd, F, chain.labels(), vectors => {
+    let total = dispatch!(for chain.labels() * size_of::<F>(), simd => with_vectors!(simd, F, chain.labels(), vectors => {
         let (mut total, mut row) = (0.0, 0);
         while row < scores.len() {
             let peak = rows.peak(simd, row, vectors)?;
@@ -108,7 +108,7 @@ pub(crate) fn sweep<F: Score>(chain: &Chain<F>, lattice: &mut Lattice<F>) {
     let (forward, backward) = (forward.reuse(size), backward.reuse(size));
     let scales = scales.reuse(emissions.len() / labels);
     let (ahead, behind) = recent.reuse(4 * chain.stride()).split_at_mut(2 * chain.stride());
-    dispatch!(simd => with_vectors!(simd, F, labels, vectors => {
+    dispatch!(for labels * size_of::<F>(), simd => with_vectors!(simd, F, labels, vectors => {
         let mut forward = Sweep::new(&scaled[FORWARD].matrices, F::ZERO, ahead, forward);
         let mut backward = Sweep::new(&scaled[BACKWARD].matrices, floor(), behind, backward);
         for (position, scale) in scales.iter_mut().enumerate() {

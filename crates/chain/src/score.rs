@@ -15,7 +15,7 @@ pub trait Score: Real {
 /// crate, where it is compiled once and not again for each user.
 pub struct Kernels<F: Real> {
     pub(crate) viterbi: fn(&mut Worker<F>, &[F]) -> Option<()>,
-    pub(crate) forward_backward: fn(&mut Worker<F>, &[F], bool) -> Option<f64>,
+    pub(crate) forward_backward: fn(&mut Worker<F>, &[F]) -> Option<f64>,
     pub(crate) viterbi_lanes: LaneKernel<F, u32>,
     pub(crate) posterior_lanes: LaneKernel<F, F>,
 }

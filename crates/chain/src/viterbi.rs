@@ -32,7 +32,7 @@ pub(crate) struct Trellis<F> {
 pub(crate) fn decode<F: Score>(worker: &mut Worker<F>, scores: &[F]) -> Option<()> {
     let Worker { chain, trellis, path, .. } = worker;
     if !scores.is_empty() {
-        dispatch!(simd => with_vectors!(simd, F, chain.labels(), vectors => {
+        dispatch!(for chain.labels() * size_of::<F>(), simd => with_vectors!(simd, F, chain.labels(), vectors => {
             forward(simd, chain, scores, vectors, trellis)?;
             back_trace(simd, chain, scores, vectors, trellis, &mut path.labels)
         }))?;

@@ -95,7 +95,7 @@ impl<F: Score> Worker<F> {
         self.chain.length(scores)?;
         self.lattice.marginals.reuse(scores.len());
         self.lattice.transitions.reuse(if transitions { labels * labels } else { 0 }).fill(F::ZERO);
-        let log_partition = match (F::kernels().forward_backward)(self, scores, transitions) {
+        let log_partition = match (F::kernels().forward_backward)(self, scores) {
             Some(log_partition) => log_partition,
             None => {
                 let mut lattice = std::mem::take(&mut self.lattice);

@@ -48,6 +48,16 @@ impl InstructionSet {
 
     #[doc(hidden)]
     #[inline]
+    pub fn level_for(self, _bytes: usize) -> Level {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(avx2) = self.level.as_avx2().filter(|_| _bytes <= 32) {
+            return Level::Avx2(avx2);
+        }
+        self.level
+    }
+
+    #[doc(hidden)]
+    #[inline]
     pub fn level(self) -> Level {
         self.level
     }

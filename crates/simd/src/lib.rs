@@ -30,9 +30,14 @@ pub use slices::{axpy, dot, exp_in_place, ln_in_place, softmax};
 #[doc(hidden)]
 pub use fearless_simd::dispatch as dispatch_at_level;
 
-/// Runs an expression with a [`Simd`] token for [`InstructionSet::current`].
+/// Runs an expression with a [`Simd`] token for [`InstructionSet::current`]. With `for bytes,`
+/// in front, it is the narrowest good set whose vectors hold that many bytes: half-empty vectors
+/// only add latency.
 #[macro_export]
 macro_rules! dispatch {
+    (for $bytes:expr, $simd:ident => $body:expr) => {
+        $crate::dispatch_at_level!($crate::InstructionSet::current().level_for($bytes), $simd => $body)
+    };
     ($simd:ident => $body:expr) => {
         $crate::dispatch_at_level!($crate::InstructionSet::current().level(), $simd => $body)
     };

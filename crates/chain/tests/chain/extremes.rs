@@ -120,3 +120,28 @@ fn errors_name_the_place() {
     });
     assert_eq!(Chain::<f32>::new(0, &[]).unwrap_err(), Error::NoLabels);
 }
+
+/// The first chain forgets at once, so it is done in pieces. The second remembers its first label
+/// throughout, and must not be. With no evidence after that label, a chain that stays with
+/// probability p has P(yₜ = y₀) = (1 + (2p − 1)ᵗ)/2.
+#[test]
+fn a_long_sequence_is_exact_whether_or_not_it_forgets() {
+    for (stay, length) in [(0.6_f64, 12_289), (0.6, 12_500), (0.9999, 20_000)] {
+        let chain = Chain::new(2, &[stay, 1.0 - stay, 1.0 - stay, stay].map(f64::ln)).unwrap();
+        let mut scores = vec![-1.0; 2 * length];
+        scores[1] = NEVER;
+        on_every_instruction_set(|| {
+            let mut worker = chain.worker();
+            let posterior = worker.expectations(&scores).unwrap();
+            let expected = |position| (1.0 + (2.0 * stay - 1.0).powi(position)) / 2.0;
+            assert!(
+                (0..)
+                    .zip(posterior.marginals.chunks(2))
+                    .all(|(position, row)| (row[0] - expected(position)).abs() < 1e-10)
+            );
+            assert!((posterior.log_partition + length as f64).abs() < 1e-8);
+            let stays = posterior.transitions[0] + posterior.transitions[3];
+            assert!((stays - stay * (length - 1) as f64).abs() < 1e-7);
+        });
+    }
+}

@@ -1,0 +1,100 @@
+//! Forward-backward on one long sequence, in pieces that threads take side by side.
+//!
+//! Most chains soon forget where they started. So each piece runs as a sequence of its own, with a
+//! margin on both sides. If at every seam the two pieces' messages agree to rounding, in every
+//! label, each was given the true message and the result is exact. Otherwise it is thrown away.
+
+use rayon::prelude::*;
+
+use crate::marginals::{Lattice, Messages};
+use crate::scaled::{exponentiate, sweep};
+use crate::{Chain, Score};
+
+/// The positions that a piece answers for.
+pub(crate) const PIECE: usize = 4096;
+/// The positions on each side in which it must forget.
+const MARGIN: usize = 192;
+
+struct Piece<F> {
+    /// Its share of log Z, less the chain's offset.
+    log_mass: f64,
+    transitions: Vec<F>,
+    /// At its start and its end: the forward message into the position after the seam, and the
+    /// backward message into the one before.
+    seams: [[Vec<F>; 2]; 2],
+}
+
+/// As [`crate::marginals::forward_backward`], or `None` if the chain does not forget quickly enough.
+pub(crate) fn forward_backward<F: Score>(
+    chain: &Chain<F>,
+    scores: &[F],
+    out: &mut Lattice<F>,
+) -> Option<f64> {
+    let (labels, pairs) = (chain.labels(), out.transitions.len());
+    let pieces = out.marginals.par_chunks_mut(PIECE * labels).enumerate();
+    let pieces = pieces.map_init(Lattice::default, |lattice, (index, marginals)| {
+        run(chain, scores, index * PIECE, marginals, pairs, lattice)
+    });
+    let pieces: Vec<Piece<F>> = pieces.collect::<Option<_>>()?;
+    let agree = |pair: &[Piece<F>]| {
+        pair[0].seams[1].iter().zip(&pair[1].seams[0]).all(|(a, b)| proportional(a, b))
+    };
+    pieces.windows(2).all(agree).then_some(())?;
+    for (pair, count) in out.transitions.iter_mut().enumerate() {
+        *count = F::of(pieces.iter().map(|piece| piece.transitions[pair].widen()).sum());
+    }
+    Some(pieces.iter().map(|piece| piece.log_mass).sum())
+}
+
+fn run<F: Score>(
+    chain: &Chain<F>,
+    scores: &[F],
+    start: usize,
+    marginals: &mut [F],
+    pairs: usize,
+    lattice: &mut Lattice<F>,
+) -> Option<Piece<F>> {
+    let labels = chain.labels();
+    // From here on, positions count from the start of the margin.
+    let first = start.min(MARGIN);
+    let scores = &scores[(start - first) * labels..];
+    let end = first + marginals.len() / labels;
+    let length = (end + MARGIN).min(scores.len() / labels);
+
+    let emissions = lattice.emissions.reuse(length * labels);
+    let [before, peaks, after] = [0..first, first..end, end..length].map(|part| {
+        let cells = part.start * labels..part.end * labels;
+        exponentiate(chain, &scores[cells.clone()], &mut emissions[cells])
+    });
+    let peaks = before.and(after).and(peaks)?;
+    sweep(chain, lattice);
+    let Lattice { emissions, forward, backward, scales, scratch, .. } = lattice;
+    let mut transitions = vec![F::ZERO; pairs];
+    let log_mass = Messages { chain, emissions, forward, backward, scales }.combine(
+        first,
+        marginals,
+        &mut transitions,
+        scratch,
+    )?;
+
+    // The forward mass before a seam passes from one piece's scale to the next one's.
+    let row = |values: &[F], position: usize| values[position * labels..][..labels].to_vec();
+    let inner = |seam: usize| Some(seam).filter(|&seam| seam > 0 && seam < length);
+    let mass =
+        |seam: usize| trellium_simd::dot(&row(forward, seam - 1), &row(emissions, seam - 1)).ln();
+    let handed_on = inner(end).map_or(0.0, mass) - inner(first).map_or(0.0, mass);
+    let seams = [first, end].map(|seam| {
+        inner(seam)
+            .map(|seam| [row(forward, seam), row(backward, length - seam)])
+            .unwrap_or_default()
+    });
+    Some(Piece { log_mass: peaks + log_mass + handed_on, transitions, seams })
+}
+
+fn proportional<F: Score>(a: &[F], b: &[F]) -> bool {
+    let tolerance = if F::SINGLE { 2e-6 } else { 1e-14 };
+    let [sum_a, sum_b] =
+        [a, b].map(|message| message.iter().map(|value| value.widen()).sum::<f64>());
+    let shares = a.iter().zip(b).map(|(a, b)| (a.widen() / sum_a, b.widen() / sum_b));
+    shares.into_iter().all(|(a, b)| (a - b).abs() <= tolerance * a)
+}
