@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use trellium_chain::{Chain, Worker};
 use trellium_linear_chain::Parameters;
-use trellium_loglinear::{Scorer, Transpose};
+use trellium_loglinear::Transpose;
 use trellium_optim::Loss;
 use trellium_simd::axpy;
 
@@ -14,7 +14,6 @@ use trellium_simd::axpy;
 struct Task {
     sequences: Range<usize>,
     tokens: Range<usize>,
-    scorer: Scorer<f32>,
     /// Expected less observed transitions.
     transitions: Vec<f32>,
 }
@@ -44,18 +43,12 @@ impl<'a> Likelihood<'a> {
                 None => tasks.push(Task {
                     sequences: sequence..sequence + 1,
                     tokens,
-                    scorer: Scorer::default(),
+
                     transitions: vec![0.0; pairs],
                 }),
             }
         }
-        let (features, layout) = (examples.features(), parameters.layout());
-        let prepare =
-            |task: &mut Task| _ = task.scorer.prepare(layout, features, task.tokens.clone());
-        let (transpose, ()) = rayon::join(
-            || Transpose::new(features, layout),
-            || tasks.par_iter_mut().for_each(prepare),
-        );
+        let transpose = Transpose::new(examples.features(), parameters.layout());
         Self { parameters, transpose, tasks, residuals: vec![0.0; total * examples.labels()] }
     }
 }
@@ -95,10 +88,10 @@ impl Task {
         let (examples, labels) = (parameters.examples(), parameters.layout().labels());
         let mut loss = 0.0;
         self.transitions.fill(0.0);
-        self.scorer.score(parameters.layout(), weights, examples.features(), residuals);
-        for tokens in self.sequences.clone().map(|sequence| examples.tokens(sequence)) {
-            let (scores, gold) =
-                (residuals.split_off_mut(..tokens.len() * labels)?, &examples.gold()[tokens]);
+        for sequence in self.sequences.clone() {
+            let gold = examples.gold_of(sequence);
+            let scores = residuals.split_off_mut(..gold.len() * labels)?;
+            parameters.score(weights, sequence, scores);
             loss += residuals_of(worker, gold, scores, &mut self.transitions)?;
         }
         Some(loss)

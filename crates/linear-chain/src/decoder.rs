@@ -1,7 +1,6 @@
 //! Decoding under weights that change between calls.
 
 use trellium_chain::{Chain, Worker};
-use trellium_loglinear::Scorer;
 use trellium_simd::Aligned;
 
 use crate::{Error, Parameters, Path};
@@ -13,7 +12,6 @@ pub struct Decoder<'a> {
     worker: Worker<f32>,
     /// The transition weights that the worker's chain holds.
     transitions: Vec<f32>,
-    scorer: Scorer<f32>,
     scores: Aligned<f32>,
 }
 
@@ -22,13 +20,7 @@ impl<'a> Decoder<'a> {
     pub fn new(parameters: &'a Parameters<'a>) -> Result<Self, Error> {
         let transitions = vec![0.0; parameters.transitions().len()];
         let worker = Chain::new(parameters.layout().labels(), &transitions)?.worker();
-        Ok(Self {
-            parameters,
-            worker,
-            transitions,
-            scorer: Scorer::default(),
-            scores: Aligned::default(),
-        })
+        Ok(Self { parameters, worker, transitions, scores: Aligned::default() })
     }
 
     /// The best path through one sequence under `weights`, with `cost` added for each wrong label.
@@ -56,10 +48,7 @@ impl<'a> Decoder<'a> {
         }
         let tokens = examples.tokens(sequence);
         let scores = self.scores.reuse(tokens.len() * labels);
-        let (layout, features) = (self.parameters.layout(), examples.features());
-        self.scorer
-            .prepare(layout, features, tokens.clone())
-            .score(layout, weights, features, scores);
+        self.parameters.score(weights, sequence, scores);
         Ok(match cost {
             0.0 => self.worker.viterbi(scores)?,
             _ => self.worker.loss_augmented(scores, &examples.gold()[tokens], cost)?,

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+use trellium_loglinear::Scorer;
+
 use crate::{Error, Examples, Layout, Model, Weights};
 
 /// Which (feature, label) and (label, label) pairs get a weight. The others score 0, and stay legal.
@@ -30,6 +33,8 @@ pub struct Parameters<'a> {
     layout: Layout,
     /// Whether each transition has a weight.
     transitions: Vec<bool>,
+    /// Where the weights of each sequence lie.
+    scorers: Vec<Scorer<f32>>,
 }
 
 impl<'a> Parameters<'a> {
@@ -56,7 +61,15 @@ impl<'a> Parameters<'a> {
                 transitions[pair[0] as usize * labels + pair[1] as usize] = true;
             }
         }
-        Ok(Self { examples, layout, transitions })
+        let prepare = |scorer: &mut Scorer<f32>, sequence| {
+            scorer.prepare(&layout, features, examples.tokens(sequence)).clone()
+        };
+        let scorers = (0..examples.sequences())
+            .into_par_iter()
+            .with_min_len(256)
+            .map_init(Scorer::default, prepare)
+            .collect();
+        Ok(Self { examples, layout, transitions, scorers })
     }
 
     /// The examples.
@@ -82,6 +95,14 @@ impl<'a> Parameters<'a> {
     /// The number of pairs that have a weight.
     pub fn count(&self) -> usize {
         self.layout.parameters() + self.transitions.iter().filter(|&&weighted| weighted).count()
+    }
+
+    /// Writes one sequence's scores under `weights`, as tokens × labels.
+    ///
+    /// # Panics
+    /// If there is no such sequence, or `weights` or `scores` is too short.
+    pub fn score(&self, weights: &[f32], sequence: usize, scores: &mut [f32]) {
+        self.scorers[sequence].score(&self.layout, weights, self.examples.features(), scores);
     }
 
     /// Gives `visit` the terms (place, value) of f(x, `plus`) − f(x, `minus`), for two labellings of

@@ -48,8 +48,8 @@ impl<'a> Dual<'a> {
         })
     }
 
-    /// Improves one sequence's distribution, and tells whether it changed.
-    pub(crate) fn improve(&mut self, sequence: usize) -> Result<bool, Error> {
+    /// Improves one sequence's distribution, and returns the gain in the dual.
+    pub(crate) fn improve(&mut self, sequence: usize) -> Result<f64, Error> {
         let gold = self.parameters.examples().gold_of(sequence);
         self.toward.clone_from(&self.decoder.decode(&self.weights, sequence, 1.0)?.labels);
         self.flows[sequence].lowest_path(
@@ -60,23 +60,23 @@ impl<'a> Dual<'a> {
             &mut self.away_edges,
         );
 
-        let (mut moved, mut position) = (false, 0);
+        let (mut gain, mut position) = (0.0, 0);
         while position < gold.len() {
             let differ = |at: &usize| self.toward[*at] != self.away[*at];
             let end = position + (position..gold.len()).take_while(differ).count();
             if end > position {
-                moved |= self.step(sequence, position..end);
+                gain += self.step(sequence, position..end);
             }
             position = end + 1;
         }
-        if moved {
+        if gain > 0.0 {
             self.flows[sequence].tidy();
         }
-        Ok(moved)
+        Ok(gain)
     }
 
     /// Moves the best amount of flow over one `stretch` where the two paths differ.
-    fn step(&mut self, sequence: usize, stretch: Range<usize>) -> bool {
+    fn step(&mut self, sequence: usize, stretch: Range<usize>) -> f64 {
         let examples = self.parameters.examples();
         let (tokens, terms) = (examples.tokens(sequence), &mut self.direction.terms);
         let gold = examples.gold_of(sequence);
@@ -94,7 +94,7 @@ impl<'a> Dual<'a> {
         let term = |&(place, value): &(u32, f32)| f64::from(value * self.weights[place as usize]);
         let slope = loss - terms.iter().map(term).sum::<f64>();
         if slope <= 0.0 {
-            return false;
+            return 0.0;
         }
         self.direction.merge();
         let terms = &self.direction.terms;
@@ -106,13 +106,13 @@ impl<'a> Dual<'a> {
             (&mut self.flows[sequence], &self.away_edges[stretch.start..around.end]);
         let mass = flow.capacity(edges).min((slope / curvature * f64::from(WHOLE)) as u32);
         if mass == 0 {
-            return false;
+            return 0.0;
         }
         flow.divert(stretch.start, edges, &self.toward, mass);
         let share = f64::from(mass) / f64::from(WHOLE);
         let scale = (share / self.l2) as f32;
         terms.iter().for_each(|&(place, value)| self.weights[place as usize] += scale * value);
         self.expected_loss += share * loss;
-        true
+        share * (slope - share * curvature / 2.0)
     }
 }

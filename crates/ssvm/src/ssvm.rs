@@ -10,8 +10,10 @@ use trellium_simd::{dispatch, dot};
 use crate::dual::Dual;
 use crate::{Error, Examples, Fit, Pairs, Progress, Report, Stopped, Trainer};
 
-/// The passes between two measurements of the gap. Each skips the sequences that the last left alone.
+/// The passes between two measurements of the gap.
 const PASSES: usize = 4;
+/// After the first, a pass takes only the sequences that last gained this share of the mean gain.
+const WORTHWHILE: f64 = 0.3;
 /// The weight of the newest pass in the running mean.
 const SHARE: f32 = 0.3;
 
@@ -121,11 +123,17 @@ impl Trainer for Ssvm {
             let mut active: Vec<usize> = (0..examples.sequences()).collect();
             for pass in 0..PASSES {
                 active.shuffle(&mut rng);
-                let mut moved = Vec::with_capacity(active.len());
-                for &sequence in &active {
-                    moved.extend(dual.improve(sequence)?.then_some(sequence));
-                }
-                active = moved;
+                let gains = active
+                    .iter()
+                    .map(|&sequence| dual.improve(sequence))
+                    .collect::<Result<Vec<_>, _>>()?;
+                let least = WORTHWHILE * gains.iter().sum::<f64>() / gains.len() as f64;
+                active = active
+                    .iter()
+                    .zip(gains)
+                    .filter(|(_, gain)| *gain > least)
+                    .map(|(&sequence, _)| sequence)
+                    .collect();
                 // If a whole pass moved nothing, the dual's own weights are final.
                 let share =
                     if pass == 0 && (iteration == 0 || active.is_empty()) { 1.0 } else { SHARE };

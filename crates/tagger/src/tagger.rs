@@ -53,12 +53,10 @@ impl Tagger {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let source = &Source::from(path.as_ref());
         let (features, weights) = rayon::join(
-            || postcard::to_stdvec(&self.encoder),
-            || postcard::to_stdvec(&(&self.model, &self.words)),
+            || FORMAT.encode(&self.encoder, source),
+            || FORMAT.encode(&(&self.model, &self.words), source),
         );
         let &Self { ref settings, schema, ref tagset, sharpness, .. } = self;
-        let [features, weights] =
-            [features, weights].map(|part| part.map_err(|error| FORMAT.invalid(source, error)));
         let (features, weights) = (Bytes(&features?), Bytes(&weights?));
         Ok(FORMAT.save(path, &Saved { settings, schema, tagset, sharpness, features, weights })?)
     }

@@ -27,7 +27,7 @@ impl Layout {
 
 /// [`Layout::score`] in two steps: finding the weights of some rows, and adding them up. It keeps
 /// its buffers, and a trainer need only repeat the second step.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Scorer<F> {
     rows: Range<usize>,
     /// The start of each full row of weights that the rows use, and where each row's run ends.
@@ -57,6 +57,11 @@ impl<F: Real> Scorer<F> {
         }
         let (labels, entries) = (layout.labels(), features.joined(rows.clone()).ids().len());
         assert!(u32::try_from(rows.len() * labels).is_ok(), "too many scores for one call");
+        features
+            .joined(rows.clone())
+            .ids()
+            .iter()
+            .for_each(|&id| prefetch(&layout.starts, id as usize));
         let Self { full, ends, listed, values: [full_values, listed_values], .. } = self;
         full.resize(entries, 0);
         full_values.resize(if features.is_binary() { 0 } else { entries }, F::ZERO);
@@ -92,6 +97,7 @@ impl<F: Real> Scorer<F> {
         }
         spell_out(&lists[..waiting]);
         full.truncate(count);
+        full_values.truncate(count);
         self
     }
 
@@ -153,9 +159,13 @@ fn add_rows<F: Real>(
     scores: &mut [F],
 ) {
     const AHEAD: usize = 48;
+    ids[first..]
+        .iter()
+        .take(AHEAD)
+        .for_each(|&id| prefetch_row(weights, place(id as usize, F::ONE).0, labels));
     dispatch!(simd => for (row, &end) in ends.iter().enumerate() {
         let (run, out) = (&ids[first..end], &mut scores[row * labels..]);
-        let upcoming = ids.get(first + AHEAD..end + AHEAD).unwrap_or(run);
+        let upcoming = &ids[(first + AHEAD).min(ids.len() - run.len())..];
         let terms = run.iter().zip(upcoming).map(#[inline(always)] |(&id, &upcoming)| {
             prefetch_row(weights, place(upcoming as usize, F::ONE).0, labels);
             id as usize
@@ -168,10 +178,16 @@ fn add_rows<F: Real>(
     });
 }
 
+/// Asks for a row's cache lines, up to four: the CPU itself streams what follows.
 #[inline(always)]
 pub(super) fn prefetch_row<F>(matrix: &[F], start: usize, length: usize) {
+    let line = 64 / size_of::<F>();
     prefetch(matrix, start);
-    prefetch(matrix, start + length - 1);
+    prefetch(matrix, start + (length - 1).min(3 * line));
+    if length > line + line / 2 {
+        prefetch(matrix, start + line);
+        prefetch(matrix, start + 2 * line);
+    }
 }
 
 /// Writes Σ value × `matrix[start..start + length]` over the `terms` (start, value) to the front of

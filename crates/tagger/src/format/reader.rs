@@ -135,10 +135,7 @@ impl Reader<'_> {
         };
         match dialect.format {
             Format::Assignment => consume(parse(text.read_all()?)?),
-            Format::Svmlight => {
-                let _ = items::last_sentence_start;
-                consume(parse(text.read_all()?)?)
-            }
+            Format::Svmlight => text.units(items::last_sentence_start).map_blocks(parse, consume),
             Format::Conllu | Format::Columns | Format::Crfsuite => {
                 text.paragraphs().map_blocks(parse, consume)
             }

@@ -1,5 +1,4 @@
 //! The list of commands, and how each ends.
-#![allow(dead_code)]
 
 mod classifier;
 mod context;

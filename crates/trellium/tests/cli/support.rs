@@ -1,5 +1,4 @@
 //! Running `trellium` in a folder of its own.
-#![allow(dead_code)]
 
 use std::fs;
 use std::path::{Path, PathBuf};
