@@ -23,8 +23,8 @@ const FIELDS: [(&str, RangeInclusive<usize>); 6] = [
 ];
 
 /// The token and the six numbers after it. The token itself may be or hold a comma, unquoted.
-pub(super) fn split(line: &str) -> Option<[&str; 7]> {
-    let mut parts = line.trim_ascii().rsplitn(7, [',', ';']).map(str::trim_ascii);
+fn split(line: &str) -> Option<[&str; 7]> {
+    let mut parts = line.trim_ascii().rsplitn(7, [',', ';', '\t']).map(str::trim_ascii);
     let mut row = [""; 7];
     for field in row[1..].iter_mut().rev() {
         *field = parts.next()?.trim_matches('"').trim_start_matches('+');
@@ -32,6 +32,12 @@ pub(super) fn split(line: &str) -> Option<[&str; 7]> {
     }
     row[0] = parts.next()?;
     Some(row)
+}
+
+/// Whether `line` looks like a row of these files, and not just like seven columns.
+pub(super) fn is_row(line: &str) -> bool {
+    split(line)
+        .is_some_and(|row| row[2] == "1" && row[3..5].iter().all(|flag| matches!(*flag, "0" | "1")))
 }
 
 impl Dialect {

@@ -41,6 +41,8 @@ struct Sample<'a> {
     tabs: bool,
     /// The commonest number of fields.
     width: usize,
+    /// Whether the file starts with CoNLL's mark of a document.
+    documents: bool,
 }
 
 impl<'a> Sample<'a> {
@@ -59,7 +61,12 @@ impl<'a> Sample<'a> {
         lines.iter().for_each(|line| *widths.entry(fields(line, tabs).count()).or_insert(0) += 1);
         let width =
             widths.into_iter().max_by_key(|&(_, count)| count).map_or(1, |(width, _)| width);
-        Self { lines, tabs, width }
+        Self {
+            lines,
+            tabs,
+            width,
+            documents: block.text.trim_ascii_start().starts_with("-DOCSTART-"),
+        }
     }
 
     /// Whether more than half of the lines pass `test`.
@@ -87,7 +94,7 @@ impl<'a> Sample<'a> {
             Format::Crfsuite
         } else if extension == "conllu" || self.mostly(has_id) && self.tabs {
             Format::Conllu
-        } else if 2 * self.lines.iter().filter(|line| assignment::split(line).is_some()).count()
+        } else if 2 * self.lines.iter().filter(|line| assignment::is_row(line)).count()
             >= self.lines.len()
         {
             Format::Assignment
@@ -136,6 +143,7 @@ impl<'a> Sample<'a> {
         let fits = self.width <= tagger.schema.width;
         10 * regular >= 9 * self.lines.len()
             && (self.tabs
+                || self.documents
                 || self.width == 1
                 || tagger.columns() > 1
                 || self.lines.len() >= 20

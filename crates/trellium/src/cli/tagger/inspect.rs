@@ -73,8 +73,9 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         write!(out, "\n{}", transition_table(&labels, &transitions, arguments.top))?;
         for (label, list) in labels.iter().zip(&strongest).filter(|(_, list)| !list.is_empty()) {
             let mut table = TextTable::new([format!("features of {label}"), "weight".to_owned()]);
-            list.iter()
-                .for_each(|(name, weight)| _ = table.row([name.clone(), format!("{weight:.3}")]));
+            for (name, weight) in list {
+                table.row([name.clone(), format!("{weight:.3}")]);
+            }
             write!(out, "\n{table}")?;
         }
         Ok(())
