@@ -1,6 +1,6 @@
 //! The workspace's own tasks. `cargo xtask --help` lists them.
-#![allow(dead_code)]
 
+mod compare;
 mod datasets;
 mod reproduce;
 
@@ -14,6 +14,11 @@ use clap::Parser;
 enum Task {
     /// Answer both course sheets, and write the report with its tables
     Reproduce(reproduce::Options),
+    /// Time every job beside its peers, and write docs/performance.md
+    Compare(compare::Options),
+    /// Time one library routine in this process, for `compare`
+    #[command(hide = true)]
+    Library(compare::library::Options),
     /// Rebuild datasets/ from the unpacked packages that it is derived from
     Datasets(datasets::Options),
 }
@@ -21,6 +26,8 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Reproduce(options) => reproduce::run(options),
+        Task::Compare(options) => compare::run(&options),
+        Task::Library(options) => compare::library::run(&options),
         Task::Datasets(options) => datasets::run(&options),
     }
 }
