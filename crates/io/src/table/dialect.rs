@@ -59,6 +59,12 @@ impl Dialect {
         }
         rows.drain(..title_rows(&rows));
         let has_header = options.header.unwrap_or_else(|| is_header(&rows));
+        // NumPy marks its header as a comment. In `# of rooms`, the mark is a word.
+        if let Some(name) = rows[0].cells[0].strip_prefix("# ").filter(|name| !name.contains(' '))
+            && has_header
+        {
+            rows[0].cells[0] = name.to_owned();
+        }
         let (first, data) = (&rows[0], &rows[usize::from(has_header)..]);
         // An empty column after the last is only a separator at the end of each line.
         let width = rows.iter().map(Record::reach).max().unwrap_or(0).min(first.cells.len());
