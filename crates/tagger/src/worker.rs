@@ -14,7 +14,7 @@ const TASK: usize = 256;
 /// What to predict. By default: the best well-formed labelling, and nothing else.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Decoding {
-    n_best: Option<usize>,
+    pub(crate) n_best: Option<usize>,
     confidence: bool,
     fixed: bool,
     unconstrained: bool,

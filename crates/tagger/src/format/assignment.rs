@@ -24,10 +24,12 @@ const FIELDS: [(&str, RangeInclusive<usize>); 6] = [
 
 /// The token and the six numbers after it. The token itself may be or hold a comma, unquoted.
 fn split(line: &str) -> Option<[&str; 7]> {
-    let mut parts = line.trim_ascii().rsplitn(7, [',', ';', '\t']).map(str::trim_ascii);
+    let line = line.trim_ascii().trim_end_matches([',', ';']);
+    let mut parts = line.rsplitn(7, [',', ';', '\t']).map(str::trim_ascii);
     let mut row = [""; 7];
     for field in row[1..].iter_mut().rev() {
         *field = parts.next()?.trim_matches('"').trim_start_matches('+');
+        *field = field.strip_suffix(".0").unwrap_or(field);
         field.parse::<usize>().ok()?;
     }
     row[0] = parts.next()?;
@@ -42,13 +44,16 @@ pub(super) fn is_row(line: &str) -> bool {
 
 impl Dialect {
     pub(super) fn parse_assignment(&self, block: &Block, corpus: &mut Corpus) -> Result<(), Error> {
-        let is_header = |line: &str| line.to_ascii_lowercase().contains("tagid");
+        let above = || block.lines().take_while(|(_, line)| split(line).is_none());
+        let header = above().find(|(_, line)| line.to_ascii_lowercase().contains("tagid"));
+        let header = header.map_or(0, |(number, _)| number);
+        let is_note = |line: &str| line.starts_with("sep=") || line.starts_with("# ");
         for (number, line) in
             block.lines().filter(|(_, line)| !line.trim_matches([' ', '\t', ',', ';']).is_empty())
         {
             let fault = |message: String| self.source.error_at(number, message);
             let Some(mut row) = split(line) else {
-                if corpus.tokens() == 0 && is_header(line) {
+                if number <= header || corpus.tokens() == 0 && is_note(line) {
                     continue;
                 }
                 return Err(fault(format!(

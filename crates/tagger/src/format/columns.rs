@@ -8,11 +8,16 @@ use crate::{Corpus, Error};
 
 impl Dialect {
     pub(super) fn parse_columns(&self, block: &Block, corpus: &mut Corpus) -> Result<(), Error> {
-        let (mut row, mut within) = (Vec::new(), false);
-        for (number, line) in block.lines() {
+        let (mut row, mut within, mut sentence) = (Vec::new(), false, "");
+        for (number, line) in block.lines().skip_while(|&(number, _)| number <= self.heading.line) {
             row.clear();
             row.extend(fields(line, self.tabs));
-            if row.len() != self.width && self.tabs && !line.trim_ascii().is_empty() {
+            // A line may be typed with spaces among lines with tabs, but the first is then a title.
+            let is_title = number == 1
+                && row.len() == 1
+                && !line.starts_with('#')
+                && !line.starts_with("-DOCSTART-");
+            if row.len() != self.width && self.tabs && !is_title && !line.trim_ascii().is_empty() {
                 row.splice(.., fields(line, false));
             }
             let first = row.first().copied().unwrap_or_default();
@@ -25,9 +30,15 @@ impl Dialect {
                 Format::Conllu => {
                     is_word(first).map_err(|message| self.source.error_at(number, message))?
                 }
-                _ => !(!within && is_comment(line, &row, self) || number == 1 && is_header(&row)),
+                _ => within || !is_comment(line, &row, self),
             };
             if is_token {
+                if let Some(&id) = self.heading.sentence.and_then(|field| row.get(field))
+                    && !id.is_empty()
+                    && std::mem::replace(&mut sentence, id) != id
+                {
+                    corpus.end_sentence();
+                }
                 self.push_row(&row, number, corpus)
                     .map_err(|message| self.source.error_at(number, message))?;
                 within = true;
@@ -97,11 +108,4 @@ fn is_comment(line: &str, row: &[&str], dialect: &Dialect) -> bool {
         && (row.len() != dialect.width
             || dialect.tabs && !line.contains('\t')
             || row.get(2) == Some(&"="))
-}
-
-fn is_header(row: &[&str]) -> bool {
-    let has = |names: [&str; 4]| {
-        row.iter().any(|field| names.iter().any(|name| name.eq_ignore_ascii_case(field)))
-    };
-    has(["word", "words", "token", "tokens"]) && has(["tag", "tags", "label", "labels"])
 }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use trellium_io::{Block, Source};
 
-use super::{CONLLU_FIELDS, Format, LabelColumn, Reader, assignment};
+use super::heading::Heading;
+use super::{CONLLU_FIELDS, Format, LabelColumn, Reader, assignment, quotes};
 use crate::corpus::Schema;
 use crate::{Error, Tagger};
 
@@ -20,6 +21,9 @@ pub(super) struct Dialect {
     pub(super) format: Format,
     /// Whether tabs separate the fields, which may then hold spaces.
     pub(super) tabs: bool,
+    /// What joins the cells, if all are in quotes.
+    pub(super) quoted: Option<&'static str>,
+    pub(super) heading: Heading,
     /// The fields in a line.
     pub(super) width: usize,
     pub(super) label: Option<usize>,
@@ -159,8 +163,16 @@ impl Dialect {
         block: &Block,
         strict: bool,
     ) -> Result<Self, Error> {
+        let format_of = |sample: &Sample<'_>| {
+            reader.format.unwrap_or_else(|| sample.format(extension, reader.tagger))
+        };
+        let unquoted = quotes::joint(block).map(|joint| (joint, quotes::remove(block, joint)));
+        let unquoted = unquoted.filter(|(_, block)| format_of(&Sample::new(block)).has_rows());
+        let (quoted, block) =
+            unquoted.as_ref().map_or((None, block), |(joint, block)| (Some(*joint), block));
         let sample = Sample::new(block);
-        let format = reader.format.unwrap_or_else(|| sample.format(extension, reader.tagger));
+        let format = format_of(&sample);
+        let mut heading = None;
         let trained =
             reader.tagger.map(|tagger| tagger.schema).filter(|schema| schema.format == format);
         let chosen = reader.label.map(LabelColumn::field);
@@ -168,7 +180,10 @@ impl Dialect {
             Format::Conllu => {
                 (10, Some(chosen.or(trained.map(|schema| schema.label)).unwrap_or(3)))
             }
-            Format::Columns => (sample.width, label_field(reader, sample.width, trained, &source)?),
+            Format::Columns => {
+                let found = heading.insert(Heading::find(block, sample.tabs, sample.width));
+                (sample.width, label_field(reader, &found.order, trained, &source)?)
+            }
             _ if chosen.is_some() => {
                 return Err(source
                     .error(format!(
@@ -183,8 +198,10 @@ impl Dialect {
         };
         let (first, count) =
             if format == Format::Conllu { (1, reader.columns) } else { (0, width) };
-        let inputs = (first..width).filter(|&field| Some(field) != label).take(count).collect();
-        let dialect = Self { source, format, tabs: sample.tabs, width, label, inputs, strict };
+        let (heading, tabs) = (heading.unwrap_or_else(|| Heading::none(width)), sample.tabs);
+        let inputs = heading.order.iter().copied().skip(first);
+        let inputs = inputs.filter(|&field| Some(field) != label).take(count).collect();
+        let dialect = Self { source, format, tabs, quoted, heading, width, label, inputs, strict };
         dialect.check(&sample, reader.tagger).map_err(|message| dialect.source.error(message))?;
         Ok(dialect)
     }
@@ -195,6 +212,9 @@ impl Dialect {
             _ if width > MAX_COLUMNS => Err(format!("lines have {width} columns, above the limit of {MAX_COLUMNS}; name the layout with --format")),
             Some(label) if label >= width => Err(format!("--label asks for column {}, but lines have {width}", label.wrapping_add(1))),
             Some(label) if format == Format::Conllu && label < 2 => Err(format!("{} cannot be the label", CONLLU_FIELDS[label])),
+            Some(label) if !self.heading.order.contains(&label) || self.inputs.is_empty() && format == Format::Columns => {
+                Err(format!("column {} cannot be the label: it is an id, or there are no words beside it", label + 1))
+            }
             None if self.strict && width == 1 && sample.mostly(|fields| fields[0].contains([',', ';'])) => {
                 Err("columns seem to be separated by commas or semicolons, which can be tokens too; separate them by tabs or spaces".to_owned())
             }
@@ -216,18 +236,20 @@ impl Dialect {
     }
 
     pub(super) fn schema(&self) -> Schema {
-        Schema { format: self.format, width: self.width, label: self.label.unwrap_or(self.width) }
+        let (order, width) = (&self.heading.order, self.heading.order.len());
+        let label = order.iter().position(|&field| Some(field) == self.label);
+        Schema { format: self.format, width, label: label.unwrap_or(width) }
     }
 }
 
-/// The label's field in a column file of `width`, if it has one.
+/// The label's field, if any, in a column file whose fields count in this `order`.
 fn label_field(
     reader: &Reader<'_>,
-    width: usize,
+    order: &[usize],
     trained: Option<Schema>,
     source: &Source,
 ) -> Result<Option<usize>, Error> {
-    let needed = reader.tagger.map_or(1, Tagger::columns);
+    let (needed, width) = (reader.tagger.map_or(1, Tagger::columns), order.len());
     Ok(match (reader.label, trained) {
         (Some(LabelColumn::Upos | LabelColumn::Xpos), _) => {
             return Err(source
@@ -235,7 +257,7 @@ fn label_field(
                 .into());
         }
         (Some(column), _) => Some(column.field()),
-        (None, Some(schema)) if width == schema.width => Some(schema.label),
+        (None, Some(schema)) if width == schema.width => order.get(schema.label).copied(),
         (None, Some(schema)) if width + 1 == schema.width && width <= needed.max(schema.label) => {
             None
         }
@@ -246,6 +268,6 @@ fn label_field(
             );
             return Err(source.error(message).into());
         }
-        (None, _) => (width > needed).then(|| width - 1),
+        (None, _) => (width > needed).then(|| order[width - 1]),
     })
 }

@@ -52,6 +52,12 @@ impl Dialect {
             if mark == b'\n' {
                 match (label.take().unwrap_or_default(), std::mem::take(&mut has_features)) {
                     ("", false) => corpus.end_sentence(),
+                    (text, false) if text.starts_with("# ") => {}
+                    (text, false) if text.contains(' ') => {
+                        let what = "expected a label and its features, with tabs between";
+                        let message = format!("found {}, {what}", quoted(text));
+                        return Err(self.source.error_at(line, message).into());
+                    }
                     (label, _) => self.end_item(&unescape(label), line, corpus)?,
                 }
                 line += 1;

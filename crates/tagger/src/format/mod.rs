@@ -3,7 +3,10 @@
 mod assignment;
 mod columns;
 mod dialect;
+mod heading;
 mod items;
+mod limits;
+mod quotes;
 mod reader;
 mod running_text;
 mod tagged;
@@ -57,6 +60,11 @@ impl Format {
     /// Whether tokens come with their features, in place of words.
     pub fn holds_items(self) -> bool {
         matches!(self, Self::Crfsuite | Self::Svmlight)
+    }
+
+    /// Whether each token has a line of its own.
+    fn has_rows(self) -> bool {
+        !matches!(self, Self::Slash | Self::Underscore | Self::Text | Self::Tokens)
     }
 
     /// What joins a word and its label in running text.

@@ -2,12 +2,18 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
 use trellium_io::{Block, Encoding, Text, extension};
 
 use super::dialect::Dialect;
-use super::{Format, LabelColumn, Tagged, assignment, items};
+use super::{Format, LabelColumn, Tagged, assignment, items, quotes};
 use crate::corpus::Column;
 use crate::{Corpus, Decoding, Error, Evaluation, Tagger};
+
+/// Up to this length of n-best list, a whole block of sentences is tagged at once.
+const SHORT_LIST: usize = 8;
+/// The labels that one thread predicts at once in longer lists.
+const PIECE_LABELS: usize = 1 << 19;
 
 /// How to read corpus files. Whatever is not set is told from the file.
 ///
@@ -71,7 +77,8 @@ impl Reader<'_> {
 
     /// Reads labelled files as one corpus.
     pub fn read(&self, paths: &[impl AsRef<Path>]) -> Result<Corpus, Error> {
-        self.read_part(paths, "train")
+        let corpus = self.read_part(paths, "train")?;
+        corpus.check_labels().map(|()| corpus)
     }
 
     /// As [`Self::read`], but a folder stands for its `test-N.txt`.
@@ -92,7 +99,8 @@ impl Reader<'_> {
     /// Reads one labelled text, such as a string in memory.
     pub fn read_text(&self, text: Text) -> Result<Corpus, Error> {
         let mut corpus = Corpus::new();
-        self.add(text, "", &mut corpus).map(|()| corpus)
+        self.add(text, "", &mut corpus)?;
+        corpus.check_labels().map(|()| corpus)
     }
 
     fn add(&self, text: Text, extension: &str, corpus: &mut Corpus) -> Result<(), Error> {
@@ -151,6 +159,8 @@ impl Reader<'_> {
             schema: Some(dialect.schema()),
             ..Corpus::new()
         };
+        let unquoted = dialect.quoted.map(|joint| quotes::remove(block, joint));
+        let block = unquoted.as_ref().unwrap_or(block);
         let known = self.tagger.and_then(|tagger| tagger.encoder.attributes());
         match dialect.format {
             Format::Conllu | Format::Columns => dialect.parse_columns(block, &mut corpus),
@@ -160,6 +170,7 @@ impl Reader<'_> {
             _ => dialect.parse_running_text(block, &mut corpus),
         }?;
         corpus.end_sentence();
+        corpus.check_trellis(self.tagger.map_or(1, |tagger| tagger.tagset.states()))?;
         Ok(corpus)
     }
 }
@@ -180,7 +191,11 @@ impl Tagger {
         render: impl Fn(Tagged<'_>) -> T + Sync,
         mut write: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
+        let (reader, n) = (self.reader(reader), decoding.n_best.unwrap_or(1));
         let tag = |corpus: Corpus, dialect: &Dialect, block: Block| {
+            if n > 1 {
+                corpus.check_n_best(n)?;
+            }
             let predictions = self.worker().predict(&corpus, decoding)?;
             Ok(render(Tagged {
                 tagger: self,
@@ -193,7 +208,21 @@ impl Tagger {
         for path in assignment::expand(paths, "test")? {
             let text = Text::from_path(&path, reader.encoding)?.streaming();
             let text = if self.reads_items() { text } else { text.verbatim() };
-            self.reader(reader).blocks(text, &extension(&path), false, tag, &mut write)?;
+            if n <= SHORT_LIST {
+                reader.blocks(text, &extension(&path), false, tag, &mut write)?;
+                continue;
+            }
+            let cut = |corpus: Corpus, dialect: &Dialect, block: Block| {
+                Ok((dialect.clone(), corpus.pieces(&block, PIECE_LABELS / n)))
+            };
+            reader.blocks(text, &extension(&path), false, cut, |(dialect, pieces)| {
+                for pieces in pieces.chunks(2 * rayon::current_num_threads()) {
+                    let tag = |piece| tag(reader.parse(&dialect, piece)?, &dialect, piece.clone());
+                    let results: Vec<_> = pieces.par_iter().map(tag).collect();
+                    results.into_iter().try_for_each(|result| write(result?))?;
+                }
+                Ok::<_, E>(())
+            })?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Each format, in each form that people save it.
 
-use trellium_tagger::{Corpus, Format, Perceptron, Training};
+use trellium_tagger::{Corpus, Decoding, Error, Format, Perceptron, Reader, Training};
 
 use crate::read;
 
@@ -94,6 +94,16 @@ fn every_form_reads_as_the_clean_file() {
 fn separators_and_headers_change_nothing() {
     let cases = [
         ("Word\tTag\nNew York\tN\ngo\tV\n", "New York/N go/V"),
+        ("My corpus\t\n\t\nWord\tPOS\na\tN\nb\tV\n", "a/N b/V"),
+        ("Label\tToken\tRemarks\nN\ta\tok\nV\tb\tok\n", "a/N b/V"),
+        ("\tword\ttag\n0\ta\tN\n1\tb\tV\n", "a/N b/V"),
+        ("sentence_id\twords\tlabels\n0\ta\tN\n0\tb\tV\n1\tc\tN\n", "a/N b/V | c/N"),
+        ("\"word\" \"tag\"\n\"1\" \"a\" \"N\"\n\"2\" \"\\\"\" \"V\"\n", "a/N \"/V"),
+        ("\"a\"\t\"N\"\n\"\"\t\"\"\n\"\"\"\"\t\"V\"\n", "a/N | \"/V"),
+        ("\"\t\"\na\tN\n\"\t\"\nb\tV\n", "\"/\" a/N \"/\" b/V"),
+        ("# Exported today\nN\tw=a\tx=1\nV\tw=b\tx=2\nN\tw=c\tx=3\n", "/N /V /N"),
+        ("sep=,\na,1.0,1,0,0,1,1,\n,,9.0,1,0,0,1,1,\n", "a/1 ,/9"),
+        ("\"a\",\"1\",\"1\",\"0\",\"0\",\"1\",\"1\"\n", "a/1"),
         ("a   N\nb \t V\n", "a/N b/V"),
         (
             "Token,TagID,Bias,InitCap,AllCap,Pre,Suff\na,1,1,0,0,1,1\n,,,,,,\nb,02,1,0,0,1,1\n",
@@ -126,7 +136,7 @@ fn only_a_number_after_the_last_unescaped_colon_is_a_weight() {
 
 #[test]
 fn faults_name_the_file_the_line_and_the_cause() {
-    let cases: [(&[u8], &str); 14] = [
+    let cases: [(&[u8], &str); 15] = [
         (b"", "in.txt: the file has no sentences"),
         (b"\n \n", "in.txt: the file has no sentences"),
         (b"a x N\nb V\nc y N\n", "in.txt:2: found 2 columns in \"b V\", expected 3"),
@@ -141,6 +151,10 @@ fn faults_name_the_file_the_line_and_the_cause() {
         (b"A\tw=a\tx:nan\n", "in.txt:1: feature \"x\" has the value NaN"),
         (b"A\tw=a\tx=1\nB\tw=b\tx:-inf\n", "in.txt:2: feature \"x\" has the value -inf"),
         (b"A\tw=a\tx=1\nB\tw=b\tx=2\n\tw=c\n", "in.txt:3: the line does not start with a label"),
+        (
+            b"A\tw=a\tx=1\nB w=b x=2\nB\tw=c\tx=1\n",
+            "in.txt:2: found \"B w=b x=2\", expected a label",
+        ),
         (b"1 qid:1 1:1\n2 2:1\n", "in.txt:2: the line has no qid"),
         (b"a,1,1,0,0,1,1\nb,11,1,0,0,1,1\n", "in.txt:2: TagID is 11, expected 1 to 10"),
         (b"1\ta\t_\t_\t_\t_\t_\t_\t_\t_\n", "in.txt:1: the token has no UPOS"),
@@ -164,5 +178,52 @@ fn sentences_stay_whole_across_blocks() {
         let corpus = read(file).unwrap();
         assert_eq!(corpus.sentences(), 120_000_usize.div_ceil(7));
         assert!(corpus.ranges().all(|tokens| tokens.start % 7 == 0));
+    }
+}
+
+fn numbered(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(line).collect()
+}
+
+#[test]
+fn mistaken_and_oversized_corpora_are_refused() {
+    let cases = [
+        (format!("My corpus\n\n{}", "a\tN\n".repeat(20)), "in.txt:1: found 1 columns"),
+        (numbered(1000, |at| format!("N\tw{}\n", at % 400)), "look like free text"),
+        (numbered(9000, |at| format!("a\tsee page {}\n", at % 400)), "look like free text"),
+        (numbered(140_000, |at| format!("a\tL{}\n", at % 2000)), "above the limit of 134217"),
+    ];
+    for (file, expected) in cases {
+        let message = read(file).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+    let large_tag_set = numbered(9000, |at| format!("a\tL{}\n", at % 1500));
+    assert_eq!(read(large_tag_set).unwrap().tokens(), 9000);
+}
+
+#[test]
+fn long_n_best_lists_come_in_pieces_or_are_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (format, clean, _) in FILES {
+        let tagger = Training::new().fit(&read(clean).unwrap()).unwrap().model;
+        let pieces = |text: &str, n| {
+            std::fs::write(&file, text).unwrap();
+            let (mut pieces, decoding) = (Vec::new(), Decoding::new().n_best(n));
+            let keep = |piece| {
+                pieces.push(piece);
+                Ok::<_, Error>(())
+            };
+            let render = |tagged: trellium_tagger::Tagged<'_>| tagged.to_string();
+            tagger.predict_files(&Reader::new(), &[&file], decoding, render, keep).map(|()| pieces)
+        };
+        if format == Format::Assignment {
+            let message = pieces(&clean.repeat(500), 10_000).unwrap_err().to_string();
+            assert!(message.contains("2000 tokens, above the limit of 1677"), "{message}");
+            continue;
+        }
+        // No sentence has as many as 1,000 labellings, so both lists hold them all.
+        let text = format!("{clean}\n").repeat(40);
+        let (whole, cut) = (pieces(&text, 1000).unwrap(), pieces(&text, 10_000).unwrap());
+        assert!(cut.len() > whole.len() && cut.concat() == whole.concat(), "{format}");
     }
 }

@@ -1,0 +1,62 @@
+//! The header of a column file, as spreadsheets, pandas and R write it.
+
+use trellium_io::Block;
+
+use super::dialect::fields;
+
+/// How many lines of titles may stand above a header.
+const TITLE_LINES: usize = 5;
+
+const WORDS: &[&str] = &["word", "words", "token", "tokens", "form"];
+const LABELS: &[&str] = &["tag", "tags", "label", "labels"];
+const ANNOTATIONS: &[&str] =
+    &["pos", "postag", "postags", "upos", "xpos", "ner", "nertag", "nertags", "chunk", "entity"];
+const SENTENCES: &[&str] = &["sentence", "sentenceid", "sentenceidx", "sent", "sentid"];
+const IDS: &[&str] = &["", "id", "index", "unnamed0", "tokenid", "wordid", "docid", "documentid"];
+
+/// What the fields of a column file are for.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Heading {
+    /// The line of the header, or 0. Tokens come after it.
+    pub(super) line: usize,
+    /// The fields that are not ids, with the word first and a column called `label` or `tag` last.
+    pub(super) order: Vec<usize>,
+    /// The field that changes where a sentence starts.
+    pub(super) sentence: Option<usize>,
+}
+
+impl Heading {
+    /// No header, over lines of `width` fields.
+    pub(super) fn none(width: usize) -> Self {
+        Self { order: (0..width).collect(), ..Self::default() }
+    }
+
+    /// The header near the top of `block`, if it has one.
+    pub(super) fn find(block: &Block, tabs: bool, width: usize) -> Self {
+        let lines = block.lines().filter(|(_, line)| !line.trim_ascii().is_empty());
+        let header = lines.take(TITLE_LINES + 1).find_map(|(number, line)| {
+            let mut names: Vec<_> = fields(line, tabs).map(folded).collect();
+            // pandas and R give their column of row numbers no name.
+            if names.len() + 1 == width {
+                names.insert(0, String::new());
+            }
+            Self::of(number, &names).filter(|_| names.len() == width)
+        });
+        header.unwrap_or_else(|| Self::none(width))
+    }
+
+    fn of(line: usize, names: &[String]) -> Option<Self> {
+        let is = |field: usize, list: &[&str]| list.contains(&names[field].as_str());
+        let find = |list| (0..names.len()).find(|&field| is(field, list));
+        let (word, sentence) = (find(WORDS)?, find(SENTENCES));
+        find(LABELS).or(find(ANNOTATIONS)).or(sentence)?;
+        let mut order: Vec<_> =
+            (0..names.len()).filter(|&field| !is(field, IDS) && Some(field) != sentence).collect();
+        order.sort_by_key(|&field| (field != word, is(field, LABELS)));
+        Some(Self { line, order, sentence })
+    }
+}
+
+fn folded(name: &str) -> String {
+    name.chars().filter(|mark| mark.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
