@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use memchr::{memchr, memchr_iter};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
+use crate::file_format::MAGIC;
 use crate::{Error, Source};
 
 /// Whole lines of a [`Text`](crate::Text). Each ends in `\n`, the file's last line too.
@@ -39,6 +40,10 @@ impl Block {
         unify_line_ends(&mut bytes);
         let fault = |before: &[u8], what| source.error_at(first_line + count_lines(before), what);
         if let Some(at) = memchr(0, &bytes) {
+            if bytes.starts_with(MAGIC) {
+                let what = "this is a saved file, expected data; check the order of the arguments";
+                return Err(source.error(what));
+            }
             let what = "a NUL byte, so this is not plain text; if it is UTF-16, pass --encoding \
                         utf-16le, and if it is a workbook, save it as CSV";
             return Err(fault(&bytes[..at], what.to_owned()));

@@ -93,7 +93,7 @@ pub enum FileFault {
     #[error("the file is cut off or damaged; copy it again, or make it anew")]
     Damaged,
     /// It holds something else.
-    #[error("this is a saved {found} file, expected a {expected} file")]
+    #[error("this is a saved {found} file, expected a saved {expected} file")]
     Kind {
         /// The kind that the file declares.
         found: String,

@@ -22,7 +22,7 @@ use crate::{Error, FileFault, Source, write_atomically};
 /// The largest model file that is written or loaded: 4 GiB.
 pub const MAX_MODEL_BYTES: u64 = 4 << 30;
 
-const MAGIC: &[u8] = b"TRELLIUM";
+pub(crate) const MAGIC: &[u8] = b"TRELLIUM";
 const KIND: usize = 12;
 const HEADER: usize = MAGIC.len() + KIND + 4;
 const TRAILER: usize = 12;

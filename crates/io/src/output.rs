@@ -6,9 +6,10 @@ use std::path::Path;
 
 use atomic_write_file::AtomicWriteFile;
 
-use crate::{Error, Source};
+use crate::{Error, FileFormat, Source};
 
 /// Checks, before any work is done, that `path` can be written and is none of the `inputs`.
+/// An input folder stands for the files in it, other than saved ones.
 pub fn check_output<P: AsRef<Path>>(
     path: impl AsRef<Path>,
     inputs: impl IntoIterator<Item = P>,
@@ -31,6 +32,7 @@ pub fn check_output<P: AsRef<Path>>(
     if let Ok(output) = same_file::Handle::from_path(path) {
         let is_output = |input: &Path| match input.to_str() {
             Some("-") => same_file::Handle::stdin().is_ok_and(|input| input == output),
+            _ if input.is_dir() => !FileFormat::is_saved_file(path) && is_within(path, input),
             _ => input.is_file() && same_file::is_same_file(input, path).unwrap_or(false),
         };
         if inputs.into_iter().any(|input| is_output(input.as_ref())) {
@@ -56,6 +58,12 @@ pub fn write_atomically(
         stage(path).and_then(|mut file| buffered(&mut file).and_then(|()| file.commit()))
     };
     written.map_err(|cause| Source::from(path).io_error(cause))
+}
+
+/// Whether the file at `path` is directly in `folder`.
+fn is_within(path: &Path, folder: &Path) -> bool {
+    let is_folder = |parent: &Path| same_file::is_same_file(parent, folder).unwrap_or(false);
+    fs::canonicalize(path).is_ok_and(|path| path.parent().is_some_and(is_folder))
 }
 
 /// Whether `path` is a thing such as `/dev/null`, which is written to and must not be replaced.

@@ -1,7 +1,9 @@
 use std::fs;
 use std::io::Read;
 
-use trellium_io::{Error, FileFault, FileFormat, MAX_MODEL_BYTES, check_output, write_atomically};
+use trellium_io::{
+    Error, FileFault, FileFormat, MAX_MODEL_BYTES, Text, check_output, write_atomically,
+};
 
 const FORMAT: FileFormat = FileFormat::new("sample", 1);
 
@@ -76,6 +78,15 @@ fn outputs_are_checked_without_a_trace() {
         let message = check_output(folder.path().join(name), [&input]).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
-    check_output(folder.path().join("model"), [&input]).unwrap();
+    let model = folder.path().join("model");
+    check_output(&model, [&input]).unwrap();
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+
+    FORMAT.save(&model, &7).unwrap();
+    assert!(check_output(&input, [&folder]).unwrap_err().to_string().contains("overwrite"));
+    check_output(&model, [&folder]).unwrap();
+    for (path, cause) in [(&*model, "order of the arguments"), (folder.path(), "is a folder")] {
+        let read = Text::from_path(path, None).and_then(Text::read_all);
+        assert!(read.unwrap_err().to_string().contains(cause), "{cause}");
+    }
 }

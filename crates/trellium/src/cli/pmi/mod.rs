@@ -164,7 +164,9 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     let counts = counter.finish()?;
     drop(bar);
     if counts.words().len() == 0 {
-        bail!("{}: the text is empty, or has no words", arguments.inputs[0].display());
+        let input = arguments.inputs[0].to_string_lossy();
+        let name = if input == "-" { "standard input" } else { &input };
+        bail!("{name}: the text is empty, or has no words");
     }
 
     if let Some(path) = &arguments.save {
