@@ -71,6 +71,9 @@ impl Text {
             return Ok(Self::from_reader("standard input", io::stdin(), encoding));
         }
         let source = Source::from(path);
+        if path.is_dir() {
+            return Err(source.error("this is a folder; name a file"));
+        }
         let file = File::open(path).map_err(|cause| source.io_error(cause))?;
         let is_file = file.metadata().is_ok_and(|metadata| metadata.is_file());
         let text = if path.extension().is_some_and(|name| name.eq_ignore_ascii_case("gz")) {
@@ -121,6 +124,11 @@ impl Text {
     /// full block. This changes nothing for a regular file.
     pub fn streaming(self) -> Self {
         Self { streaming: !self.is_file, ..self }
+    }
+
+    /// Whether lines are handed out as they arrive: see [`streaming`](Self::streaming).
+    pub fn is_streaming(&self) -> bool {
+        self.streaming
     }
 
     /// Ends blocks only after a blank line, so that none cuts a sentence of a column file.

@@ -100,9 +100,19 @@ impl TableReader {
 
     /// All the rows that are left.
     pub fn read_all(mut self) -> Result<Table, Error> {
+        self.read_blocks(usize::MAX)
+    }
+
+    /// The rows of the next `count` blocks of text, parsed in parallel; none at the end.
+    pub fn read_piece(&mut self, count: usize) -> Result<Option<Table>, Error> {
+        let is_over = self.first.is_none() && self.text.peek()?.is_none();
+        (!is_over).then(|| self.read_blocks(count.max(1))).transpose()
+    }
+
+    fn read_blocks(&mut self, count: usize) -> Result<Table, Error> {
         let (separator, keep_empty) = (self.separator, self.keep_empty_rows);
         let header = self.header.clone();
-        let blocks = std::iter::from_fn(|| self.next_block()).enumerate().par_bridge();
+        let blocks = std::iter::from_fn(|| self.next_block()).take(count).enumerate().par_bridge();
         let parse = |block| Rows::parse(block, separator, &header, keep_empty);
         let mut parts: Vec<_> = blocks.map(|(at, block)| (at, block.and_then(parse))).collect();
         parts.sort_unstable_by_key(|part| part.0);

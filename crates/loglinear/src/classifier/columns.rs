@@ -62,7 +62,7 @@ pub(super) fn plan(
         notes.insert(0, "no column is left to make features from".to_owned());
         return Err(table.source().error(notes.join("; ")));
     }
-    Ok((columns, Places { label: Some(label), group, weight }, notes))
+    Ok((columns, Places { label: Some(label), group, weight, id: None }, notes))
 }
 
 fn guess(table: &Table, column: usize, notes: &mut Vec<String>) -> Use {

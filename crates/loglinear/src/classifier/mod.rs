@@ -106,6 +106,23 @@ impl Classifier {
         Ok(cases)
     }
 
+    /// As [`read`](Self::read), but gives `each` the rows piece by piece, in bounded memory. Rows
+    /// from a pipe come as they arrive. A reranker's come as one piece, so that no list is cut.
+    pub fn read_pieces<E: From<Error> + From<trellium_io::Error> + Send>(
+        &self,
+        text: Text,
+        reading: &Reading,
+        mut each: impl FnMut(Cases) -> Result<(), E>,
+    ) -> Result<(), E> {
+        const BLOCKS: usize = 32;
+        if self.is_reranker() {
+            return each(self.read(text, reading)?);
+        }
+        let text = text.streaming();
+        let blocks = if text.is_streaming() { 1 } else { BLOCKS };
+        reading.pieces(text, &self.recipe, Names::Known(&self.names), blocks, each)
+    }
+
     /// The probability of each class, row after row; for a reranker, of each row within its list.
     pub fn probabilities(&self, cases: &Cases) -> Result<Vec<f64>, Error> {
         if !self.is_reranker() {

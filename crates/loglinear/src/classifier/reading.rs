@@ -129,7 +129,8 @@ impl Reading {
             }
             Format::Table => {
                 let table = self.table.read(text)?;
-                let (columns, places, notes) = plan(&table, self)?;
+                let (columns, mut places, notes) = plan(&table, self)?;
+                places.id = places.find_id(&table, &columns)?;
                 let mut cases = table_cases(&table, &columns, places, Names::New)?;
                 cases.notes = notes;
                 let name =
@@ -140,21 +141,35 @@ impl Reading {
         }
     }
 
-    pub(super) fn cases(
+    pub(super) fn cases(&self, text: Text, recipe: &Recipe, names: Names) -> Result<Cases, Error> {
+        let mut all = Cases::new(text.source());
+        self.pieces(text, recipe, names, usize::MAX, |cases| {
+            all = cases;
+            Ok::<_, Error>(())
+        })?;
+        Ok(all)
+    }
+
+    /// Gives `each` the rows of every `blocks` blocks of text.
+    pub(super) fn pieces<E: From<Error> + From<trellium_io::Error> + Send>(
         &self,
         mut text: Text,
         recipe: &Recipe,
         names: Names,
-    ) -> Result<Cases, Error> {
+        blocks: usize,
+        mut each: impl FnMut(Cases) -> Result<(), E>,
+    ) -> Result<(), E> {
         let source = text.source().clone();
         let format = self.format.map_or_else(|| detect(&mut text), Ok)?;
         let Recipe::Table { label, group, columns } = recipe else {
             if format != Format::Svmlight && (self.format.is_some() || is_named_table(&source)) {
                 return Err(source.error("the model reads svmlight, as it was trained on").into());
             }
-            let mut cases = by_blocks(text, |block| Cases::from_svmlight(block, &source, names))?;
-            cases.id_column = Some("comment".to_owned());
-            return Ok(cases);
+            let parse = |block: &Block| Cases::from_svmlight(block, &source, names);
+            return by_blocks(text, blocks, parse, |mut cases| {
+                cases.id_column = Some("comment".to_owned());
+                each(cases)
+            });
         };
         if let ([Column { name, role: Role::Text { ngrams } }], None) = (&columns[..], group) {
             let has_header = |block: &Block| {
@@ -167,15 +182,16 @@ impl Reading {
             let may_be_lines =
                 self.format.is_none() && !is_named_table(&source) && name.parse::<u32>().is_err();
             if format == Format::Lines || (may_be_lines && !text.peek()?.is_some_and(has_header)) {
-                return by_blocks(text, |block| line_cases(block, &source, (name, *ngrams), names));
+                let parse = |block: &Block| line_cases(block, &source, (name, *ngrams), names);
+                return by_blocks(text, blocks, parse, each);
             }
         }
         if format != Format::Table {
             return Err(source.error("the model reads a table, as it was trained on").into());
         }
-        let table = self.table.read(text)?;
-        let header = table.header();
-        let places = Places {
+        let mut reader = self.table.open(text)?;
+        let header = reader.header();
+        let mut places = Places {
             label: self
                 .label
                 .as_ref()
@@ -183,23 +199,42 @@ impl Reading {
                 .transpose()?
                 .or(header.position(label)),
             group: group.as_ref().map(|name| header.find(name)).transpose()?,
-            weight: None,
+            ..Places::default()
         };
-        Ok(table_cases(&table, columns, places, names)?)
+        let mut is_first = true;
+        while let Some(table) = reader.read_piece(blocks)? {
+            if std::mem::take(&mut is_first) {
+                places.id = places.find_id(&table, columns)?;
+            }
+            each(table_cases(&table, columns, places, names)?)?;
+        }
+        Ok(())
     }
 }
 
-fn by_blocks(
+fn by_blocks<E: From<trellium_io::Error> + Send>(
     text: Text,
+    blocks: usize,
     parse: impl Fn(&Block) -> Result<Cases, trellium_io::Error> + Sync,
-) -> Result<Cases, Error> {
-    let mut all = Cases::new(text.source());
-    let append = |piece| {
-        all.append(&piece);
-        Ok(())
+    mut each: impl FnMut(Cases) -> Result<(), E>,
+) -> Result<(), E> {
+    let source = text.source().clone();
+    let (mut piece, mut held, mut rows) = (Cases::new(&source), 0, 0);
+    let append = |cases: Cases| {
+        piece.append(&cases);
+        (held, rows) = (held + 1, rows + cases.len());
+        if held < blocks || piece.is_empty() {
+            return Ok(());
+        }
+        held = 0;
+        each(std::mem::replace(&mut piece, Cases::new(&source)))
     };
-    text.map_blocks(|block| parse(&block), append)?;
-    if all.is_empty() { Err(all.source().error("the file is empty").into()) } else { Ok(all) }
+    text.map_blocks(|block| Ok(parse(&block)?), append)?;
+    match (rows, piece.len()) {
+        (0, _) => Err(source.error("the file is empty").into()),
+        (_, 0) => Ok(()),
+        _ => each(piece),
+    }
 }
 
 fn is_named_table(source: &Source) -> bool {

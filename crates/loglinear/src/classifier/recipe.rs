@@ -68,6 +68,21 @@ pub(super) struct Places {
     pub(super) label: Option<usize>,
     pub(super) group: Option<usize>,
     pub(super) weight: Option<usize>,
+    pub(super) id: Option<usize>,
+}
+
+impl Places {
+    /// The first column of ids or dates that has no other use.
+    pub(super) fn find_id(self, table: &Table, columns: &[Column]) -> Result<Option<usize>, Error> {
+        let mut is_free = vec![true; table.header().len()];
+        for column in columns {
+            is_free[table.header().find(&column.name)?] = false;
+        }
+        [self.label, self.group].into_iter().flatten().for_each(|column| is_free[column] = false);
+        let names_rows =
+            |column| matches!(table.kind(column), ColumnKind::Index | ColumnKind::Date);
+        Ok((0..is_free.len()).find(|&column| is_free[column] && names_rows(column)))
+    }
 }
 
 /// The features of every row of `table`, made in parallel.
@@ -81,11 +96,7 @@ pub(super) fn table_cases(
     let header = table.header();
     let used: Vec<usize> =
         columns.iter().map(|c| header.find(&c.name)).collect::<Result<_, _>>()?;
-    let mut is_free = vec![true; header.len()];
-    let taken = used.iter().copied().chain([places.label, places.group].into_iter().flatten());
-    taken.for_each(|column| is_free[column] = false);
-    let names_rows = |column| matches!(table.kind(column), ColumnKind::Index | ColumnKind::Date);
-    let id = (0..header.len()).find(|&column| is_free[column] && names_rows(column));
+    let id = places.id;
 
     let piece = |first: usize| {
         let (mut cases, mut maker) = (Cases::new(table.source()), Maker::new(names, columns.len()));
@@ -113,14 +124,13 @@ pub(super) fn table_cases(
             columns.iter().zip(used).filter(|(column, _)| column.role == Role::Category);
         for (Column { name, .. }, place) in categories {
             let mut feature = String::new();
-            let mut unseen = table.cells(place).filter(|cell| {
+            let unseen = table.cells(place).find(|cell| {
                 name_category(&mut feature, name, cell);
                 known.id(&feature).is_none()
             });
-            if let Some(cell) = unseen.next() {
-                let (name, cell, count) = (quoted(name), quoted(cell), 1 + unseen.count());
-                let what =
-                    format!("{count} cells, such as {cell}, that the model has no weight for");
+            if let Some(cell) = unseen {
+                let (name, cell) = (quoted(name), quoted(cell));
+                let what = format!("values, such as {cell}, that the model has no weight for");
                 all.notes.push(format!("column {name} has {what}"));
             }
         }

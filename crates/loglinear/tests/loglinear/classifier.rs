@@ -1,10 +1,11 @@
 //! Classifiers from files, and as files.
 
+use std::io::Read;
 use std::path::Path;
 
 use proptest::prelude::*;
 use trellium_io::{FileFormat, Text};
-use trellium_loglinear::{Classifier, Error, Reading, Softmax};
+use trellium_loglinear::{Cases, Classifier, Error, Reading, Softmax};
 
 use crate::{assert_close, seeded};
 
@@ -46,6 +47,36 @@ fn a_row_gets_the_documented_features() {
         (classifier.explain(&cases, 0).unwrap(), classifier.probabilities(&cases).unwrap());
     let sum: f64 = why.contributions.iter().map(|term| term.contribution).sum();
     assert_close(&[why.bias + sum], &[(p[why.best] / p[why.rival]).ln()], 1e-12);
+}
+
+#[test]
+fn a_pipe_gives_the_same_rows_as_they_arrive() {
+    let files = [
+        (
+            TABLE,
+            ["id,size,colour,text\nk1,1,green,sour\nk2,2,blue,ripe\n", "k2,3,,fig\n\n", "k2,,,a"],
+        ),
+        ("a 1:1\nb 2:1\n", ["a 1:2 # k1\nb 2:1 # k2\n", "1:1 2:3\n", "2:1"]),
+        (
+            "label,text\na,a sweet ripe pear\nb,one small sour plum\n",
+            ["a pear\nsour\n", "plum\n", "one"],
+        ),
+    ];
+    for (training, parts @ [first, second, third]) in files {
+        let (classifier, reading) = (train("in", training).unwrap(), Reading::new());
+        let whole = classifier.read(Text::new("new", parts.concat()), &reading).unwrap();
+        let pipe = first.as_bytes().chain(second.as_bytes()).chain(third.as_bytes());
+        let (mut lengths, mut found, mut ids) = (Vec::new(), Vec::new(), Vec::new());
+        let keep = |cases: Cases| {
+            lengths.push(cases.len());
+            ids.extend((0..cases.len()).map(|row| cases.id(row).to_owned()));
+            classifier.probabilities(&cases).map(|more| found.extend(more))
+        };
+        classifier.read_pieces(Text::from_reader("new", pipe, None), &reading, keep).unwrap();
+        assert_eq!(lengths, [2, 1, 1]);
+        assert_eq!(found, classifier.probabilities(&whole).unwrap());
+        assert!(training != TABLE || ids == ["k1", "k2", "k2", "k2"], "{ids:?}");
+    }
 }
 
 #[test]

@@ -49,9 +49,9 @@ pub(super) fn write_json_array<T: Serialize>(
     item: impl Fn(usize) -> Result<T> + Sync,
 ) -> Result<()> {
     write_in_parallel(out, count, |mut run, bytes| {
-        run.try_for_each(|index| JsonArray { is_open: index > 0 }.push(bytes, &item(index)?))
+        run.try_for_each(|index| JsonArray::after(index).push(bytes, &item(index)?))
     })?;
-    JsonArray { is_open: count > 0 }.finish(out)
+    JsonArray::after(count).finish(out)
 }
 
 /// A JSON array written an item to a line, so that a long result need not be held.
@@ -61,6 +61,11 @@ pub(super) struct JsonArray {
 }
 
 impl JsonArray {
+    /// An array of which `count` items are already written.
+    pub(super) fn after(count: usize) -> Self {
+        Self { is_open: count > 0 }
+    }
+
     pub(super) fn push(&mut self, out: &mut impl Write, item: &impl Serialize) -> Result<()> {
         out.write_all(if std::mem::replace(&mut self.is_open, true) { b",\n" } else { b"[\n" })?;
         Ok(serde_json::to_writer(out, item).map_err(io::Error::from)?)

@@ -107,13 +107,16 @@ impl Input {
 pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     match arguments.verb {
         Verb::Train(arguments) => train::run(arguments, context),
-        Verb::Predict { explain, input } => {
+        Verb::Predict { explain: Some(row), input } => {
             let (classifier, cases) = input.read(None, context)?;
-            match explain {
-                Some(row) => predict::explain(&classifier, &cases, row - 1, context),
-                None => predict::run(&classifier, &cases, context),
-            }
+            predict::explain(&classifier, &cases, row - 1, context)
         }
+        Verb::Predict { explain: None, input: Input { model, data } } => predict::run(
+            &Classifier::load(model)?,
+            context.open(&data.data)?,
+            &data.reading(),
+            context,
+        ),
         Verb::Eval { label, input } => {
             let (classifier, cases) = input.read(label, context)?;
             eval(&classifier, &cases, context)

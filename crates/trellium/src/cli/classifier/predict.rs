@@ -6,12 +6,12 @@ use std::ops::Range;
 use anyhow::Result;
 use serde::{Serialize, Serializer};
 use serde_json::json;
-use trellium::io::{CsvWriter, Vocabulary, quoted};
-use trellium::loglinear::{Cases, Classifier, Explanation};
+use trellium::io::{CsvWriter, Text, Vocabulary, quoted};
+use trellium::loglinear::{Cases, Classifier, Explanation, Reading};
 
 use super::significant;
 use crate::cli::Context;
-use crate::cli::output;
+use crate::cli::output::{self, JsonArray, Output};
 use crate::cli::text_table::TextTable;
 
 /// The contributions that an explanation shows as text.
@@ -65,15 +65,55 @@ fn ranks(probabilities: &[f64], lists: Vec<Range<usize>>) -> Vec<usize> {
     ranks
 }
 
-pub(super) fn run(classifier: &Classifier, cases: &Cases, context: &Context) -> Result<()> {
+pub(super) fn run(
+    classifier: &Classifier,
+    text: Text,
+    reading: &Reading,
+    context: &Context,
+) -> Result<()> {
+    output::print(|out| {
+        let (mut has_ids, mut written, mut has_noted) = (None, 0, false);
+        classifier.read_pieces(text, reading, |cases| {
+            if !has_noted {
+                cases.notes().iter().for_each(|note| context.note(note));
+                has_noted = !cases.notes().is_empty();
+            }
+            if has_ids.is_none() && !context.json {
+                write_header(out, classifier, cases.id_name())?;
+            }
+            let has_ids = *has_ids.get_or_insert(cases.id_name().is_some());
+            write_rows(out, classifier, &cases, has_ids, context.json.then_some(written))?;
+            written += cases.len();
+            anyhow::Ok(out.flush()?)
+        })?;
+        if context.json { JsonArray::after(written).finish(out) } else { Ok(()) }
+    })
+}
+
+fn write_header(out: &mut Output, classifier: &Classifier, id: Option<&str>) -> io::Result<()> {
+    let labels = classifier.labels();
+    let fixed: &[&str] = if labels.is_empty() { &["list", "rank"] } else { &["label"] };
+    let header = id.iter().chain(fixed).chain(&["probability"]).map(|&name| name.to_owned());
+    let mut csv = CsvWriter::new(out);
+    csv.row(header.chain(labels.iter().map(|label| format!("p({label})"))))?;
+    csv.flush()
+}
+
+/// Writes CSV, or else adds to a JSON array that has `json_items` so far.
+fn write_rows(
+    out: &mut Output,
+    classifier: &Classifier,
+    cases: &Cases,
+    has_ids: bool,
+    json_items: Option<usize>,
+) -> Result<()> {
     let labels = classifier.labels();
     // Candidates are normalised together. Classes are scored row by row, as there may be thousands.
     let probabilities =
         if labels.is_empty() { classifier.probabilities(cases)? } else { Vec::new() };
     let ranks = if labels.is_empty() { ranks(&probabilities, cases.lists()?) } else { Vec::new() };
-    let id_name = cases.id_name();
     let prediction = |row: usize| -> Result<Prediction> {
-        let id = id_name.map(|_| cases.id(row));
+        let id = has_ids.then(|| cases.id(row));
         if let Some(&rank) = ranks.get(row) {
             let (list, rank, probability) =
                 (Some(cases.group(row)), Some(rank), probabilities[row]);
@@ -85,24 +125,16 @@ pub(super) fn run(classifier: &Classifier, cases: &Cases, context: &Context) -> 
         let probabilities = Some(ByLabel(labels, all));
         Ok(Prediction { id, label, probability, probabilities, ..Prediction::default() })
     };
-    output::print(|out| {
-        if context.json {
-            return output::write_json_array(out, cases.len(), prediction);
+    output::write_in_parallel(out, cases.len(), |mut rows, bytes| {
+        if let Some(before) = json_items {
+            return rows
+                .try_for_each(|row| JsonArray::after(before + row).push(bytes, &prediction(row)?));
         }
-        let fixed: &[&str] = if labels.is_empty() { &["list", "rank"] } else { &["label"] };
-        let header =
-            id_name.iter().chain(fixed).chain(&["probability"]).map(|&name| name.to_owned());
-        let mut csv = CsvWriter::new(&mut *out);
-        csv.row(header.chain(labels.iter().map(|label| format!("p({label})"))))?;
-        csv.flush()?;
-        drop(csv);
-        output::write_in_parallel(out, cases.len(), |rows, bytes| {
-            let mut csv = CsvWriter::new(bytes);
-            for row in rows {
-                prediction(row)?.write(&mut csv)?;
-            }
-            Ok(csv.flush()?)
-        })
+        let mut csv = CsvWriter::new(bytes);
+        for row in rows {
+            prediction(row)?.write(&mut csv)?;
+        }
+        Ok(csv.flush()?)
     })
 }
 
