@@ -1,5 +1,6 @@
 """dynamax in f64, compiled before the clock starts."""
 
+import time
 from functools import partial
 from typing import Any
 
@@ -36,16 +37,16 @@ def given(path: str) -> tuple[Any, Any, Any, Array, list[int]]:
 
 
 def em(path: str) -> Result:
-    """The step of `fit_em`, which would itself compile anew at every call."""
+    """The loop of `fit_em`, with a clock between its steps. Its buffers last from step to step."""
     peer, parameters, properties, frames, lengths = given(path)
-    # A batch must be of one length, so the frames are cut anew at the mean length.
-    length = len(frames) // len(lengths)
-    batch = jnp.array(frames[: len(frames) // length * length]).reshape(-1, length, frames.shape[1])
     state = peer.initialize_m_step_state(parameters, properties)
+    times: list[float] = []
 
-    def step(parameters: object, batch: jax.Array) -> object:
-        statistics, likelihoods = jax.vmap(partial(peer.e_step, parameters))(batch)
-        return peer.m_step(parameters, properties, statistics, state), likelihoods.sum()
+    def step(batch: jax.Array, parameters: object, _input: None) -> tuple[object, None]:
+        statistics, _ = jax.vmap(partial(peer.e_step, parameters))(batch)
+        parameters, _ = peer.m_step(parameters, properties, statistics, state)
+        jax.debug.callback(lambda *_: times.append(time.perf_counter()), parameters, ordered=True)
+        return parameters, None
 
     @jax.jit
     def likelihood(frames: jax.Array, is_last: jax.Array) -> Any:  # noqa: ANN401
@@ -55,11 +56,10 @@ def em(path: str) -> Result:
         return hmm.hmm_filter(start, steps, scores).marginal_loglik
 
     is_last = np.isin(np.arange(1, len(frames) + 1), np.cumsum(lengths))
-    compiled = jax.jit(step).lower(parameters, batch).compile()
-    return timed(
-        lambda: jax.tree.map(np.asarray, compiled(parameters, batch)),
-        lambda _: likelihood(frames, is_last),
-    )
+    # A batch must be of one length. It is fastest with all the frames as one sequence.
+    fit = jax.jit(lambda start, batch: jax.lax.scan(partial(step, batch), start, length=5))
+    jax.tree.map(np.asarray, fit(parameters, frames[None]))
+    return np.diff(times).tolist(), float(likelihood(frames, is_last))
 
 
 def filtering(path: str) -> Result:

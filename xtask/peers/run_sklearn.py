@@ -1,6 +1,5 @@
 """scikit-learn's logistic regression, at the objective that `--l2 1` or `--l1 1` names."""
 
-from functools import partial
 from statistics import median
 
 import numpy as np
@@ -21,7 +20,7 @@ def table(path: str) -> tuple[Array, Array]:
 
 
 def fit(path: str, solver: str, penalty: str = "l2") -> Result:
-    """The rows are in memory before the clock starts."""
+    """Sparse rows are in memory before the clock starts. A table is read while it runs."""
     if path.endswith(".csv"):
         x, y = table(path)
     else:
@@ -34,12 +33,16 @@ def fit(path: str, solver: str, penalty: str = "l2") -> Result:
         return float(log_loss(y, model.predict_proba(x), normalize=False) + cost)
 
     settings = {"solver": solver, "l1_ratio": float(penalty == "l1"), "max_iter": 1000}
+
+    def work() -> LogisticRegression:
+        rows = table(path) if path.endswith(".csv") else (x, y)
+        return LogisticRegression(random_state=0, **settings).fit(*rows)
+
     results = []
     # On sparse rows, the threads of NumPy's and SciPy's BLAS only get in each other's way.
     for threads in (1, None) if path.endswith(".csv") else (1,):
         with threadpool_limits(threads, "blas"):
-            model = LogisticRegression(random_state=0, **settings)
-            results.append(timed(partial(model.fit, x, y), objective))
+            results.append(timed(work, objective))
     return min(results, key=lambda result: median(result[0]))
 
 
