@@ -34,11 +34,14 @@ impl Heading {
     /// The header near the top of `block`, if it has one.
     pub(super) fn find(block: &Block, tabs: bool, width: usize) -> Self {
         let lines = block.lines().filter(|(_, line)| !line.trim_ascii().is_empty());
-        let header = lines.take(TITLE_LINES + 1).find_map(|(number, line)| {
+        let lines: Vec<_> = lines.take(TITLE_LINES + 2).collect();
+        let header = lines.windows(2).find_map(|pair| {
+            let [(number, line), (_, below)] = *pair else { return None };
             let mut names: Vec<_> = fields(line, tabs).map(folded).collect();
             // pandas and R give their column of row numbers no name.
-            if names.len() + 1 == width {
-                names.insert(0, String::new());
+            let is_numbered = fields(below, tabs).next()?.parse::<u64>().is_ok();
+            if is_numbered && names.len() + 1 == width {
+                names.insert(0, "index".to_owned());
             }
             Self::of(number, &names).filter(|_| names.len() == width)
         });
@@ -49,7 +52,8 @@ impl Heading {
         let is = |field: usize, list: &[&str]| list.contains(&names[field].as_str());
         let find = |list| (0..names.len()).find(|&field| is(field, list));
         let (word, sentence) = (find(WORDS)?, find(SENTENCES));
-        find(LABELS).or(find(ANNOTATIONS)).or(sentence)?;
+        let id = find(IDS).filter(|&field| field < word && !names[field].is_empty());
+        find(LABELS).or(find(ANNOTATIONS)).or(sentence).or(id)?;
         let mut order: Vec<_> =
             (0..names.len()).filter(|&field| !is(field, IDS) && Some(field) != sentence).collect();
         order.sort_by_key(|&field| (field != word, is(field, LABELS)));

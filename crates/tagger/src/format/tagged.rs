@@ -35,8 +35,12 @@ impl fmt::Display for Tagged<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let keeps_lines =
             matches!(self.dialect.format, Format::Conllu | Format::Columns | Format::Assignment);
-        let lines: Vec<&str> =
-            self.block.lines().map(|(_, line)| line).take_while(|_| keeps_lines).collect();
+        let header = self.header();
+        let lines = self.block.lines().map(|(number, line)| match &header {
+            Some(header) if number == self.dialect.heading.line => header,
+            _ => line,
+        });
+        let lines: Vec<&str> = lines.take_while(|_| keeps_lines).collect();
         let (mut out, mut written) = (String::new(), 0);
         let copy = |lines: &[&str], out: &mut String| {
             lines.iter().for_each(|line| out.extend([line, "\n"]))
@@ -78,6 +82,24 @@ impl fmt::Display for Tagged<'_> {
 }
 
 impl Tagged<'_> {
+    /// What comes before a new column.
+    fn separator(&self) -> char {
+        match self.dialect.format {
+            Format::Assignment => ',',
+            _ if self.dialect.tabs || self.dialect.width == 1 => '\t',
+            _ => ' ',
+        }
+    }
+
+    /// The header with names for the new columns, if it is in this block.
+    fn header(&self) -> Option<String> {
+        let mut above = self.block.lines().take_while(|line| line.0 <= self.dialect.heading.line);
+        let (_, line) = above.find(|line| line.0 == self.dialect.heading.line)?;
+        let has_confidence = !self.predictions.first()?.best().confidences.is_empty();
+        let names = [line.trim_ascii_end(), "predicted", "confidence"];
+        Some(names[..2 + usize::from(has_confidence)].join(&self.separator().to_string()))
+    }
+
     fn write_label(
         &self,
         labelling: &Labelling,
@@ -131,11 +153,7 @@ impl Tagged<'_> {
             if self.dialect.format == Format::Conllu {
                 self.write_conllu(line, labelling, position, out)?;
             } else {
-                let separator = match self.dialect.format {
-                    Format::Assignment => ',',
-                    _ if self.dialect.tabs || self.dialect.width == 1 => '\t',
-                    _ => ' ',
-                };
+                let separator = self.separator();
                 out.push_str(line.trim_ascii_end());
                 out.push(separator);
                 self.write_label(labelling, position, separator, out)?;

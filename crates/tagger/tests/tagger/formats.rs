@@ -1,6 +1,6 @@
 //! Each format, in each form that people save it.
 
-use trellium_tagger::{Corpus, Decoding, Error, Format, Perceptron, Reader, Training};
+use trellium_tagger::{Corpus, Decoding, Error, Format, Perceptron, Reader, Tagged, Training};
 
 use crate::read;
 
@@ -181,6 +181,32 @@ fn sentences_stay_whole_across_blocks() {
     }
 }
 
+#[test]
+fn predictions_follow_a_header_and_extend_it() {
+    let tagger = Training::new().fit(&read("a N\nb V\n\nb V\na N\n").unwrap()).unwrap().model;
+    let pandas = [
+        format!("\tword\n{}", "0\tb\n1\ta\n\n".repeat(10)),
+        format!("\tword\tpredicted\n{}", "0\tb\tV\n1\ta\tN\n\n".repeat(10)),
+    ];
+    let cases = [
+        ("id\tword\n1\tb\n2\ta\n", "id\tword\tpredicted\n1\tb\tV\n2\ta\tN\n\n"),
+        (&pandas[0], &pandas[1]),
+        ("Tag\tWord\nN\tb\nN\ta\n", "Tag\tWord\tpredicted\nN\tb\tV\nN\ta\tN\n\n"),
+    ];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for (text, expected) in cases {
+        std::fs::write(&file, text).unwrap();
+        let mut found = String::new();
+        let keep = |piece: String| {
+            found += &piece;
+            Ok::<_, Error>(())
+        };
+        let render = |tagged: Tagged<'_>| tagged.to_string();
+        tagger.predict_files(&Reader::new(), &[&file], Decoding::new(), render, keep).unwrap();
+        assert_eq!(found, expected);
+    }
+}
+
 fn numbered(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).map(line).collect()
 }
@@ -213,7 +239,7 @@ fn long_n_best_lists_come_in_pieces_or_are_refused() {
                 pieces.push(piece);
                 Ok::<_, Error>(())
             };
-            let render = |tagged: trellium_tagger::Tagged<'_>| tagged.to_string();
+            let render = |tagged: Tagged<'_>| tagged.to_string();
             tagger.predict_files(&Reader::new(), &[&file], decoding, render, keep).map(|()| pieces)
         };
         if format == Format::Assignment {
