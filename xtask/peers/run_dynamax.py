@@ -37,16 +37,23 @@ def given(path: str) -> tuple[Any, Any, Any, Array, list[int]]:
 
 
 def em(path: str) -> Result:
-    """The loop of `fit_em`, with a clock between its steps. Its buffers last from step to step."""
+    """The loop of `fit_em`, which would itself compile anew at every call."""
     peer, parameters, properties, frames, lengths = given(path)
     state = peer.initialize_m_step_state(parameters, properties)
-    times: list[float] = []
 
-    def step(batch: jax.Array, parameters: object, _input: None) -> tuple[object, None]:
-        statistics, _ = jax.vmap(partial(peer.e_step, parameters))(batch)
-        parameters, _ = peer.m_step(parameters, properties, statistics, state)
-        jax.debug.callback(lambda *_: times.append(time.perf_counter()), parameters, ordered=True)
-        return parameters, None
+    @jax.jit
+    def fit(start: object, batch: jax.Array, steps: int) -> object:
+        def step(_: int, parameters: object) -> object:
+            statistics, _likelihoods = jax.vmap(partial(peer.e_step, parameters))(batch)
+            return peer.m_step(parameters, properties, statistics, state)[0]
+
+        return jax.lax.fori_loop(0, steps, step, start)
+
+    def seconds(steps: int) -> float:
+        start = time.perf_counter()
+        # A batch must be of one length. It is fastest with all the frames as one sequence.
+        jax.tree.map(np.asarray, fit(parameters, frames[None], steps))
+        return time.perf_counter() - start
 
     @jax.jit
     def likelihood(frames: jax.Array, is_last: jax.Array) -> Any:  # noqa: ANN401
@@ -56,10 +63,10 @@ def em(path: str) -> Result:
         return hmm.hmm_filter(start, steps, scores).marginal_loglik
 
     is_last = np.isin(np.arange(1, len(frames) + 1), np.cumsum(lengths))
-    # A batch must be of one length. It is fastest with all the frames as one sequence.
-    fit = jax.jit(lambda start, batch: jax.lax.scan(partial(step, batch), start, length=5))
-    jax.tree.map(np.asarray, fit(parameters, frames[None]))
-    return np.diff(times).tolist(), float(likelihood(frames, is_last))
+    seconds(1)
+    # The difference leaves out the buffers that each call sets up.
+    steps = [(seconds(3) - seconds(1)) / 2 for _ in range(3)]
+    return steps, float(likelihood(frames, is_last))
 
 
 def filtering(path: str) -> Result:
