@@ -1,6 +1,5 @@
 """dynamax in f64, compiled before the clock starts."""
 
-import time
 from functools import partial
 from typing import Any
 
@@ -37,23 +36,15 @@ def given(path: str) -> tuple[Any, Any, Any, Array, list[int]]:
 
 
 def em(path: str) -> Result:
-    """The loop of `fit_em`, which would itself compile anew at every call."""
+    """One step of `fit_em`. Inside a compiled loop, the step can deadlock on two cores."""
     peer, parameters, properties, frames, lengths = given(path)
+    # A batch must be of one length. It is fastest with all the frames as one sequence.
+    batch = jnp.array(frames[None])
     state = peer.initialize_m_step_state(parameters, properties)
 
-    @jax.jit
-    def fit(start: object, batch: jax.Array, steps: int) -> object:
-        def step(_: int, parameters: object) -> object:
-            statistics, _likelihoods = jax.vmap(partial(peer.e_step, parameters))(batch)
-            return peer.m_step(parameters, properties, statistics, state)[0]
-
-        return jax.lax.fori_loop(0, steps, step, start)
-
-    def seconds(steps: int) -> float:
-        start = time.perf_counter()
-        # A batch must be of one length. It is fastest with all the frames as one sequence.
-        jax.tree.map(np.asarray, fit(parameters, frames[None], steps))
-        return time.perf_counter() - start
+    def step(parameters: object, batch: jax.Array) -> object:
+        statistics, likelihoods = jax.vmap(partial(peer.e_step, parameters))(batch)
+        return peer.m_step(parameters, properties, statistics, state), likelihoods.sum()
 
     @jax.jit
     def likelihood(frames: jax.Array, is_last: jax.Array) -> Any:  # noqa: ANN401
@@ -63,10 +54,12 @@ def em(path: str) -> Result:
         return hmm.hmm_filter(start, steps, scores).marginal_loglik
 
     is_last = np.isin(np.arange(1, len(frames) + 1), np.cumsum(lengths))
-    seconds(1)
-    # The difference leaves out the buffers that each call sets up.
-    steps = [(seconds(3) - seconds(1)) / 2 for _ in range(3)]
-    return steps, float(likelihood(frames, is_last))
+    compiled = jax.jit(step).lower(parameters, batch).compile()
+    jax.tree.map(np.asarray, compiled(parameters, batch))
+    return timed(
+        lambda: jax.tree.map(np.asarray, compiled(parameters, batch)),
+        lambda _: likelihood(frames, is_last),
+    )
 
 
 def filtering(path: str) -> Result:

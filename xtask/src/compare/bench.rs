@@ -146,6 +146,11 @@ impl Bench {
         }));
         // These would keep the peers' BLAS from choosing its best kernels.
         command.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE");
+        if program == "run_dynamax.py" {
+            // glibc then keeps the buffers of one step for the next, as JAX does within a fit.
+            command.envs([("MALLOC_ARENA_MAX", "1"), ("MALLOC_MMAP_MAX_", "0")]);
+            command.env("MALLOC_TRIM_THRESHOLD_", "17179869184");
+        }
         // Python caches what it compiles, which shortens the untimed imports.
         command.env_remove("PYTHONDONTWRITEBYTECODE");
         command.env("COMPARE_RULE", serde_json::json!(RULE).to_string());
