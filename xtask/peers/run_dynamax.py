@@ -1,5 +1,7 @@
 """dynamax in f64, compiled before the clock starts."""
 
+import faulthandler
+import os
 from functools import partial
 from typing import Any
 
@@ -10,6 +12,9 @@ from dynamax import hidden_markov_model as hmm
 
 from timing import Array, Result, arrays, main, timed
 
+# With only two threads, XLA's batched solves can each wait for the other for ever.
+os.environ["PJRT_NPROC"] = str(max(8, os.cpu_count() or 1))
+faulthandler.dump_traceback_later(60, exit=True)
 jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
 
 
@@ -36,7 +41,7 @@ def given(path: str) -> tuple[Any, Any, Any, Array, list[int]]:
 
 
 def em(path: str) -> Result:
-    """One step of `fit_em`. Inside a compiled loop, the step can deadlock on two cores."""
+    """One step of `fit_em`. That function would compile anew at every call."""
     peer, parameters, properties, frames, lengths = given(path)
     # A batch must be of one length. It is fastest with all the frames as one sequence.
     batch = jnp.array(frames[None])
