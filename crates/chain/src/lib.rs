@@ -33,6 +33,7 @@
 mod batch;
 mod chain;
 mod error;
+mod few_labels;
 mod filter;
 mod log_space;
 mod marginals;

@@ -8,6 +8,7 @@ use trellium_simd::{
 };
 
 use crate::chain::FORWARD;
+use crate::few_labels::{self, return_if_few};
 use crate::matrix::{Matrix, UNROLL, with_vectors};
 use crate::scaled::{exponentiate, floor, least_mass, sweep};
 use crate::{Chain, Score, Worker, pieces};
@@ -82,7 +83,25 @@ impl<F: Score> Messages<'_, F> {
         counts: &mut [F],
         scratch: &mut Aligned<F>,
     ) -> Option<f64> {
+        let end = first + marginals.len() / self.chain.labels();
+        let mass = self.fill(first, marginals, counts, scratch)?;
+        let doublings = self.scales[first..end]
+            .iter()
+            .map(|scale| (scale.widen().to_bits() >> 52) as i64 - 1023);
+        let last = if end == self.scales.len() { mass.widen().ln() } else { 0.0 };
+        Some(last - doublings.sum::<i64>() as f64 * LN_2)
+    }
+
+    /// Returns the mass of the last position.
+    fn fill(
+        &self,
+        first: usize,
+        marginals: &mut [F],
+        counts: &mut [F],
+        scratch: &mut Aligned<F>,
+    ) -> Option<F> {
         let (labels, stride) = (self.chain.labels(), self.chain.stride());
+        return_if_few!(labels, K => few_labels::combine::<F, K>(self, first, marginals, counts));
         let transitions = &self.chain.scaled()[FORWARD].matrices.next;
         let sums = if counts.is_empty() { 0 } else { transitions.values.len() };
         let (sums, scratch) = scratch.reuse(sums + 2 * BLOCK * stride).split_at_mut(sums);
@@ -90,14 +109,13 @@ impl<F: Score> Messages<'_, F> {
         sums.fill(F::ZERO);
         let end = first + marginals.len() / labels;
         dispatch!(for labels * size_of::<F>(), simd => with_vectors!(simd, F, labels, vectors => {
-            let (mut mass, mut doublings) = (F::ONE, 0);
+            let mut mass = F::ONE;
             for block in (first..end).step_by(BLOCK) {
                 let size = BLOCK.min(end - block);
                 for (slot, position) in (block..block + size).enumerate() {
                     let out = &mut marginals[(position - first) * labels..];
                     let pair = [&mut before[slot * stride..], &mut after[slot * stride..]];
                     mass = self.position(simd, vectors, position, out, pair)?;
-                    doublings += (self.scales[position].widen().to_bits() >> 52) as i64 - 1023;
                 }
                 if !counts.is_empty() {
                     let skip = if block == 0 { stride } else { 0 };
@@ -110,8 +128,7 @@ impl<F: Score> Messages<'_, F> {
                     store_clipped(load(simd, sums, column), counts, from * labels + column);
                 }
             }
-            let last = if end == self.scales.len() { mass.widen().ln() } else { 0.0 };
-            Some(last - doublings as f64 * LN_2)
+            Some(mass)
         }))
     }
 

@@ -12,6 +12,7 @@ use trellium_simd::{
 };
 
 use crate::chain::{BACKWARD, Direction, FORWARD};
+use crate::few_labels::{self, return_if_few};
 use crate::marginals::Lattice;
 use crate::matrix::{SUM_PRODUCT, product, with_vectors};
 use crate::{Chain, Score};
@@ -28,8 +29,13 @@ pub(crate) fn least_mass<F: Real>() -> F {
 
 /// Writes exp(score − the peak of its row), and returns the sum of the peaks.
 pub(crate) fn exponentiate<F: Score>(chain: &Chain<F>, scores: &[F], out: &mut [F]) -> Option<f64> {
+    centre(chain, scores, out).inspect(|_| exp_in_place(out))
+}
+
+fn centre<F: Score>(chain: &Chain<F>, scores: &[F], out: &mut [F]) -> Option<f64> {
+    return_if_few!(chain.labels(), K => few_labels::centre::<F, K>(scores, out));
     let rows = chain.rows(scores);
-    let total = dispatch!(for chain.labels() * size_of::<F>(), simd => with_vectors!(simd, F, chain.labels(), vectors => {
+    dispatch!(for chain.labels() * size_of::<F>(), simd => with_vectors!(simd, F, chain.labels(), vectors => {
         let (mut total, mut row) = (0.0, 0);
         while row < scores.len() {
             let peak = rows.peak(simd, row, vectors)?;
@@ -40,9 +46,7 @@ pub(crate) fn exponentiate<F: Score>(chain: &Chain<F>, scores: &[F], out: &mut [
             row += chain.labels();
         }
         Some(total)
-    }))?;
-    exp_in_place(out);
-    Some(total)
+    }))
 }
 
 /// One recursion. Forward and backward differ only in their matrices and their order.
@@ -107,6 +111,7 @@ pub(crate) fn sweep<F: Score>(chain: &Chain<F>, lattice: &mut Lattice<F>) {
     let (emissions, size) = (&emissions[..], emissions.len() + chain.stride());
     let (forward, backward) = (forward.reuse(size), backward.reuse(size));
     let scales = scales.reuse(emissions.len() / labels);
+    return_if_few!(labels, K => few_labels::sweep::<F, K>(chain, emissions, [forward, backward], scales));
     let (ahead, behind) = recent.reuse(4 * chain.stride()).split_at_mut(2 * chain.stride());
     dispatch!(for labels * size_of::<F>(), simd => with_vectors!(simd, F, labels, vectors => {
         let mut forward = Sweep::new(&scaled[FORWARD].matrices, F::ZERO, ahead, forward);

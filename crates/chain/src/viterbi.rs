@@ -6,6 +6,7 @@
 use trellium_simd::{Aligned, Simd, SimdBase, SimdMask, dispatch, lanes, load, padded, store};
 
 use crate::chain::{BACKWARD, FORWARD};
+use crate::few_labels::{self, return_if_few};
 use crate::matrix::{MAX_PLUS, product, with_vectors};
 use crate::{Chain, Score, Worker};
 
@@ -32,13 +33,23 @@ pub(crate) struct Trellis<F> {
 pub(crate) fn decode<F: Score>(worker: &mut Worker<F>, scores: &[F]) -> Option<()> {
     let Worker { chain, trellis, path, .. } = worker;
     if !scores.is_empty() {
-        dispatch!(for chain.labels() * size_of::<F>(), simd => with_vectors!(simd, F, chain.labels(), vectors => {
-            forward(simd, chain, scores, vectors, trellis)?;
-            back_trace(simd, chain, scores, vectors, trellis, &mut path.labels)
-        }))?;
+        best_path(chain, scores, trellis, &mut path.labels)?;
     }
     path.score = chain.total(scores, &path.labels);
     path.score.is_finite().then_some(())
+}
+
+fn best_path<F: Score>(
+    chain: &Chain<F>,
+    scores: &[F],
+    trellis: &mut Trellis<F>,
+    path: &mut [u32],
+) -> Option<()> {
+    return_if_few!(chain.labels(), K => few_labels::viterbi::<F, K>(chain, scores, trellis.best.reuse(scores.len()), path));
+    dispatch!(for chain.labels() * size_of::<F>(), simd => with_vectors!(simd, F, chain.labels(), vectors => {
+        forward(simd, chain, scores, vectors, trellis)?;
+        back_trace(simd, chain, scores, vectors, trellis, path)
+    }))
 }
 
 #[inline(always)]
