@@ -97,11 +97,17 @@ impl Layout {
         Ok(Self { starts: vec![0], ..Self::all(0, labels)? })
     }
 
+    /// The places that a feature with `count` labels takes.
+    #[inline]
+    pub(super) fn size_of(&self, count: usize) -> usize {
+        if count >= 2 + self.labels / 4 { self.labels } else { count }
+    }
+
     /// Adds a feature with the labels in `list`, which ascend. Returns whether it got a full row.
     #[inline]
     pub(super) fn push(&mut self, list: &[u16], frequent: bool) -> Result<bool, ShapeError> {
         let start = self.place_labels.len();
-        let full = frequent || list.len() == self.labels || list.len() >= 2 + self.labels / 8;
+        let full = frequent || self.size_of(list.len()) == self.labels;
         if full {
             self.place_labels.resize(start + self.labels, UNUSED);
             list.iter().for_each(|&label| self.place_labels[start + usize::from(label)] = label);

@@ -159,17 +159,16 @@ fn add_rows<F: Real>(
     scores: &mut [F],
 ) {
     const AHEAD: usize = 48;
-    ids[first..]
-        .iter()
-        .take(AHEAD)
-        .for_each(|&id| prefetch_row(weights, place(id as usize, F::ONE).0, labels));
-    dispatch!(simd => for (row, &end) in ends.iter().enumerate() {
-        let (run, out) = (&ids[first..end], &mut scores[row * labels..]);
-        let upcoming = &ids[(first + AHEAD).min(ids.len() - run.len())..];
-        let terms = run.iter().zip(upcoming).map(#[inline(always)] |(&id, &upcoming)| {
-            prefetch_row(weights, place(upcoming as usize, F::ONE).0, labels);
-            id as usize
-        });
+    // Weights that fit the first-level cache need no fetching.
+    let fetch = |ids: &[u32]| {
+        for &id in ids.iter().take_while(|_| size_of_val(weights) > 1 << 15) {
+            prefetch_row(weights, place(id as usize, F::ONE).0, labels);
+        }
+    };
+    fetch(&ids[first..ids.len().min(first + AHEAD)]);
+    dispatch!(for labels * size_of::<F>(), simd => for (row, &end) in ends.iter().enumerate() {
+        let (terms, out) = (ids[first..end].iter().map(|&id| id as usize), &mut scores[row * labels..]);
+        fetch(&ids[ids.len().min(first + AHEAD)..ids.len().min(end + AHEAD)]);
         match values.get(first..end) {
             Some(values) => sum_rows(simd, weights, labels, terms.zip(values).map(|(id, &value)| place(id, value)), out),
             None => sum_rows(simd, weights, labels, terms.map(|id| place(id, F::ONE)), out),

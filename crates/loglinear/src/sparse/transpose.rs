@@ -134,7 +134,7 @@ impl<'a, F: Real> Transpose<'a, F> {
         shards.par_iter_mut().enumerate().for_each(|(shard, sums)| {
             let sums = &mut sums[..];
             sums.fill(F::ZERO);
-            dispatch!(simd => for row in shard * share..frequent.len().min((shard + 1) * share) {
+            dispatch!(for labels * size_of::<F>(), simd => for row in shard * share..frequent.len().min((shard + 1) * share) {
                 let (entries, residuals) = (frequent.row(row), &residuals[row * labels..]);
                 match frequent.is_binary() {
                     true => scatter_row(simd, residuals, labels, entries.ids().iter().map(|&slot| (slot as usize * stride, F::ONE)), sums),

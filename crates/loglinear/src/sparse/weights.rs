@@ -105,8 +105,16 @@ impl<F: Real> TryFrom<Lists<F>> for Weights<F> {
         if total != lists.labels.len() || total != lists.weights.len() {
             return Err(ShapeError::Malformed("their lists differ in length"));
         }
-        let (mut layout, mut values, mut done) =
-            (Layout::empty(lists.label_count)?, Vec::with_capacity(2 * total), 0);
+        let (mut layout, mut values, mut done) = (Layout::empty(lists.label_count)?, Vec::new(), 0);
+        let size = lists
+            .counts
+            .iter()
+            .map(|&count| layout.size_of(count.into()))
+            .sum::<usize>()
+            .min(Layout::MAX_WEIGHTS);
+        values.reserve(size);
+        layout.place_labels.reserve(size);
+        layout.starts.reserve(lists.counts.len());
         for &count in &lists.counts {
             let entries = done..done + usize::from(count);
             let (labels, weights) =

@@ -35,7 +35,7 @@ pub(super) fn solver<'a>(
     let features = examples.features;
     let (width, entries) =
         (features.width(), features.rows().map(|row| row.ids().len()).sum::<usize>());
-    let is_small = (entries + 20 * width) * examples.classes <= SMALL;
+    let is_small = (entries + 100 * width) * examples.classes <= SMALL;
     let tolerance = settings.tolerance.unwrap_or(if is_small { 1e-12 } else { 1e-6 });
     let is_modest = |value: f64| value.abs() < 1e7;
     let fits_single = [settings.l1, settings.l2].into_iter().all(is_modest)
