@@ -61,7 +61,7 @@ impl Crf {
 }
 
 impl Trainer for Crf {
-    fn settings(&self) -> Vec<(&'static str, String)> {
+    fn settings(&self, _: &Examples) -> Vec<(&'static str, String)> {
         vec![
             ("algorithm", "crf".to_owned()),
             ("weights", self.pairs.to_string()),

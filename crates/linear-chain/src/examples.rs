@@ -92,6 +92,16 @@ impl Examples {
         &self.gold[self.tokens(sequence)]
     }
 
+    /// The mean over tokens of the sum of their squared feature values, but at least 1. With binary
+    /// features it is how many a token has. It sets the scale of an update.
+    pub fn mean_square(&self) -> f64 {
+        let square = |row: trellium_loglinear::Row<'_>| match self.features.is_binary() {
+            true => row.ids().len() as f64,
+            false => row.iter().map(|(_, value)| f64::from(value).powi(2)).sum(),
+        };
+        (self.features.rows().map(square).sum::<f64>() / self.gold.len() as f64).max(1.0)
+    }
+
     /// Refuses feature values that are not finite, or above `limit` in size.
     pub fn check_values(&self, limit: f32) -> Result<(), Error> {
         for (token, row) in

@@ -31,8 +31,8 @@ pub trait Trainer {
     /// Trains, and lets `watch` see the model after each iteration: for held-out scores, say.
     fn fit_watching(&self, examples: &Examples, watch: Watch<'_>) -> Result<Fit, Error>;
 
-    /// The algorithm and its settings, as names and values, for the record.
-    fn settings(&self) -> Vec<(&'static str, String)>;
+    /// The algorithm and its settings for these `examples`, as names and values, for the record.
+    fn settings(&self, examples: &Examples) -> Vec<(&'static str, String)>;
 
     /// Trains.
     fn fit(&self, examples: &Examples) -> Result<Fit, Error> {

@@ -40,16 +40,8 @@ impl Structure for Chains<'_> {
     }
 }
 
-/// An update moves a token's scores by the square of its features' length, so that sets their scale.
-fn sharpness(examples: &Examples) -> f32 {
-    let rows = examples.features().rows().step_by(examples.gold().len().div_ceil(1000));
-    let (count, squares) =
-        (rows.len(), rows.flat_map(|row| row.iter()).map(|(_, value)| value * value));
-    3.5 / (squares.sum::<f32>() / count as f32).max(3.5)
-}
-
 impl Trainer for Perceptron {
-    fn settings(&self) -> Vec<(&'static str, String)> {
+    fn settings(&self, _: &Examples) -> Vec<(&'static str, String)> {
         vec![
             ("algorithm", "perceptron".to_owned()),
             ("weights", self.pairs.to_string()),
@@ -70,7 +62,7 @@ impl Trainer for Perceptron {
             report,
             parameters: parameters.count(),
             duality_gap: None,
-            sharpness: sharpness(examples),
+            sharpness: (3.5 / examples.mean_square()) as f32,
         })
     }
 }

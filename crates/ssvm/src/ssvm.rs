@@ -23,7 +23,7 @@ const SHARPNESS: f32 = 4.0;
 /// The settings of the structured SVM.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Ssvm {
-    l2: f64,
+    l2: Option<f64>,
     tolerance: f64,
     iterations: usize,
     seed: u64,
@@ -32,12 +32,12 @@ pub struct Ssvm {
 
 impl Default for Ssvm {
     fn default() -> Self {
-        Self { l2: 20.0, tolerance: 0.01, iterations: 1000, seed: 0, pairs: Pairs::Auto }
+        Self { l2: None, tolerance: 0.01, iterations: 1000, seed: 0, pairs: Pairs::Auto }
     }
 }
 
 impl Ssvm {
-    /// An L2 penalty of 20, [`Pairs::Auto`], a relative gap of 1% and at most 1,000
+    /// An L2 penalty of half of [`Examples::mean_square`], [`Pairs::Auto`], a relative gap of 1% and at most 1,000
     /// iterations.
     pub fn new() -> Self {
         Self::default()
@@ -45,7 +45,7 @@ impl Ssvm {
 
     /// The weight of ½‖w‖², above 0. For n sequences, it is n over SVM-struct's C.
     pub fn l2(self, l2: f64) -> Self {
-        Self { l2, ..self }
+        Self { l2: Some(l2), ..self }
     }
 
     /// Stops once the duality gap is at most this share of the objective.
@@ -68,8 +68,9 @@ impl Ssvm {
         Self { pairs, ..self }
     }
 
-    fn penalty(&self, weights: &[f32]) -> f64 {
-        self.l2 / 2.0 * dot(weights, weights)
+    /// Doubling every feature then changes nothing.
+    fn penalty(&self, examples: &Examples) -> f64 {
+        self.l2.unwrap_or_else(|| examples.mean_square() / 2.0)
     }
 }
 
@@ -90,22 +91,24 @@ fn hinge_loss(parameters: &Parameters<'_>, weights: &[f32]) -> Result<f64, Error
 }
 
 impl Trainer for Ssvm {
-    fn settings(&self) -> Vec<(&'static str, String)> {
+    fn settings(&self, examples: &Examples) -> Vec<(&'static str, String)> {
         vec![
             ("algorithm", "ssvm".to_owned()),
             ("weights", self.pairs.to_string()),
-            ("l2", self.l2.to_string()),
+            ("l2", self.penalty(examples).to_string()),
             ("tolerance", self.tolerance.to_string()),
             ("seed", self.seed.to_string()),
         ]
     }
 
     fn fit_watching(&self, examples: &Examples, watch: Watch<'_>) -> Result<Fit, Error> {
-        BadSetting::unless_positive("l2", self.l2)?;
-        BadSetting::unless_non_negative("tolerance", self.tolerance)?;
         examples.check_values(Parameters::MAX_UNSCALED_VALUE)?;
+        let l2 = self.penalty(examples);
+        BadSetting::unless_positive("l2", l2)?;
+        BadSetting::unless_non_negative("tolerance", self.tolerance)?;
+        let penalty = |weights: &[f32]| l2 / 2.0 * dot(weights, weights);
         let parameters = &Parameters::new(examples, self.pairs, Parameters::ONLINE_ROOM)?;
-        let mut dual = Dual::new(parameters, self.l2)?;
+        let mut dual = Dual::new(parameters, l2)?;
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
 
         // The dual's own weights jitter about the optimum. Their running mean gives the model.
@@ -142,8 +145,8 @@ impl Trainer for Ssvm {
                     dispatch!(_simd => mean.iter_mut().zip(weights).for_each(|(mean, weight)| *mean += share * (weight - *mean)));
                 });
             }
-            let objective = hinge_loss(parameters, &mean)? + self.penalty(&mean);
-            gap = (objective - (dual.expected_loss - self.penalty(&dual.weights))).max(0.0);
+            let objective = hinge_loss(parameters, &mean)? + penalty(&mean);
+            gap = (objective - (dual.expected_loss - penalty(&dual.weights))).max(0.0);
             history.push(objective);
             let now = Progress { iteration: iteration + 1, objective };
             if watch(now, &|| parameters.model(mean.clone())).is_break() {

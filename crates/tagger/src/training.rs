@@ -97,6 +97,7 @@ impl<'a> Training<'a> {
         if encoder.templates().is_some_and(Templates::splits_spans) {
             tagset.split(&corpus, &mut gold);
         }
+        corpus.check_trellis(tagset.states())?;
         let examples = Examples::new(features, gold, &corpus.lengths())?
             .declare(declared, tagset.states())?
             .with_transitions(encoder.has_transitions());
@@ -125,6 +126,7 @@ impl<'a> Training<'a> {
             other => other.into(),
         })?;
         failure?;
+        let settings = self.trainer.settings(&examples);
         drop(examples);
 
         let (model, held_out) = judge
@@ -143,11 +145,8 @@ impl<'a> Training<'a> {
             ("tokens", corpus.tokens()),
             ("iterations", fit.report.iterations),
         ];
-        let settings = self
-            .trainer
-            .settings()
-            .into_iter()
-            .chain(facts.map(|(name, count)| (name, count.to_string())));
+        let settings =
+            settings.into_iter().chain(facts.map(|(name, count)| (name, count.to_string())));
         let settings = settings
             .chain([("stopped", fit.report.stopped.to_string())])
             .map(|(name, value)| (name.to_owned(), value))

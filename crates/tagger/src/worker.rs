@@ -119,6 +119,8 @@ impl<'a> Worker<'a> {
                 Decoding::MAX_N_BEST
             )));
         }
+        corpus.check_trellis(self.tagger.tagset.states())?;
+        decoding.n_best.map_or(Ok(()), |n| corpus.check_n_best(n))?;
         let features = &*self.tagger.encoder.encode(corpus)?;
         let allowed = if decoding.fixed { self.allowed(corpus)? } else { Vec::new() };
         let job = Job { tagger: self.tagger, corpus, features, allowed, decoding };

@@ -71,7 +71,7 @@ pub(super) struct Arguments {
     /// CRF: the weight of ‖w‖₁, for a smaller model [default: 0]
     #[arg(long, value_name = "X", value_parser = non_negative)]
     l1: Option<f64>,
-    /// CRF and SVM: the weight of ½‖w‖² [default: 1 and 20]
+    /// The weight of ½‖w‖² [default: for the CRF 1, for the SVM half the features a token has]
     #[arg(long, value_name = "X", value_parser = non_negative)]
     l2: Option<f64>,
     /// CRF: the least relative gain in five iterations [default: 0.00001]. SVM: the relative duality gap [default: 0.01]
