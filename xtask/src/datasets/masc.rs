@@ -72,16 +72,26 @@ fn sentence(line: &str) -> Option<Sentence> {
 fn tweets(file: &str) -> Vec<String> {
     let text = |tagged: &str| {
         let words = tagged.split_whitespace().filter_map(|token| Some(token.rsplit_once('_')?.0));
-        words.filter(|word| !is_handle_or_link(word)).collect::<Vec<_>>().join(" ")
+        // Some handles are split from their mark.
+        let mut before = "";
+        words
+            .filter(|word| std::mem::replace(&mut before, word) != "@" && !is_handle_or_link(word))
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     let paragraphs = file.split("\n\n").flat_map(|paragraph| match text(paragraph) {
         whole if whole.chars().count() <= LONGEST_TWEET => vec![whole],
         _ => paragraph.lines().map(text).collect(),
     });
     let mut seen = std::collections::HashSet::new();
-    paragraphs.filter(|tweet| tweet.contains(' ') && seen.insert(tweet.clone())).collect()
+    // One game's automatic posts are lists of its players' handles.
+    paragraphs
+        .filter(|tweet| {
+            !tweet.contains("playing CoD4") && tweet.contains(' ') && seen.insert(tweet.clone())
+        })
+        .collect()
 }
 
 fn is_handle_or_link(word: &str) -> bool {
-    ["@", "http", "www.", ".com", ".ly/"].iter().any(|mark| word.contains(mark))
+    ["@", "http", "www.", ".com", ".ly/"].iter().any(|mark| word.contains(mark)) || word == "url"
 }

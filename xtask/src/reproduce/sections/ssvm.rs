@@ -31,7 +31,7 @@ impl Learner {
 
     fn fit(self, data: &Data, l2: f64, sentences: usize) -> Result<Tagger> {
         let fit = match self {
-            Self::Ssvm => data.fit(Ssvm::new().l2(l2), "", 0..sentences),
+            Self::Ssvm => data.fit(Ssvm::new().l2(l2).tolerance(0.03), "", 0..sentences),
             Self::Crf => data.fit(Crf::new().l2(l2).tolerance(1e-3), "", 0..sentences),
             Self::Perceptron => data.fit(sheet_perceptron(), "", 0..sentences),
         };
@@ -72,7 +72,7 @@ fn choose(data: &Data, page: &mut Section) -> Result<[f64; 2]> {
         "½‖w‖^{2} + (C/n) Σ_{i} max_{y} [Δ(y_{i}, y) + w·f(x_{i}, y) − w·f(x_{i}, y_{i})]",
     );
     page.prose(format_args!(
-        "The maximum is Viterbi with 1 added to each wrong tag. We solve the dual by block-coordinate pairwise Frank-Wolfe, and stop when the duality gap proves the objective within 1% of its minimum. \
+        "The maximum is Viterbi with 1 added to each wrong tag. We solve the dual by block-coordinate pairwise Frank-Wolfe, and stop when the duality gap proves the objective within 3% of its minimum. \
          A CRF has the same form, with −log P(y_{{i}} | x_{{i}}) in place of the maximum, so it gets its own C in the same way. Both train on the first {FITTED} sentences and the five features. Trellium's `l2` is n/C."
     ));
     let chart = Lines::new("C", "Held-out tokens wrong (%)")
