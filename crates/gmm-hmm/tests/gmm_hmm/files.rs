@@ -11,7 +11,7 @@ use crate::em::shapes;
 use crate::support::*;
 
 fn fixture() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/version-1.hmm")
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/gmm_hmm/version-1.hmm")
 }
 
 /// Uses a model in every way. Errors are fine; panics and NaN are not.

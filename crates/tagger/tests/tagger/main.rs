@@ -4,6 +4,7 @@ mod arbitrary;
 mod features;
 mod formats;
 mod prediction;
+mod saved;
 mod trainers;
 
 use trellium_io::Text;
