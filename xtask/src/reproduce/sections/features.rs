@@ -149,5 +149,5 @@ fn confusions(added: &[(Evaluation, usize)], page: &mut Section) {
         header,
         rows,
     );
-    page.prose("The word itself separates words that share their first and last two letters. Affixes and shape carry over to unknown words. Only the neighbours can settle a word whose tag depends on its use.");
+    page.prose("The word itself separates words that share their first and last two letters. Affixes and shape carry over to unknown words. The neighbours settle words whose tag depends on their use.");
 }

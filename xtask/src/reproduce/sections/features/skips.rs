@@ -67,12 +67,14 @@ pub(super) fn write(data: &Data, extra: &str, page: &mut Section) -> Result<()> 
         "MPLP passes a sentence",
     ];
     page.table("features-skip-edges", "Skip edges against the plain chain.", header, rows);
+    let [repeats, two_apart, together] =
+        [1, 2, 3].map(|model| Difference::between(&runs[model].0, &chain.0, &data.test).verdict());
     page.prose(format_args!(
-        "With both kinds of edge the tagger has **{}** against the chain: {:.2}% and {:.2}% wrong. MPLP proves {:.1}% of its test sentences optimal, so approximate inference is not what limits it. \
-         The price is time: {:.1} passes over twice the edges where a chain needs one, which in this run made tagging about {:.0} times as slow. \
-         Features of the neighbouring words already carry most of what these edges could add, and few ambiguous words repeat within a sentence.",
-        Difference::between(&both.0, &chain.0, &data.test).verdict(),
-        error(&both.0), error(&chain.0), both.1, both.2, both.3 / chain.3,
+        "Against the chain, edges between repeats give **{repeats}**, edges two apart give **{two_apart}**, and both together give **{together}**. \
+         The intervals cover the choice of test sentences but not the order of training, so small gains deserve caution. \
+         Features of the neighbouring words already carry much of what such edges could add.\n\n\
+         With both kinds, MPLP proves {:.1}% of the test sentences optimal. The price is time: {:.1} passes over twice the edges where a chain needs one, which in this run made tagging about {:.0} times as slow.",
+        both.1, both.2, both.3 / chain.3,
     ));
     page.headline(
         "Skip edges: test error, sentences proved optimal",

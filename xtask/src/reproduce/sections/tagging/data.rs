@@ -152,7 +152,7 @@ impl Difference {
     pub(crate) fn cells(&self) -> [String; 2] {
         [
             format!("{:+.2}", self.points),
-            format!("[{:+.2}, {:+.2}]", self.interval[0], self.interval[1]),
+            format!("[{:+.2},\u{a0}{:+.2}]", self.interval[0], self.interval[1]),
         ]
     }
 }
