@@ -72,6 +72,8 @@ impl Trainer for Crf {
     }
 
     fn fit_watching(&self, examples: &Examples, watch: Watch<'_>) -> Result<Fit, Error> {
+        let (tokens, labels) = (examples.gold().len(), examples.labels());
+        u32::try_from(tokens * labels).map_err(|_| Error::Marginals { tokens, labels })?;
         examples.check_values(MAX_VALUE)?;
         let parameters = Parameters::new(examples, self.pairs, ROOM)?;
         let mut weights = vec![0.0; parameters.transitions().end];

@@ -23,6 +23,16 @@ pub enum Error {
     /// More labels than [`Examples::MAX_LABELS`](crate::Examples::MAX_LABELS).
     #[error("there are {0} labels, above the limit of {max}", max = crate::Examples::MAX_LABELS)]
     Labels(usize),
+    /// More marginals than the CRF can hold.
+    #[error(
+        "{tokens} tokens × {labels} labels is above the CRF's limit of 2³²; use fewer, or another trainer"
+    )]
+    Marginals {
+        /// The number of tokens.
+        tokens: usize,
+        /// The number of labels.
+        labels: usize,
+    },
     /// A feature value that the trainer cannot work with.
     #[error("feature {feature} is {value} at token {token}, expected at most {limit} in size")]
     Value {
