@@ -1,7 +1,5 @@
 """dynamax in f64, compiled before the clock starts."""
 
-import faulthandler
-import os
 from functools import partial
 from typing import Any
 
@@ -12,9 +10,6 @@ from dynamax import hidden_markov_model as hmm
 
 from timing import Array, Result, arrays, main, timed
 
-# With only two threads, XLA's batched solves can each wait for the other for ever.
-os.environ["PJRT_NPROC"] = str(max(8, os.cpu_count() or 1))
-faulthandler.dump_traceback_later(60, exit=True)
 jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
 
 
@@ -41,10 +36,11 @@ def given(path: str) -> tuple[Any, Any, Any, Array, list[int]]:
 
 
 def em(path: str) -> Result:
-    """One step of `fit_em`. That function would compile anew at every call."""
+    """The step of `fit_em`, which would itself compile anew at every call."""
     peer, parameters, properties, frames, lengths = given(path)
-    # A batch must be of one length. It is fastest with all the frames as one sequence.
-    batch = jnp.array(frames[None])
+    # A batch must be of one length, so the frames are cut anew at the mean length.
+    length = len(frames) // len(lengths)
+    batch = jnp.array(frames[: len(frames) // length * length]).reshape(-1, length, frames.shape[1])
     state = peer.initialize_m_step_state(parameters, properties)
 
     def step(parameters: object, batch: jax.Array) -> object:
@@ -60,7 +56,6 @@ def em(path: str) -> Result:
 
     is_last = np.isin(np.arange(1, len(frames) + 1), np.cumsum(lengths))
     compiled = jax.jit(step).lower(parameters, batch).compile()
-    jax.tree.map(np.asarray, compiled(parameters, batch))
     return timed(
         lambda: jax.tree.map(np.asarray, compiled(parameters, batch)),
         lambda _: likelihood(frames, is_last),

@@ -41,6 +41,14 @@ fn greatest<const K: usize>(row: [f64; K]) -> f64 {
     row[1..].iter().fold(row[0], |top, &value| if value > top { value } else { top })
 }
 
+/// The greatest value and its lowest index, with no branch to mispredict.
+#[inline(always)]
+fn arg_max<const K: usize>(row: [f64; K]) -> (f64, u32) {
+    let top = greatest(row);
+    let reached = (0..K - 1).fold(1 << (K - 1), |bits, i| bits | u32::from(row[i] >= top) << i);
+    (top, reached.trailing_zeros())
+}
+
 /// A row less its peak, and that peak, unless a score is NaN or +∞ or all are −∞.
 #[inline(always)]
 fn centred<F: Score, const K: usize>(row: &[F; K]) -> Option<([f64; K], f64)> {
@@ -57,30 +65,22 @@ pub(crate) fn viterbi<F: Score, const K: usize>(
     path: &mut [u32],
 ) -> Option<()> {
     let into = square::<F, K>(&chain.directions[BACKWARD].next);
-    let arg_max = |row: [f64; K]| {
-        (1..K).fold((row[0], 0), |(top, at), i| {
-            (
-                if row[i] > top { row[i] } else { top },
-                std::hint::select_unpredictable(row[i] > top, i as u32, at),
-            )
-        })
-    };
-    let (mut incoming, mut row) = (wide::<F, K>(chain.start()), [0.0; K]);
-    let mut lead = 0.0;
-    dispatch!(for 32, _simd => {
-        for ((scores, best), pointers) in scores.as_chunks::<K>().0.iter().zip(best.as_chunks_mut::<K>().0).zip(&mut *path) {
+    let (scores, best) = (scores.as_chunks::<K>().0, best.as_chunks_mut::<K>().0);
+    // State that is declared outside `dispatch!` would live in memory.
+    let mut label = dispatch!(for 32, _simd => {
+        let (into, mut incoming) = (into, wide::<F, K>(chain.start()));
+        let (mut row, mut lead) = ([0.0; K], 0.0);
+        for ((scores, best), pointers) in scores.iter().zip(best).zip(&mut *path) {
             let own = centred(scores)?.0;
             row = from_fn(|to| incoming[to] + (own[to] - lead));
-            (*best, *pointers, lead) = (from_fn(|to| F::of(row[to])), 0, greatest(row));
-            for to in 0..K {
-                let (top, from) = arg_max(from_fn(|from| row[from] + into[to][from]));
-                (incoming[to], *pointers) = (top, *pointers | from << (2 * to));
-            }
-            lead.is_finite().then_some(())?;
+            lead = Some(greatest(row)).filter(|lead| lead.is_finite())?;
+            let steps: [_; K] = from_fn(|to| arg_max::<K>(from_fn(|from| row[from] + into[to][from])));
+            incoming = from_fn(|to| steps[to].0);
+            *best = from_fn(|to| F::of(row[to]));
+            *pointers = (0..K).fold(0, |pointers, to| pointers | steps[to].1 << (2 * to));
         }
-        Some(())
+        Some(arg_max::<K>(from_fn(|last| row[last] + chain.end()[last].widen())).1)
     })?;
-    let (_, mut label) = arg_max(from_fn(|last| row[last] + chain.end()[last].widen()));
     let (last, rest) = path.split_last_mut()?;
     *last = label;
     for pointers in rest.iter_mut().rev() {
@@ -108,11 +108,12 @@ pub(crate) fn sweep<F: Score, const K: usize>(
 ) {
     let matrices = [FORWARD, BACKWARD]
         .map(|direction| square::<F, K>(&chain.scaled()[direction].matrices.next));
-    let mut states = [FORWARD, BACKWARD]
+    let starts = [FORWARD, BACKWARD]
         .map(|direction| (wide::<F, K>(chain.scaled()[direction].matrices.first.row(0)), 1.0));
     let (emissions, [forward, backward]) =
         (emissions.as_chunks::<K>().0, messages.map(|rows| rows.as_chunks_mut::<K>().0));
     dispatch!(for 32, _simd => {
+        let (matrices, mut states) = (matrices, starts);
         let steps = emissions.iter().zip(forward).zip(emissions.iter().rev().zip(backward));
         for ((ahead, behind), used) in steps.zip(scales) {
             *used = F::of(states[FORWARD].1);
@@ -155,10 +156,10 @@ pub(crate) fn combine<F: Score, const K: usize>(
             forward[position][label].widen() * emissions[position][label].widen()
         })
     };
-    let (mut before, mut sums, mut mass) =
-        (first.checked_sub(1).map_or([0.0; K], past), [[0.0; K]; K], 1.0);
     let dead_end = floor::<F>().widen() * 2.0 * K as f64;
-    dispatch!(for 32, _simd => {
+    let (sums, mass) = dispatch!(for 32, _simd => {
+        let mut before = first.checked_sub(1).map_or([0.0; K], past);
+        let (mut sums, mut mass) = ([[0.0; K]; K], 1.0);
         for (position, out) in (first..).zip(marginals.as_chunks_mut::<K>().0) {
             let (own, future) = (past(position), wide::<F, K>(&backward[emissions.len() - 1 - position]));
             let future: [f64; K] = from_fn(|label| if future[label] > dead_end { future[label] } else { 0.0 });
@@ -172,7 +173,7 @@ pub(crate) fn combine<F: Score, const K: usize>(
             }
             before = own;
         }
-        Some(())
+        Some((sums, mass))
     })?;
     let transitions = square::<F, K>(&messages.chain.scaled()[FORWARD].matrices.next);
     let pairs = sums.as_flattened().iter().zip(transitions.as_flattened());
