@@ -65,7 +65,7 @@ impl Layout {
         all_from: u32,
     ) -> Result<Self, ShapeError> {
         // Frequent features are worth a full row however few their labels.
-        const FREQUENT: u32 = 24;
+        const FREQUENT: u32 = 200;
         let (width, words) = (features.width(), labels.div_ceil(32));
         check(labels, width.saturating_mul(words))?;
         let mut seen = vec![0_u32; width * words];
