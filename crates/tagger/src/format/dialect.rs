@@ -79,6 +79,11 @@ impl<'a> Sample<'a> {
         2 * self.lines.iter().filter(passes).count() > self.lines.len()
     }
 
+    /// How many different values one `field` of the lines has.
+    fn distinct(&self, field: fn(&str) -> Option<&str>) -> usize {
+        self.lines.iter().map(|line| field(line)).collect::<BTreeSet<_>>().len()
+    }
+
     fn format(&self, extension: &str, tagger: Option<&Tagger>) -> Format {
         let is_label =
             |field: &str| tagger.is_none_or(|tagger| tagger.tagset.labels.id(field).is_some());
@@ -120,11 +125,8 @@ impl<'a> Sample<'a> {
             field.len() > 2 && field.contains('=')
                 || field.rsplit_once(':').is_some_and(|(_, value)| value.parse::<f64>().is_ok())
         };
-        let distinct = |end: fn(&str) -> Option<&str>| {
-            self.lines.iter().map(|line| end(line)).collect::<BTreeSet<_>>().len()
-        };
-        let label_first = distinct(|line| fields(line, false).next())
-            <= distinct(|line| fields(line, false).next_back());
+        let label_first = self.distinct(|line| fields(line, false).next())
+            <= self.distinct(|line| fields(line, false).next_back());
         self.mostly(|fields| 2 * fields[1..].iter().filter(named).count() >= fields.len())
             && (self.width > 2 || label_first)
     }
@@ -151,6 +153,8 @@ impl<'a> Sample<'a> {
                 || self.width == 1
                 || tagger.columns() > 1
                 || self.lines.len() >= 20
+                    && 2 * self.distinct(|line| fields(line, false).next_back())
+                        <= self.lines.len()
                 || fits && labelled())
     }
 }
@@ -263,7 +267,7 @@ fn label_field(
         }
         (None, Some(schema)) if width > schema.width => {
             let message = format!(
-                "lines have {width} columns, but the training data had {}; remove the others, or name the label's with --label",
+                "lines have {width} columns, but the training data had {}; remove the others, name the label's with --label, or pass --format text",
                 schema.width
             );
             return Err(source.error(message).into());

@@ -45,7 +45,10 @@ impl Heading {
             }
             Self::of(number, &names).filter(|_| names.len() == width)
         });
-        header.unwrap_or_else(|| Self::none(width))
+        header.unwrap_or_else(|| {
+            let first = usize::from(width > 1 && starts_with_row_numbers(block, tabs));
+            Self { order: (first..width).collect(), ..Self::default() }
+        })
     }
 
     fn of(line: usize, names: &[String]) -> Option<Self> {
@@ -59,6 +62,17 @@ impl Heading {
         order.sort_by_key(|&field| (field != word, is(field, LABELS)));
         Some(Self { line, order, sentence })
     }
+}
+
+/// Whether the first column counts up by 1, through the file or within each sentence.
+fn starts_with_row_numbers(block: &Block, tabs: bool) -> bool {
+    let firsts = block.lines().filter_map(|(_, line)| fields(line, tabs).next());
+    let numbers = firsts.filter(|field| !field.is_empty() && !field.starts_with('#')).take(100);
+    numbers.map(str::parse).collect::<Result<Vec<u32>, _>>().is_ok_and(|numbers| {
+        let rises = |pair: &[u32]| pair[0].checked_add(1) == Some(pair[1]);
+        numbers.windows(2).any(rises)
+            && numbers.windows(2).all(|pair| rises(pair) || pair[1] == numbers[0].min(1))
+    })
 }
 
 fn folded(name: &str) -> String {

@@ -104,6 +104,7 @@ fn separators_and_headers_change_nothing() {
         ("# Exported today\nN\tw=a\tx=1\nV\tw=b\tx=2\nN\tw=c\tx=3\n", "/N /V /N"),
         ("sep=,\na,1.0,1,0,0,1,1,\n,,9.0,1,0,0,1,1,\n", "a/1 ,/9"),
         ("\"a\",\"1\",\"1\",\"0\",\"0\",\"1\",\"1\"\n", "a/1"),
+        ("1 a N\n2 b V\n\n1 c N\n", "a/N b/V | c/N"),
         ("a   N\nb \t V\n", "a/N b/V"),
         (
             "Token,TagID,Bias,InitCap,AllCap,Pre,Suff\na,1,1,0,0,1,1\n,,,,,,\nb,02,1,0,0,1,1\n",

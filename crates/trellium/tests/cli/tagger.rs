@@ -33,6 +33,8 @@ fn each_format_comes_back_with_its_labels() {
     for (input, expected) in cases {
         assert_eq!(folder.pipe("tagger predict m -", input), expected);
     }
+    let pairs: String = (0..30).map(|line| format!("the dog{line}\n")).collect();
+    assert_eq!(folder.pipe("tagger predict m -", pairs).lines().count(), 3 * 30);
     let items = trained("A\tw=a\tx:2\nB\tw=b\tx:-1\n", "--l2 0.1");
     assert_eq!(items.pipe("tagger predict m -", "\tw=b\tnew\n\tw=a\n\nB\tx:3\n"), "B\nA\n\nA\n\n");
 }
