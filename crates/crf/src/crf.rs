@@ -82,7 +82,7 @@ impl Trainer for Crf {
             .l2(self.l2)
             .iterations(self.iterations)
             .tolerance(self.tolerance);
-        let report = optimiser.memory(7).minimise_with(
+        let report = optimiser.minimise_with(
             &mut Likelihood::new(&parameters),
             &mut weights,
             &mut |now, weights| watch(now, &|| parameters.model(weights.to_vec())),

@@ -88,7 +88,8 @@ impl Layout {
             if count >= all_from {
                 list.splice(.., 0..labels as u16);
             }
-            layout.push(&list, count >= FREQUENT && labels <= 64)?;
+            layout
+                .push(&list, count >= FREQUENT && labels <= 64 || list.len() >= 2 + labels / 4)?;
         }
         Ok(layout)
     }
@@ -97,17 +98,10 @@ impl Layout {
         Ok(Self { starts: vec![0], ..Self::all(0, labels)? })
     }
 
-    /// The places that a feature with `count` labels takes.
+    /// Adds a feature with the labels in `list`, which ascend, in a `full` row or as they are.
     #[inline]
-    pub(super) fn size_of(&self, count: usize) -> usize {
-        if count >= 2 + self.labels / 4 { self.labels } else { count }
-    }
-
-    /// Adds a feature with the labels in `list`, which ascend. Returns whether it got a full row.
-    #[inline]
-    pub(super) fn push(&mut self, list: &[u16], frequent: bool) -> Result<bool, ShapeError> {
+    pub(super) fn push(&mut self, list: &[u16], full: bool) -> Result<(), ShapeError> {
         let start = self.place_labels.len();
-        let full = frequent || self.size_of(list.len()) == self.labels;
         if full {
             self.place_labels.resize(start + self.labels, UNUSED);
             list.iter().for_each(|&label| self.place_labels[start + usize::from(label)] = label);
@@ -117,7 +111,7 @@ impl Layout {
         check(self.labels, self.place_labels.len())?;
         self.starts.push(self.place_labels.len() as u32);
         self.features += 1;
-        Ok(full)
+        Ok(())
     }
 
     /// The number of labels.

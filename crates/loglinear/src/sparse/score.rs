@@ -159,19 +159,23 @@ fn add_rows<F: Real>(
     scores: &mut [F],
 ) {
     const AHEAD: usize = 48;
-    // Weights that fit the first-level cache need no fetching.
-    let fetch = |ids: &[u32]| {
-        for &id in ids.iter().take_while(|_| size_of_val(weights) > 1 << 15) {
-            prefetch_row(weights, place(id as usize, F::ONE).0, labels);
-        }
-    };
-    fetch(&ids[first..ids.len().min(first + AHEAD)]);
+    // Fetching ahead costs more than it gives while the weights stay in cache.
+    let is_far = size_of_val(weights) > 4 << 20;
+    let fetch = |id: u32| prefetch_row(weights, place(id as usize, F::ONE).0, labels);
+    ids[first..].iter().take(if is_far { AHEAD } else { 0 }).for_each(|&id| fetch(id));
     dispatch!(for labels * size_of::<F>(), simd => for (row, &end) in ends.iter().enumerate() {
-        let (terms, out) = (ids[first..end].iter().map(|&id| id as usize), &mut scores[row * labels..]);
-        fetch(&ids[ids.len().min(first + AHEAD)..ids.len().min(end + AHEAD)]);
+        let (run, out) = (&ids[first..end], &mut scores[row * labels..]);
+        let upcoming = &ids[(first + AHEAD).min(ids.len() - run.len())..];
+        let fetching = run.iter().zip(upcoming).map(#[inline(always)] |(&id, &upcoming)| {
+            if is_far {
+                fetch(upcoming);
+            }
+            id as usize
+        });
         match values.get(first..end) {
-            Some(values) => sum_rows(simd, weights, labels, terms.zip(values).map(|(id, &value)| place(id, value)), out),
-            None => sum_rows(simd, weights, labels, terms.map(|id| place(id, F::ONE)), out),
+            Some(values) => sum_rows(simd, weights, labels, fetching.zip(values).map(|(id, &value)| place(id, value)), out),
+            None if is_far => sum_rows(simd, weights, labels, fetching.map(|id| place(id, F::ONE)), out),
+            None => sum_rows(simd, weights, labels, run.iter().map(|&id| place(id as usize, F::ONE)), out),
         }
         first = end;
     });

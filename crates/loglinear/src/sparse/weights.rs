@@ -106,12 +106,13 @@ impl<F: Real> TryFrom<Lists<F>> for Weights<F> {
             return Err(ShapeError::Malformed("their lists differ in length"));
         }
         let (mut layout, mut values, mut done) = (Layout::empty(lists.label_count)?, Vec::new(), 0);
-        let size = lists
-            .counts
-            .iter()
-            .map(|&count| layout.size_of(count.into()))
-            .sum::<usize>()
-            .min(Layout::MAX_WEIGHTS);
+        // A feature with several labels is probably frequent, and worth a full row.
+        let width = lists.label_count;
+        let is_full =
+            |count: u16| usize::from(count) >= 2 + width / 10 + width.saturating_sub(24) / 5;
+        let sizes =
+            lists.counts.iter().map(|&count| if is_full(count) { width } else { count.into() });
+        let size = sizes.sum::<usize>().min(Layout::MAX_WEIGHTS);
         values.reserve(size);
         layout.place_labels.reserve(size);
         layout.starts.reserve(lists.counts.len());
@@ -124,7 +125,8 @@ impl<F: Real> TryFrom<Lists<F>> for Weights<F> {
             {
                 return Err(ShapeError::Malformed("a feature's labels are out of order or range"));
             }
-            if layout.push(labels, false)? {
+            layout.push(labels, is_full(count))?;
+            if is_full(count) {
                 let start = values.len();
                 values.resize(layout.size(), F::ZERO);
                 labels
