@@ -13,7 +13,7 @@ pub(super) const TITLE: &str = "The structured SVM";
 /// The sentences before the 100 that are held out.
 const FITTED: usize = SENTENCES - 100;
 const GRID: [f64; 7] = [10.0, 30.0, 100.0, 300.0, 1000.0, 3000.0, 10_000.0];
-const SIZES: [usize; 5] = [100, 250, 500, 750, SENTENCES];
+const SIZES: [usize; 4] = [100, 250, 500, SENTENCES];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Learner {
