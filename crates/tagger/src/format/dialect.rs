@@ -85,8 +85,12 @@ impl<'a> Sample<'a> {
     }
 
     fn format(&self, extension: &str, tagger: Option<&Tagger>) -> Format {
-        let is_label =
-            |field: &str| tagger.is_none_or(|tagger| tagger.tagset.labels.id(field).is_some());
+        let is_known =
+            |label: &str| tagger.is_none_or(|tagger| tagger.tagset.labels.id(label).is_some());
+        // With fixed labels, a token may also be left free or given a choice.
+        let is_label = |field: &str| {
+            is_known(field) || matches!(field, "_" | "?") || field.split('|').all(is_known)
+        };
         let joined = |format: Format| {
             let tagged = |field: &&&str| {
                 super::running_text::split(field, format).is_some_and(|(_, tag)| is_label(tag))

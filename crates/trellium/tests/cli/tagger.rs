@@ -33,6 +33,11 @@ fn each_format_comes_back_with_its_labels() {
     for (input, expected) in cases {
         assert_eq!(folder.pipe("tagger predict m -", input), expected);
     }
+    assert_eq!(
+        folder.pipe("tagger predict m - --fixed", "the/_ dog/V|D cat/?\n").matches("dog/N").count(),
+        0
+    );
+    assert_eq!(folder.pipe("tagger predict m - --fixed", "the/_ dog/V\n"), "the/D dog/V\n");
     let pairs: String = (0..30).map(|line| format!("the dog{line}\n")).collect();
     assert_eq!(folder.pipe("tagger predict m -", pairs).lines().count(), 3 * 30);
     let items = trained("A\tw=a\tx:2\nB\tw=b\tx:-1\n", "--l2 0.1");
