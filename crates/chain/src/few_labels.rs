@@ -5,7 +5,9 @@
 
 use std::array::from_fn;
 
-use trellium_simd::dispatch;
+use trellium_simd::{
+    Simd, SimdBase, SimdFloat, SimdMask, dispatch, f64x2, prefetch, reciprocal_power_of_two,
+};
 
 use crate::chain::{BACKWARD, FORWARD};
 use crate::marginals::Messages;
@@ -37,24 +39,46 @@ fn square<F: Score, const K: usize>(matrix: &Matrix<F>) -> [[f64; K]; K] {
 }
 
 #[inline(always)]
-fn greatest<const K: usize>(row: [f64; K]) -> f64 {
+fn greatest<T: Copy + PartialOrd, const K: usize>(row: [T; K]) -> T {
     row[1..].iter().fold(row[0], |top, &value| if value > top { value } else { top })
 }
 
-/// The greatest value and its lowest index, with no branch to mispredict.
+/// The greatest of `row` + `steps` and its lowest index, with no branch to mispredict. Each number
+/// fills a vector: packed side by side, they would wait for a shuffle at every position.
 #[inline(always)]
-fn arg_max<const K: usize>(row: [f64; K]) -> (f64, u32) {
-    let top = greatest(row);
-    let reached = (0..K - 1).fold(1 << (K - 1), |bits, i| bits | u32::from(row[i] >= top) << i);
-    (top, reached.trailing_zeros())
+fn best_step<S: Simd, const K: usize>(row: &[f64x2<S>; K], steps: &[f64; K]) -> (f64x2<S>, u32) {
+    let (mut top, mut index) = (row[0] + steps[0], 0);
+    for label in 1..K {
+        let score = row[label] + steps[label];
+        let is_better = score.simd_gt(top).to_bitmask() as u32 & 1;
+        (top, index) = (top.max(score), index.max(is_better * label as u32));
+    }
+    (top, index)
 }
 
-/// A row less its peak, and that peak, unless a score is NaN or +∞ or all are −∞.
-#[inline(always)]
-fn centred<F: Score, const K: usize>(row: &[F; K]) -> Option<([f64; K], f64)> {
-    let (row, peak) = (wide::<F, K>(row), greatest(wide::<F, K>(row)));
-    let row: [f64; K] = from_fn(|label| row[label] - peak);
-    (row.iter().sum::<f64>() <= 0.0).then_some((row, peak))
+/// Writes each score less the peak of its row, and returns the sum of the peaks, unless a score is
+/// NaN or +∞ or all in a row are −∞.
+pub(crate) fn centre<F: Score, const K: usize>(scores: &[F], out: &mut [F]) -> Option<f64> {
+    const RUN: usize = 64;
+    let (scores, out) = (scores.as_chunks::<K>().0, out.as_chunks_mut::<K>().0);
+    dispatch!(for 32, _simd => {
+        let (mut totals, mut is_sound) = ([0.0; 4], true);
+        for (scores, out) in scores.chunks(RUN).zip(out.chunks_mut(RUN)) {
+            let values = scores.as_flattened();
+            (0..RUN * K).step_by(64 / size_of::<F>()).for_each(|at| prefetch(values, at + 2 * RUN * K));
+            // Without a running sum or an early exit, this loop takes several rows at a time.
+            let mut peaks = [F::ZERO; RUN];
+            for ((row, out), peak) in scores.iter().zip(out).zip(&mut peaks) {
+                *peak = greatest(*row);
+                *out = from_fn(|label| row[label] - *peak);
+                is_sound &= (1..K).fold(out[0], |sum, label| sum + out[label]) <= F::ZERO;
+            }
+            for peaks in peaks.as_chunks::<4>().0 {
+                totals = from_fn(|lane| totals[lane] + peaks[lane].widen());
+            }
+        }
+        is_sound.then(|| totals.iter().sum())
+    })
 }
 
 /// Viterbi. `path` first holds each position's back-pointers, two bits a label.
@@ -64,82 +88,100 @@ pub(crate) fn viterbi<F: Score, const K: usize>(
     best: &mut [F],
     path: &mut [u32],
 ) -> Option<()> {
-    let into = square::<F, K>(&chain.directions[BACKWARD].next);
-    let (scores, best) = (scores.as_chunks::<K>().0, best.as_chunks_mut::<K>().0);
+    /// The steps between two subtractions of the leading score, which would lengthen each of them.
+    const STEPS: usize = 8;
+    centre::<F, K>(scores, best)?;
+    let (into, best) =
+        (square::<F, K>(&chain.directions[BACKWARD].next), best.as_chunks_mut::<K>().0);
     // State that is declared outside `dispatch!` would live in memory.
-    let mut label = dispatch!(for 32, _simd => {
-        let (into, mut incoming) = (into, wide::<F, K>(chain.start()));
-        let (mut row, mut lead) = ([0.0; K], 0.0);
-        for ((scores, best), pointers) in scores.iter().zip(best).zip(&mut *path) {
-            let own = centred(scores)?.0;
-            row = from_fn(|to| incoming[to] + (own[to] - lead));
-            lead = Some(greatest(row)).filter(|lead| lead.is_finite())?;
-            let steps: [_; K] = from_fn(|to| arg_max::<K>(from_fn(|from| row[from] + into[to][from])));
-            incoming = from_fn(|to| steps[to].0);
-            *best = from_fn(|to| F::of(row[to]));
-            *pointers = (0..K).fold(0, |pointers, to| pointers | steps[to].1 << (2 * to));
+    let label = dispatch!(for 32, simd => {
+        let (into, mut row) = (into, [f64x2::splat(simd, 0.0); K]);
+        let mut incoming = row;
+        for (incoming, start) in incoming.iter_mut().zip(chain.start()) {
+            *incoming += start.widen();
         }
-        Some(arg_max::<K>(from_fn(|last| row[last] + chain.end()[last].widen())).1)
+        for (best, pointers) in best.chunks_mut(STEPS).zip(path.chunks_mut(STEPS)) {
+            for (best, pointers) in best.iter_mut().zip(pointers) {
+                for label in 0..K {
+                    row[label] = incoming[label] + best[label].widen();
+                    best[label] = F::of(row[label][0]);
+                }
+                *pointers = 0;
+                for to in 0..K {
+                    let from;
+                    (incoming[to], from) = best_step(&row, &into[to]);
+                    *pointers |= from << (2 * to + 1);
+                }
+            }
+            let lead = best_step(&row, &[-0.0; K]).0;
+            lead[0].is_finite().then_some(())?;
+            for incoming in &mut incoming {
+                *incoming -= lead;
+            }
+        }
+        Some(best_step(&row, &wide(chain.end())).1)
     })?;
     let (last, rest) = path.split_last_mut()?;
     *last = label;
-    for pointers in rest.iter_mut().rev() {
-        label = *pointers >> (2 * label) & 3;
-        *pointers = label;
-    }
+    dispatch!(for 32, _simd => {
+        let mut twice = 2 * label;
+        for pointers in rest.iter_mut().rev() {
+            twice = *pointers >> twice & 6;
+            *pointers = twice / 2;
+        }
+    });
     Some(())
 }
 
-/// Writes each score less the peak of its row, and returns the sum of the peaks.
-pub(crate) fn centre<F: Score, const K: usize>(scores: &[F], out: &mut [F]) -> Option<f64> {
-    dispatch!(for 32, _simd => scores.as_chunks::<K>().0.iter().zip(out.as_chunks_mut::<K>().0).try_fold(0.0, |total, (scores, out)| {
-        let (row, peak) = centred(scores)?;
-        *out = from_fn(|label| F::of(row[label]));
-        Some(total + peak)
-    }))
-}
-
-/// As [`crate::scaled::sweep`].
+/// As [`crate::scaled::sweep`], with a lane for each direction.
 pub(crate) fn sweep<F: Score, const K: usize>(
     chain: &Chain<F>,
     emissions: &[F],
     messages: [&mut [F]; 2],
     scales: &mut [F],
 ) {
-    let matrices = [FORWARD, BACKWARD]
-        .map(|direction| square::<F, K>(&chain.scaled()[direction].matrices.next));
-    let starts = [FORWARD, BACKWARD]
-        .map(|direction| (wide::<F, K>(chain.scaled()[direction].matrices.first.row(0)), 1.0));
+    let [ahead, behind] = chain.scaled().each_ref().map(|scaled| &scaled.matrices);
     let (emissions, [forward, backward]) =
         (emissions.as_chunks::<K>().0, messages.map(|rows| rows.as_chunks_mut::<K>().0));
-    dispatch!(for 32, _simd => {
-        let (matrices, mut states) = (matrices, starts);
-        let steps = emissions.iter().zip(forward).zip(emissions.iter().rev().zip(backward));
-        for ((ahead, behind), used) in steps.zip(scales) {
-            *used = F::of(states[FORWARD].1);
-            step(&mut states[FORWARD], &matrices[FORWARD], 0.0, ahead);
-            step(&mut states[BACKWARD], &matrices[BACKWARD], floor::<F>().widen(), behind);
+    dispatch!(for 32, simd => {
+        let mut matrix = [[f64x2::splat(simd, 0.0); K]; K];
+        for (from, row) in matrix.iter_mut().enumerate() {
+            *row = paired(simd, ahead.next.row(from), behind.next.row(from));
+        }
+        let mut incoming: [_; K] = paired(simd, ahead.first.row(0), behind.first.row(0));
+        let mut scale = f64x2::splat(simd, 1.0);
+        let floors = f64x2::from_slice(simd, &[0.0, floor::<F>().widen()]);
+        for (position, used) in scales[..emissions.len()].iter_mut().enumerate() {
+            let reversed = emissions.len() - 1 - position;
+            let mut row: [_; K] = paired(simd, &emissions[position], &emissions[reversed]);
+            *used = F::of(scale[FORWARD]);
+            for label in 0..K {
+                let message = incoming[label] * scale;
+                forward[position][label] = F::of(message[FORWARD]);
+                backward[position][label] = F::of(message[BACKWARD]);
+                row[label] = message.mul_add(row[label], floors);
+            }
+            let mut top = row[0];
+            for to in 0..K {
+                top = if to > 0 { top.max(row[to]) } else { top };
+                incoming[to] = row[0] * matrix[0][to];
+                for from in 1..K {
+                    incoming[to] = row[from].mul_add(matrix[from][to], incoming[to]);
+                }
+            }
+            scale = reciprocal_power_of_two(simd, top);
         }
     });
 }
 
-/// Writes the scaled message into a position, and moves `incoming` and its `scale` on to the next.
+/// A row of each direction, side by side.
 #[inline(always)]
-fn step<F: Score, const K: usize>(
-    (incoming, scale): &mut ([f64; K], f64),
-    matrix: &[[f64; K]; K],
-    floor: f64,
-    (emission, out): (&[F; K], &mut [F; K]),
-) {
-    *out = from_fn(|label| F::of(incoming[label] * *scale));
-    let row: [f64; K] = from_fn(|label| incoming[label] * emission[label].widen() * *scale + floor);
-    *scale = f64::from_bits(
-        (2046_u64 << 52).wrapping_sub(greatest(row).to_bits() & f64::INFINITY.to_bits()),
-    );
-    *incoming = from_fn(|to| row[0] * matrix[0][to]);
-    for from in 1..K {
-        *incoming = from_fn(|to| incoming[to] + row[from] * matrix[from][to]);
+fn paired<F: Score, S: Simd, const K: usize>(simd: S, ahead: &[F], behind: &[F]) -> [f64x2<S>; K] {
+    let mut pairs = [f64x2::splat(simd, 0.0); K];
+    for (label, pair) in pairs.iter_mut().enumerate() {
+        *pair = f64x2::from_slice(simd, &[ahead[label].widen(), behind[label].widen()]);
     }
+    pairs
 }
 
 /// Writes the marginals from position `first` on and the `counts`. Returns the last one's mass.
@@ -157,17 +199,22 @@ pub(crate) fn combine<F: Score, const K: usize>(
         })
     };
     let dead_end = floor::<F>().widen() * 2.0 * K as f64;
+    let wants_counts = !counts.is_empty();
     let (sums, mass) = dispatch!(for 32, _simd => {
         let mut before = first.checked_sub(1).map_or([0.0; K], past);
-        let (mut sums, mut mass) = ([[0.0; K]; K], 1.0);
+        let (mut sums, mut mass, wants_counts) = ([[0.0; K]; K], 1.0, wants_counts);
         for (position, out) in (first..).zip(marginals.as_chunks_mut::<K>().0) {
             let (own, future) = (past(position), wide::<F, K>(&backward[emissions.len() - 1 - position]));
             let future: [f64; K] = from_fn(|label| if future[label] > dead_end { future[label] } else { 0.0 });
             mass = (1..K).fold(own[0] * future[0], |sum, label| sum + own[label] * future[label]);
             (mass >= least_mass::<F>().widen() && mass < f64::INFINITY).then_some(())?;
-            let (normaliser, scale) = (mass.recip(), messages.scales[position].widen());
+            let normaliser = mass.recip();
             *out = from_fn(|label| F::of(own[label] * future[label] * normaliser));
-            let after: [f64; K] = from_fn(|to| future[to] * emissions[position][to].widen() * (scale * normaliser));
+            if !wants_counts {
+                continue;
+            }
+            let scale = messages.scales[position].widen() * normaliser;
+            let after: [f64; K] = from_fn(|to| future[to] * emissions[position][to].widen() * scale);
             for from in 0..K {
                 sums[from] = from_fn(|to| sums[from][to] + before[from] * after[to]);
             }

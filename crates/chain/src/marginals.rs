@@ -30,8 +30,8 @@ pub(crate) struct Lattice<F> {
     pub(crate) scratch: Aligned<F>,
 }
 
-/// Fills the lattice's marginals and transitions, whose lengths are set. Returns log Z, or `None`
-/// where scaled probabilities cannot be trusted.
+/// Fills the lattice's marginals and transitions, whose lengths are set: to 0 if they are not
+/// wanted. Returns log Z, or `None` where scaled probabilities cannot be trusted.
 pub(crate) fn forward_backward<F: Score>(worker: &mut Worker<F>, scores: &[F]) -> Option<f64> {
     let Worker { chain, lattice, .. } = worker;
     let length = scores.len() / chain.labels();
@@ -41,6 +41,7 @@ pub(crate) fn forward_backward<F: Score>(worker: &mut Worker<F>, scores: &[F]) -
     let in_pieces =
         (length > 2 * pieces::PIECE).then(|| pieces::forward_backward(chain, scores, lattice));
     let log_mass = in_pieces.flatten().or_else(|| {
+        lattice.marginals.reuse(scores.len());
         let peaks = exponentiate(chain, scores, lattice.emissions.reuse(scores.len()))?;
         sweep(chain, lattice);
         let Lattice {

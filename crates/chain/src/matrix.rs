@@ -1,7 +1,7 @@
 //! The vector-matrix product that every recursion on a chain repeats.
 
 use trellium_simd::{
-    Aligned, Real, Simd, SimdBase, SimdFloat, Vector, lanes, load, load_or, padded, splat,
+    Aligned, Real, Simd, SimdBase, SimdFloat, Vector, lanes, load, load_or, padded, prefetch, splat,
 };
 
 /// Matrices have a multiple of this many rows, which the product takes together.
@@ -156,6 +156,9 @@ impl<F: Real> Rows<'_, F> {
     #[inline(always)]
     pub(crate) fn peak<S: Simd>(&self, simd: S, row: usize, vectors: usize) -> Option<F> {
         use trellium_simd::SimdMask;
+        // A recursion's steps are so long that the CPU does not look far enough ahead by itself.
+        let ahead = row + 2048 / size_of::<F>();
+        (0..vectors).for_each(|vector| prefetch(self.scores, ahead + vector * lanes::<F, S>(simd)));
         let mut peak = self.load(simd, row, 0);
         let mut valid = peak.simd_lt(F::INFINITY);
         for vector in 1..vectors {

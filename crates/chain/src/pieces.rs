@@ -5,6 +5,7 @@
 //! label, each was given the true message and the result is exact. Otherwise it is thrown away.
 
 use rayon::prelude::*;
+use trellium_simd::Aligned;
 
 use crate::marginals::{Lattice, Messages};
 use crate::scaled::{exponentiate, sweep};
@@ -31,10 +32,16 @@ pub(crate) fn forward_backward<F: Score>(
     out: &mut Lattice<F>,
 ) -> Option<f64> {
     let (labels, pairs) = (chain.labels(), out.transitions.len());
-    let pieces = out.marginals.par_chunks_mut(PIECE * labels).enumerate();
-    let pieces = pieces.map_init(Lattice::default, |lattice, (index, marginals)| {
-        run(chain, scores, index * PIECE, marginals, pairs, lattice)
-    });
+    let mut wanted = out.marginals.chunks_mut(PIECE * labels);
+    let pieces: Vec<_> =
+        scores.chunks(PIECE * labels).map(|own| (own.len(), wanted.next())).collect();
+    let pieces = pieces.into_par_iter().enumerate().map_init(
+        <(Lattice<F>, Aligned<F>)>::default,
+        |(lattice, spare), (index, (size, marginals))| {
+            let marginals = marginals.unwrap_or_else(|| spare.reuse(size));
+            run(chain, scores, index * PIECE, marginals, pairs, lattice)
+        },
+    );
     let pieces: Vec<Piece<F>> = pieces.collect::<Option<_>>()?;
     let agree = |pair: &[Piece<F>]| {
         pair[0].seams[1].iter().zip(&pair[1].seams[0]).all(|(a, b)| proportional(a, b))

@@ -92,7 +92,7 @@ impl<'a, F: Real> Sweep<'a, F> {
             vectors,
             #[inline(always)]
             |column, incoming, top| {
-                let scale = reciprocal_power_of_two::<F, S>(simd, top);
+                let scale = reciprocal_power_of_two(simd, top);
                 let emission = load_or(simd, emissions, row + column, F::ZERO) * scale;
                 store(incoming.mul_add(emission, self.floor), self.current, column);
                 store(incoming * scale, self.messages, out + column);

@@ -79,26 +79,37 @@ impl<F: Score> Worker<F> {
         outcome.map(|()| &self.path)
     }
 
+    /// log Z alone, which for a long sequence takes no memory for its length.
+    pub fn log_partition(&mut self, scores: &[F]) -> Result<f64, Error> {
+        self.posterior(scores, 0, 0).map(|posterior| posterior.log_partition)
+    }
+
     /// log Z and the marginal of each label at each position. A long sequence uses rayon.
     pub fn forward_backward(&mut self, scores: &[F]) -> Result<Posterior<'_, F>, Error> {
-        self.posterior(scores, false)
+        self.posterior(scores, scores.len(), 0)
     }
 
     /// As [`Self::forward_backward`], and also the expected count of each transition: all that an
     /// E step or a gradient needs.
     pub fn expectations(&mut self, scores: &[F]) -> Result<Posterior<'_, F>, Error> {
-        self.posterior(scores, true)
+        self.posterior(scores, scores.len(), self.chain.labels().pow(2))
     }
 
-    fn posterior(&mut self, scores: &[F], transitions: bool) -> Result<Posterior<'_, F>, Error> {
-        let labels = self.chain.labels();
+    /// Makes room for so many `marginals` and `transitions`: all of them, or none.
+    fn posterior(
+        &mut self,
+        scores: &[F],
+        marginals: usize,
+        transitions: usize,
+    ) -> Result<Posterior<'_, F>, Error> {
         self.chain.length(scores)?;
-        self.lattice.marginals.reuse(scores.len());
-        self.lattice.transitions.reuse(if transitions { labels * labels } else { 0 }).fill(F::ZERO);
+        self.lattice.marginals.reuse(marginals);
+        self.lattice.transitions.reuse(transitions).fill(F::ZERO);
         let log_partition = match (F::kernels().forward_backward)(self, scores) {
             Some(log_partition) => log_partition,
             None => {
                 let mut lattice = std::mem::take(&mut self.lattice);
+                lattice.marginals.reuse(scores.len());
                 let outcome =
                     self.in_log_space(scores, |space| space.posterior(scores, &mut lattice));
                 self.lattice = lattice;

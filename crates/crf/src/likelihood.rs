@@ -92,6 +92,7 @@ impl Task {
             let gold = examples.gold_of(sequence);
             let scores = residuals.split_off_mut(..gold.len() * labels)?;
             parameters.score(weights, sequence, scores);
+            parameters.prefetch(sequence + 1);
             loss += residuals_of(worker, gold, scores, &mut self.transitions)?;
         }
         Some(loss)

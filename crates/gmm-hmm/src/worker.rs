@@ -50,7 +50,7 @@ impl Worker {
     /// ln p(observed values).
     pub fn log_likelihood(&mut self, frames: &[f64]) -> Result<f64, Error> {
         self.emission_scores(frames)?;
-        Ok(self.chain.forward_backward(&self.scores)?.log_partition)
+        Ok(self.chain.log_partition(&self.scores)?)
     }
 }
 
@@ -90,7 +90,7 @@ impl Hmm {
     /// [`Worker::log_likelihood`] of each sequence, in parallel.
     pub fn log_likelihoods(&self, sequences: &Sequences) -> Result<Vec<f64>, Error> {
         self.on_all(sequences, |chain, scores, out| {
-            chain.forward_backward(scores).map(|posterior| out.push(posterior.log_partition))
+            chain.log_partition(scores).map(|total| out.push(total))
         })
     }
 

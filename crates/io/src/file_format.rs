@@ -11,13 +11,14 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Take, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Take, Write};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, FileFault, Source, write_atomically};
+use crate::payload::{TRAILER, Tally};
+use crate::{Error, FileFault, Payload, Source, write_atomically};
 
 /// The largest model file that is written or loaded: 4 GiB.
 pub const MAX_MODEL_BYTES: u64 = 4 << 30;
@@ -25,7 +26,6 @@ pub const MAX_MODEL_BYTES: u64 = 4 << 30;
 pub(crate) const MAGIC: &[u8] = b"TRELLIUM";
 const KIND: usize = 12;
 const HEADER: usize = MAGIC.len() + KIND + 4;
-const TRAILER: usize = 12;
 
 /// A kind of saved file, at one version of its format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,14 +44,12 @@ impl FileFormat {
     /// Saves `value` atomically, encoded by postcard.
     pub fn save(self, path: impl AsRef<Path>, value: &impl Serialize) -> Result<(), Error> {
         let payload = self.encode(value, &path.as_ref().into())?;
-        self.save_with(path, |writer| writer.write_all(&payload))
+        self.save_model_with(path, |writer| writer.write_all(&payload))
     }
 
     /// The payload that [`save`](Self::save) would write for `value` to the file `source`.
     pub fn encode(self, value: &impl Serialize, source: &Source) -> Result<Vec<u8>, Error> {
-        let payload = postcard::to_stdvec(value).map_err(|error| self.invalid(source, error))?;
-        check_size((HEADER + payload.len() + TRAILER) as u64, source)?;
-        Ok(payload)
+        postcard::to_stdvec(value).map_err(|error| self.invalid(source, error))
     }
 
     /// Saves what `write` writes, atomically and without holding it in memory.
@@ -61,16 +59,33 @@ impl FileFormat {
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> Result<(), Error> {
         write_atomically(path, |file| {
-            let mut summed = Summed::new(&mut *file);
+            let mut summed = Summed { writer: &mut *file, tally: Tally::default() };
             let mut buffered = BufWriter::new(&mut summed);
             buffered.write_all(MAGIC)?;
             write!(buffered, "{:KIND$}", self.kind)?;
             buffered.write_all(&self.version.to_le_bytes())?;
             write(&mut buffered)?;
             buffered.into_inner()?;
-            let trailer = summed.trailer();
+            let trailer = summed.tally.trailer();
             file.write_all(&trailer)
         })
+    }
+
+    /// As [`save_with`](Self::save_with), for a file of at most [`MAX_MODEL_BYTES`].
+    pub fn save_model_with(
+        self,
+        path: impl AsRef<Path>,
+        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        let mut fits = Ok(());
+        let saved = self.save_with(&path, |writer| {
+            let mut summed = Summed { writer, tally: Tally::default() };
+            write(&mut summed)?;
+            let size = (HEADER + TRAILER) as u64 + summed.tally.length;
+            fits = check_size(size, &path.as_ref().into());
+            if fits.is_ok() { Ok(()) } else { Err(io::ErrorKind::FileTooLarge.into()) }
+        });
+        fits.and(saved)
     }
 
     /// Loads what [`save`](Self::save) saved. The caller still has to check that the value makes
@@ -81,16 +96,28 @@ impl FileFormat {
 
     /// The checked payload of a file, for a value that borrows from it in [`decode`](Self::decode).
     pub fn load_payload(self, path: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
+        self.load_with(&path, |payload| {
+            let mut bytes = Vec::with_capacity(payload.size as usize);
+            let read = payload.take(MAX_MODEL_BYTES).read_to_end(&mut bytes);
+            read.map(|_| bytes).map_err(|cause| Source::from(path.as_ref()).io_error(cause))
+        })
+    }
+
+    /// What `read` makes of a model's whole payload. It runs before the checksum is known, and a
+    /// wrong checksum overrules its result.
+    pub fn load_with<T>(
+        self,
+        path: impl AsRef<Path>,
+        read: impl FnOnce(&mut Payload) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let source = Source::from(path.as_ref());
-        let failed = |cause| source.io_error(cause);
-        let (file, header, size) = self.start(path.as_ref(), &source)?;
-        check_size(size, &source)?;
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(size as usize).map_err(|error| failed(error.into()))?;
-        file.take(MAX_MODEL_BYTES).read_to_end(&mut bytes).map_err(failed)?;
-        let trailer = bytes.split_off(bytes.len().saturating_sub(TRAILER));
-        self.verify(&header, &mut &*bytes, &trailer, &source)?;
-        Ok(bytes)
+        let (mut payload, fits) = self.start(path.as_ref(), &source)?;
+        check_size(payload.size, &source)?;
+        let value = fits.and_then(|()| read(&mut payload));
+        match verify(&mut payload, &source)? {
+            0 => value,
+            _ => value.and_then(|_| Err(self.invalid(&source, "bytes follow the end"))),
+        }
     }
 
     /// Decodes a whole payload.
@@ -109,19 +136,11 @@ impl FileFormat {
     /// Checks a file of any size, and returns a reader of its payload.
     pub fn open(self, path: impl AsRef<Path>) -> Result<BufReader<Take<File>>, Error> {
         let source = Source::from(path.as_ref());
-        let failed = |cause| source.io_error(cause);
-        let (mut file, header, size) = self.start(path.as_ref(), &source)?;
-        let length = size.saturating_sub((HEADER + TRAILER) as u64);
-        let mut trailer = Vec::new();
-        file.seek(SeekFrom::Start(HEADER as u64 + length)).map_err(failed)?;
-        file.read_to_end(&mut trailer).map_err(failed)?;
-        let payload = || {
-            let mut file = file.try_clone()?;
-            file.seek(SeekFrom::Start(HEADER as u64))?;
-            Ok(BufReader::with_capacity(1 << 16, file.take(length)))
-        };
-        self.verify(&header, &mut payload().map_err(failed)?, &trailer, &source)?;
-        payload().map_err(failed)
+        let (mut payload, fits) = self.start(path.as_ref(), &source)?;
+        let length = verify(&mut payload, &source)?;
+        let mut file = fits.map(|()| payload.into_file())?;
+        file.seek(SeekFrom::Start(HEADER as u64)).map_err(|cause| source.io_error(cause))?;
+        Ok(BufReader::with_capacity(1 << 16, file.take(length)))
     }
 
     /// Whether `path` is a regular file that starts as every saved file does, of whatever kind.
@@ -138,8 +157,9 @@ impl FileFormat {
         fault(source, FileFault::Invalid(reason.to_string()))
     }
 
-    /// Opens a file and reads its header, so that a foreign file is refused at once.
-    fn start(self, path: &Path, source: &Source) -> Result<(File, Vec<u8>, u64), Error> {
+    /// Opens a file and reads its header, so that a foreign file is refused at once. A wrong kind
+    /// or version comes beside the payload, since it counts only if the file is undamaged.
+    fn start(self, path: &Path, source: &Source) -> Result<(Payload, Result<(), Error>), Error> {
         let failed = |cause| source.io_error(cause);
         let mut file = File::open(path).map_err(failed)?;
         let size = file.metadata().map_err(failed)?.len();
@@ -150,27 +170,16 @@ impl FileFormat {
             _ if !MAGIC.iter().zip(&header).all(|(expected, found)| expected == found) => {
                 Err(fault(source, FileFault::Foreign(self.kind)))
             }
-            HEADER => Ok((file, header, size)),
+            HEADER => Ok((Payload::new(file, size, &header), self.check_header(&header, source))),
             _ => Err(fault(source, FileFault::Damaged)),
         }
     }
 
-    fn verify(
-        self,
-        header: &[u8],
-        payload: &mut impl io::BufRead,
-        trailer: &[u8],
-        source: &Source,
-    ) -> Result<(), Error> {
-        let mut summed = Summed::new(io::sink());
-        let copied = summed.write_all(header).and_then(|()| io::copy(payload, &mut summed));
-        copied.map_err(|cause| source.io_error(cause))?;
+    fn check_header(self, header: &[u8], source: &Source) -> Result<(), Error> {
         let (kind, version) = header[MAGIC.len()..].split_at(KIND);
         let kind = String::from_utf8_lossy(kind.trim_ascii_end());
         let version = version.first_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes));
-        if summed.trailer() != trailer {
-            Err(fault(source, FileFault::Damaged))
-        } else if kind != self.kind {
+        if kind != self.kind {
             Err(fault(source, FileFault::Kind { found: kind.into(), expected: self.kind }))
         } else if version != self.version {
             Err(fault(source, FileFault::Version { found: version, expected: self.version }))
@@ -178,6 +187,16 @@ impl FileFormat {
             Ok(())
         }
     }
+}
+
+/// Reads on to the trailer and checks it. Returns the number of bytes that were left.
+fn verify(payload: &mut Payload, source: &Source) -> Result<u64, Error> {
+    let before = payload.tally.length;
+    while let count @ 1.. = payload.fill_buf().map_err(|cause| source.io_error(cause))?.len() {
+        payload.consume(count);
+    }
+    let left = payload.tally.length - before;
+    payload.is_sealed().then_some(left).ok_or_else(|| fault(source, FileFault::Damaged))
 }
 
 fn fault(source: &Source, fault: FileFault) -> Error {
@@ -191,25 +210,13 @@ fn check_size(size: u64, source: &Source) -> Result<(), Error> {
 /// A writer that keeps the length and checksum of what passes through it.
 struct Summed<W> {
     writer: W,
-    length: u64,
-    checksum: crc32fast::Hasher,
-}
-
-impl<W> Summed<W> {
-    fn new(writer: W) -> Self {
-        Self { writer, length: 0, checksum: crc32fast::Hasher::new() }
-    }
-
-    fn trailer(self) -> Vec<u8> {
-        [&self.length.to_le_bytes()[..], &self.checksum.finalize().to_le_bytes()].concat()
-    }
+    tally: Tally,
 }
 
 impl<W: Write> Write for Summed<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let count = self.writer.write(bytes)?;
-        self.checksum.update(&bytes[..count]);
-        self.length += count as u64;
+        self.tally.add(&bytes[..count]);
         Ok(count)
     }
 

@@ -21,7 +21,9 @@ mod confusion;
 mod csv_writer;
 mod error;
 mod file_format;
+mod in_order;
 mod output;
+mod payload;
 mod svmlight;
 mod table;
 mod text;
@@ -33,7 +35,9 @@ pub use confusion::{ClassScores, Confusion, Mistake};
 pub use csv_writer::CsvWriter;
 pub use error::{Error, FileFault, Source, quoted};
 pub use file_format::{FileFormat, MAX_MODEL_BYTES};
+pub use in_order::map_in_order;
 pub use output::{check_output, write_atomically};
+pub use payload::{Payload, write_array};
 pub use svmlight::SvmlightLine;
 pub use table::{
     ColumnKind, Decimal, Header, MAX_COLUMNS, Row, Table, TableOptions, TableReader, is_missing,

@@ -9,10 +9,9 @@ use std::str::FromStr;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use memchr::memrchr2;
-use rayon::prelude::*;
 
 use crate::block::count_lines;
-use crate::{Block, Error, Source, compose};
+use crate::{Block, Error, Source, compose, map_in_order};
 
 /// The longest line that is read: 256 MiB.
 pub const MAX_LINE_BYTES: usize = 256 << 20;
@@ -176,22 +175,12 @@ impl Text {
     pub fn map_blocks<T: Send, E: From<Error> + Send>(
         mut self,
         parse: impl Fn(Block) -> Result<T, E> + Sync,
-        mut consume: impl FnMut(T) -> Result<(), E>,
+        mut consume: impl FnMut(T) -> Result<(), E> + Send,
     ) -> Result<(), E> {
         if self.streaming {
             return self.try_for_each(|block| consume(parse(block?)?));
         }
-        let batch_size = 8 * rayon::current_num_threads();
-        let mut read = || self.by_ref().take(batch_size).collect::<Vec<_>>();
-        let mut batch = read();
-        while !batch.is_empty() {
-            let parsed: Vec<Result<T, E>>;
-            (batch, parsed) = rayon::join(&mut read, || {
-                batch.into_par_iter().with_max_len(1).map(|block| parse(block?)).collect()
-            });
-            parsed.into_iter().try_for_each(|result| consume(result?))?;
-        }
-        Ok(())
+        map_in_order(self, |block| parse(block?), |result| consume(result?))
     }
 
     fn next_lines(&mut self) -> Result<Option<Block>, Error> {

@@ -9,6 +9,9 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+/// The look-ups whose waits for memory overlap.
+const BATCH: usize = 128;
+
 /// A set of strings with ids 0, 1, 2 … in order of arrival. `vocabulary[id]` gives the string.
 ///
 /// It is saved as the strings joined together, and their lengths.
@@ -22,7 +25,7 @@ pub struct Vocabulary {
 
 /// A string of up to 11 bytes in full, so that finding it reads no other memory, or the hash
 /// of a longer one.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C, packed(4))]
 struct Key {
     ends: u64,
@@ -91,7 +94,38 @@ impl Vocabulary {
     /// The id of `word`, if it is here.
     #[inline(always)]
     pub fn id(&self, word: &str) -> Option<u32> {
-        self.find(Key::new(word.as_bytes(), &self.hasher), word)
+        self.find(Key::new(word.as_bytes(), &self.hasher), word).map(|slot| slot.id)
+    }
+
+    /// Gives `each` the [`id`](Self::id) of each of the `words`. In a vocabulary too large for the
+    /// cache, this is several times as fast as asking for them one by one.
+    pub fn ids<'a>(
+        &self,
+        words: impl IntoIterator<Item = &'a str>,
+        mut each: impl FnMut(Option<u32>),
+    ) {
+        // Each loop that may miss the cache is so short that the CPU runs many turns of it at once.
+        let (mut slots, mut long) = ([None; BATCH], [(0, ""); BATCH]);
+        in_batches(words, &self.hasher, |words, keys, hashes| {
+            for (slot, &hash) in slots.iter_mut().zip(hashes) {
+                *slot = self.slots.find(hash, |_| true).copied();
+            }
+            let mut count = 0;
+            for (index, (slot, word)) in slots.iter().zip(words).enumerate() {
+                long[count % BATCH].0 = index;
+                count += usize::from(slot.is_some() & (word.len() > Key::INLINE));
+            }
+            for (index, text) in &mut long[..count] {
+                *text = slots[*index].map_or("", |slot| &self[slot.id]);
+            }
+            for &(index, _) in long[..count].iter().filter(|&&(index, text)| text != words[index]) {
+                slots[index] = self.find(keys[index], words[index]);
+            }
+            for ((slot, &key), word) in slots.iter().zip(keys).zip(words) {
+                let is_wrong = slot.is_some_and(|slot| slot.key != key);
+                each(if is_wrong { self.id(word) } else { slot.map(|slot| slot.id) });
+            }
+        });
     }
 
     /// The id of `word`, which is added if it is new.
@@ -101,12 +135,14 @@ impl Vocabulary {
     #[inline(always)]
     pub fn intern(&mut self, word: &str) -> u32 {
         let key = Key::new(word.as_bytes(), &self.hasher);
-        self.find(key, word).unwrap_or_else(|| self.push(key, word))
+        self.find(key, word).map_or_else(|| self.push(key, word), |slot| slot.id)
     }
 
     /// Adds the strings of `other`, and returns the id here of each.
     pub fn merge(&mut self, other: &Self) -> Vec<u32> {
-        other.iter().map(|word| self.intern(word)).collect()
+        let mut known = Vec::with_capacity(other.len());
+        self.ids(other.iter(), |id| known.push(id));
+        (0..).zip(known).map(|(at, id)| id.unwrap_or_else(|| self.intern(&other[at]))).collect()
     }
 
     /// The strings, in order of id.
@@ -122,17 +158,17 @@ impl Vocabulary {
     }
 
     #[inline(always)]
-    fn find(&self, key: Key, word: &str) -> Option<u32> {
+    fn find(&self, key: Key, word: &str) -> Option<Slot> {
         let hash = key.hash(&self.hasher);
         if word.len() > Key::INLINE {
             return self.find_long(hash, key, word);
         }
-        self.slots.find(hash, |slot| slot.key == key).map(|slot| slot.id)
+        self.slots.find(hash, |slot| slot.key == key).copied()
     }
 
     #[inline(never)]
-    fn find_long(&self, hash: u64, key: Key, word: &str) -> Option<u32> {
-        self.slots.find(hash, |slot| slot.key == key && &self[slot.id] == word).map(|slot| slot.id)
+    fn find_long(&self, hash: u64, key: Key, word: &str) -> Option<Slot> {
+        self.slots.find(hash, |slot| slot.key == key && &self[slot.id] == word).copied()
     }
 
     #[inline(never)]
@@ -143,6 +179,26 @@ impl Vocabulary {
         let hash = |slot: &Slot| slot.key.hash(&self.hasher);
         self.slots.insert_unique(key.hash(&self.hasher), Slot { key, id }, hash);
         id
+    }
+}
+
+/// Gives `work` the `words` a batch at a time, with their keys and the keys' hashes.
+#[inline(always)]
+fn in_batches<'a>(
+    words: impl IntoIterator<Item = &'a str>,
+    hasher: &RandomState,
+    mut work: impl FnMut(&[&'a str], &[Key], &[u64]),
+) {
+    let (mut batch, mut keys, mut hashes) = ([""; BATCH], [Key::default(); BATCH], [0; BATCH]);
+    let (mut words, mut count) = (words.into_iter(), BATCH);
+    while count == BATCH {
+        count = 0;
+        for (index, word) in (0..BATCH).zip(&mut words) {
+            let key = Key::new(word.as_bytes(), hasher);
+            (batch[index], keys[index], hashes[index]) = (word, key, key.hash(hasher));
+            count += 1;
+        }
+        work(&batch[..count], &keys[..count], &hashes[..count]);
     }
 }
 
@@ -187,17 +243,28 @@ struct Saved<'a> {
 }
 
 impl Saved<'_> {
-    fn restore(&self) -> Option<Vocabulary> {
-        // Distinct strings take a byte each, but for the empty one.
-        let mut vocabulary = Vocabulary::with_capacity(self.lengths.len().min(self.text.len()));
-        vocabulary.text.reserve(self.text.len());
-        let mut rest = &*self.text;
-        for &length in &self.lengths {
-            let word;
-            (word, rest) = rest.split_at_checked(length)?;
-            vocabulary.intern(word);
+    fn restore(self) -> Option<Vocabulary> {
+        let (text, mut ends, mut end) = (self.text.into_owned(), self.lengths, 0_usize);
+        for length in &mut ends {
+            end = end.checked_add(*length).filter(|&end| text.is_char_boundary(end))?;
+            *length = end;
         }
-        (rest.is_empty() && vocabulary.len() == self.lengths.len()).then_some(vocabulary)
+        // Distinct strings take a byte each, but for the empty one.
+        (end == text.len() && ends.len() <= end + 1).then_some(())?;
+        let mut slots = HashTable::with_capacity(ends.len());
+        let strings = Vocabulary { text, ends, ..Vocabulary::default() };
+        let (hasher, mut all_differ) = (&strings.hasher, true);
+        in_batches(strings.iter(), hasher, |words, keys, hashes| {
+            for ((&word, &key), &hash) in words.iter().zip(keys).zip(hashes) {
+                let is_same = |slot: &Slot| slot.key == key && &strings[slot.id] == word;
+                all_differ = all_differ && slots.find(hash, is_same).is_none();
+                if all_differ {
+                    let slot = Slot { key, id: slots.len() as u32 };
+                    slots.insert_unique(hash, slot, |slot| slot.key.hash(hasher));
+                }
+            }
+        });
+        all_differ.then_some(Vocabulary { slots, ..strings })
     }
 }
 

@@ -30,7 +30,7 @@ pub use model::{Model, Worker};
 pub use parameters::{Pairs, Parameters};
 pub use trainer::{Fit, Snapshot, Trainer, Watch};
 pub use trellium_chain::Path;
-pub use trellium_loglinear::{Features, Layout, Weights};
+pub use trellium_loglinear::{Features, Layout, Lists, Weights};
 pub use trellium_optim::{BadSetting, Progress, Report, Stopped};
 
 /// What the users of any trainer need, for that trainer's crate to re-export.

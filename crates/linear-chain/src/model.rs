@@ -112,18 +112,3 @@ impl Worker<'_> {
         Ok((&mut self.inference, scores))
     }
 }
-
-#[cfg(feature = "serde")]
-impl serde::Serialize for Model {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (&self.weights, self.transitions()).serialize(serializer)
-    }
-}
-
-#[cfg(feature = "serde")]
-impl<'de> serde::Deserialize<'de> for Model {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (weights, transitions): (_, Vec<f32>) = serde::Deserialize::deserialize(deserializer)?;
-        Self::new(weights, &transitions).map_err(serde::de::Error::custom)
-    }
-}

@@ -97,6 +97,15 @@ impl<'a> Parameters<'a> {
         self.layout.parameters() + self.transitions.iter().filter(|&&weighted| weighted).count()
     }
 
+    /// Says that this sequence, if there is one, is scored soon, so that its features can be on
+    /// their way from memory.
+    pub fn prefetch(&self, sequence: usize) {
+        if let Some(scorer) = self.scorers.get(sequence) {
+            trellium_simd::prefetch(self.examples.gold_of(sequence), 0);
+            scorer.prefetch(&self.layout, self.examples.features());
+        }
+    }
+
     /// Writes one sequence's scores under `weights`, as tokens × labels.
     ///
     /// # Panics

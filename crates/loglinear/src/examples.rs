@@ -17,6 +17,8 @@ pub const MAX_VALUE: f64 = 1e50;
 #[derive(Debug, Clone)]
 pub struct Examples<'a> {
     pub(crate) features: &'a Features<f64>,
+    /// The number of features.
+    pub(crate) width: usize,
     /// Scores to a row: 1 for lists.
     pub(crate) classes: usize,
     /// Where each example's scores start, then where the last ends.
@@ -69,14 +71,15 @@ impl<'a> Examples<'a> {
         starts: Vec<usize>,
         answers: Features,
     ) -> Result<Self, Error> {
-        for (what, count) in [("features", features.width()), ("rows", features.len())] {
+        let width = features.width();
+        for (what, count) in [("features", width), ("rows", features.len())] {
             if count.saturating_mul(classes) > MAX_WEIGHTS {
                 return Err(Error::TooLarge { what, count, classes });
             }
         }
         check_values(features)?;
         let ones = vec![1.0; answers.len()];
-        Self { features, classes, starts, answers, weights: Vec::new() }.weights(&ones)
+        Self { features, width, classes, starts, answers, weights: Vec::new() }.weights(&ones)
     }
 
     /// How much each row, or each list, counts: a weight of 2 is the same as two copies.
@@ -144,7 +147,8 @@ pub(crate) fn highest(values: &[f64]) -> impl Iterator<Item = usize> {
 }
 
 pub(crate) fn check_values(features: &Features<f64>) -> Result<(), Error> {
-    for (row, entries) in features.rows().enumerate().take_while(|_| !features.is_binary()) {
+    let are_sound = features.is_within(MAX_VALUE);
+    for (row, entries) in features.rows().enumerate().take_while(|_| !are_sound) {
         let is_faulty = |(_, value): &(u32, f64)| value.is_nan() || value.abs() > MAX_VALUE;
         if let Some((feature, value)) = entries.iter().find(is_faulty) {
             return Err(Error::Value { row, feature, value });

@@ -32,6 +32,6 @@ pub use classifier::{
 pub use error::Error;
 pub use examples::{Examples, MAX_CLASSES, MAX_VALUE, MAX_WEIGHTS};
 pub use model::Model;
-pub use sparse::{Features, Layout, Row, Scorer, ShapeError, Transpose, Weights};
+pub use sparse::{Features, Layout, Lists, Row, Scorer, ShapeError, Transpose, Weights};
 pub use train::{Fit, Separation, Softmax, Trial, Validation};
 pub use trellium_optim::{BadSetting, Progress, Report, Stopped};

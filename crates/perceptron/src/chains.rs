@@ -24,6 +24,10 @@ impl Structure for Chains<'_> {
         self.parameters.examples().gold_of(example)
     }
 
+    fn expect(&mut self, example: usize) {
+        self.parameters.prefetch(example);
+    }
+
     fn predict(
         &mut self,
         example: usize,

@@ -22,6 +22,9 @@ pub trait Structure {
     /// The true labels of an example.
     fn gold(&self, example: usize) -> &[u32];
 
+    /// Hears which example is next, before the present one is decoded.
+    fn expect(&mut self, _example: usize) {}
+
     /// Replaces `labels` by the y that maximises `weights` · f(x, y), exactly or nearly.
     fn predict(
         &mut self,
@@ -93,7 +96,8 @@ impl Perceptron {
                 order.shuffle(&mut rng);
             }
             let mut mistakes = 0;
-            for &example in &order {
+            for (index, &example) in order.iter().enumerate() {
+                structure.expect(order[(index + 1) % order.len()]);
                 structure.predict(example, weights.current(), &mut predicted)?;
                 let wrong =
                     predicted.iter().zip(structure.gold(example)).filter(|(a, b)| a != b).count();

@@ -15,13 +15,15 @@
 //! the instruction set.
 
 mod aligned;
+mod bytes;
 mod instruction_set;
 mod math;
 mod real;
 mod slices;
 
 pub use aligned::{Aligned, padded};
-pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdInt, SimdMask};
+pub use bytes::find_bytes;
+pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdInt, SimdMask, f64x2};
 pub use instruction_set::{InstructionSet, on_every_instruction_set};
 pub use math::{exp, ln, reciprocal_power_of_two};
 pub use real::{Real, Vector, lanes, load, load_or, prefetch, splat, store, store_clipped};

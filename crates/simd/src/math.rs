@@ -82,7 +82,8 @@ pub fn ln<F: Real, S: Simd>(simd: S, x: Vector<F, S>) -> Vector<F, S> {
 /// In each lane, the power of two that scales a positive x into [1, 2). Scaling by it is exact,
 /// and finding it takes two integer instructions where a division would stall.
 #[inline(always)]
-pub fn reciprocal_power_of_two<F: Real, S: Simd>(simd: S, x: Vector<F, S>) -> Vector<F, S> {
-    let exponent = x.to_bits() & splat(simd, F::INFINITY).to_bits();
-    Vector::<F, S>::from_bits((splat(simd, F::ONE).to_bits() << 1) - exponent)
+pub fn reciprocal_power_of_two<S: Simd, V: SimdFloat<S, Element: Real>>(simd: S, x: V) -> V {
+    let one = V::splat(simd, Real::ONE).to_bits();
+    let infinity = V::splat(simd, Real::INFINITY).to_bits();
+    V::from_bits((one << 1) - (x.to_bits() & infinity))
 }

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use trellium_simd::{
-    Real, axpy, dot, exp_in_place, ln_in_place, on_every_instruction_set, softmax,
+    Real, axpy, dot, exp_in_place, find_bytes, ln_in_place, on_every_instruction_set, softmax,
 };
 
 fn agrees<F: Real>(inputs: &[f64], ours: fn(&mut [F]), exact: fn(f64) -> f64) {
@@ -22,6 +22,12 @@ fn agrees<F: Real>(inputs: &[f64], ours: fn(&mut [F]), exact: fn(f64) -> f64) {
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn every_wanted_byte_is_found(bytes in prop_oneof![prop::collection::vec(0..3_u8, 0..300), prop::collection::vec(0..40_u8, 0..300)]) {
+        let expected: Vec<usize> = (0..bytes.len()).filter(|&at| bytes[at] < 2).collect();
+        on_every_instruction_set(|| assert_eq!(find_bytes(&bytes, [0, 1]), expected));
+    }
 
     #[test]
     fn exp_and_ln(xs in prop::collection::vec(-1.0..1.0_f64, 0..100)) {

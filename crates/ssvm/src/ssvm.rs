@@ -126,10 +126,11 @@ impl Trainer for Ssvm {
             let mut active: Vec<usize> = (0..examples.sequences()).collect();
             for pass in 0..PASSES {
                 active.shuffle(&mut rng);
-                let gains = active
-                    .iter()
-                    .map(|&sequence| dual.improve(sequence))
-                    .collect::<Result<Vec<_>, _>>()?;
+                let improve = |index: usize| {
+                    parameters.prefetch(active[(index + 1) % active.len()]);
+                    dual.improve(active[index])
+                };
+                let gains = (0..active.len()).map(improve).collect::<Result<Vec<_>, _>>()?;
                 let least = WORTHWHILE * gains.iter().sum::<f64>() / gains.len() as f64;
                 active = active
                     .iter()

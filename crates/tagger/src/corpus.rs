@@ -33,7 +33,8 @@ impl Column {
 
 /// Maps ids in `from` to ids in `to`, which gains just the strings that are asked for.
 fn renumbering(from: &Vocabulary, to: &mut Vocabulary) -> impl FnMut(u32) -> u32 {
-    let mut known = vec![u32::MAX; from.len()];
+    let mut known = Vec::with_capacity(from.len());
+    to.ids(from.iter(), |id| known.push(id.unwrap_or(u32::MAX)));
     move |id| {
         if known[id as usize] == u32::MAX {
             known[id as usize] = to.intern(&from[id]);

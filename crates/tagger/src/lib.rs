@@ -28,6 +28,7 @@ mod error;
 mod evaluation;
 mod features;
 mod format;
+mod saved;
 mod skip_chain;
 mod spans;
 mod tagger;

@@ -1,16 +1,11 @@
-//! A trained tagger, and its file.
+//! A trained tagger.
 
-use std::path::Path;
-
-use serde::{Deserialize, Serialize};
-use trellium_io::{FileFormat, Source, Vocabulary};
+use trellium_io::Vocabulary;
 use trellium_linear_chain::Model;
 
 use crate::corpus::Schema;
 use crate::tagset::Tagset;
-use crate::{Encoder, Error, Scheme, Templates, Worker};
-
-const FORMAT: FileFormat = FileFormat::new("tagger", 1);
+use crate::{Encoder, Scheme, Templates, Worker};
 
 /// All that prediction needs: labels, features and weights.
 #[derive(Clone, Debug)]
@@ -26,64 +21,7 @@ pub struct Tagger {
     pub(crate) model: Model,
 }
 
-/// The two large parts are encoded on their own, so that two threads can decode them.
-#[derive(Serialize, Deserialize)]
-struct Saved<'a, Settings, Labels> {
-    settings: Settings,
-    schema: Schema,
-    tagset: Labels,
-    sharpness: f32,
-    #[serde(borrow)]
-    features: Bytes<'a>,
-    #[serde(borrow)]
-    weights: Bytes<'a>,
-}
-
-#[derive(Deserialize)]
-struct Bytes<'a>(&'a [u8]);
-
-impl Serialize for Bytes<'_> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(self.0)
-    }
-}
-
 impl Tagger {
-    /// Saves the tagger. If anything fails, an old file at `path` stays whole.
-    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let source = &Source::from(path.as_ref());
-        let (features, weights) = rayon::join(
-            || FORMAT.encode(&self.encoder, source),
-            || FORMAT.encode(&(&self.model, &self.words), source),
-        );
-        let &Self { ref settings, schema, ref tagset, sharpness, .. } = self;
-        let (features, weights) = (Bytes(&features?), Bytes(&weights?));
-        Ok(FORMAT.save(path, &Saved { settings, schema, tagset, sharpness, features, weights })?)
-    }
-
-    /// Loads a saved tagger.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let (source, payload) = (&Source::from(path.as_ref()), FORMAT.load_payload(&path)?);
-        let Saved { settings, schema, tagset, sharpness, features, weights } =
-            FORMAT.decode(&payload, source)?;
-        let (encoder, weights) =
-            rayon::join(|| FORMAT.decode(features.0, source), || FORMAT.decode(weights.0, source));
-        let (model, words) = weights?;
-        let tagger = Self { settings, schema, tagset, sharpness, words, encoder: encoder?, model };
-        let fits = tagger.tagset.states() == tagger.model.labels()
-            && tagger.encoder.features() == tagger.model.weights().layout().features()
-            && schema.label <= schema.width
-            && schema.width < usize::MAX
-            && sharpness.is_finite()
-            && sharpness > 0.0
-            && tagger.tagset.is_valid();
-        if fits {
-            Ok(tagger)
-        } else {
-            Err(FORMAT.invalid(source, "its labels, features and weights disagree").into())
-        }
-    }
-
     /// A worker, which keeps its buffers between sentences. Make one for each thread.
     pub fn worker(&self) -> Worker<'_> {
         Worker::new(self)

@@ -127,13 +127,14 @@ impl<'a> Training<'a> {
         })?;
         failure?;
         let settings = self.trainer.settings(&examples);
+        let frequencies = examples.features().counts(examples.width());
         drop(examples);
 
         let (model, held_out) = judge
             .and_then(|judge| judge.best)
             .map_or((fit.model, None), |(model, scores)| (model, Some(scores)));
         let (kept, weights) =
-            model.weights().pruned(0.0).map_err(trellium_linear_chain::Error::from)?;
+            model.weights().pruned(&frequencies).map_err(trellium_linear_chain::Error::from)?;
         encoder.retain(&kept);
         let schema = corpus.schema.unwrap_or(Schema {
             format: Format::Columns,

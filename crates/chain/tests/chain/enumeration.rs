@@ -120,6 +120,7 @@ fn check_each<F: Score>(case: &Case) {
         close::<F, _>(&[ours.log_partition], &[log_partition]);
         close::<F, _>(ours.marginals, &nodes);
         close::<F, _>(ours.transitions, &summed);
+        close::<F, _>(&[worker.log_partition(&scores).unwrap()], &[log_partition]);
         close::<F, _>(&worker.edge_marginals(&scores).unwrap(), &edges);
     }
 }

@@ -142,6 +142,7 @@ fn a_long_sequence_is_exact_whether_or_not_it_forgets() {
             assert!((posterior.log_partition + length as f64).abs() < 1e-8);
             let stays = posterior.transitions[0] + posterior.transitions[3];
             assert!((stays - stay * (length - 1) as f64).abs() < 1e-7);
+            assert!((worker.log_partition(&scores).unwrap() + length as f64).abs() < 1e-8);
         });
     }
 }

@@ -24,13 +24,18 @@ pub fn is_missing(cell: &str) -> bool {
 
 /// The number in `cell`. With no known mark, a comma is taken for one only where it cannot
 /// separate thousands.
-#[inline]
+#[inline(always)]
 pub(super) fn number(cell: &str, decimal: Option<Decimal>) -> Option<f64> {
     if decimal != Some(Decimal::Comma)
         && let Some(number) = parse_number(cell)
     {
         return Some(number);
     }
+    local_number(cell, decimal)
+}
+
+/// A number with a decimal comma or a typographic minus.
+fn local_number(cell: &str, decimal: Option<Decimal>) -> Option<f64> {
     let (sign, digits) = cell.strip_prefix('−').map_or((1.0, cell), |digits| (-1.0, digits));
     let comma = decimal.or_else(|| decimal_shown(digits)) == Some(Decimal::Comma);
     let mut buffer = [0; 64];

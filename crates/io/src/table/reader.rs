@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::dialect::Dialect;
 use super::quotes::close_quotes;
 use super::{Decimal, Header, Rows, Table};
-use crate::{Block, Error, Text};
+use crate::{Block, Error, Text, map_in_order};
 
 /// How to read a table. Whatever is not set is read off the first rows.
 #[derive(Debug, Clone, Copy, Default)]
@@ -112,11 +110,10 @@ impl TableReader {
     fn read_blocks(&mut self, count: usize) -> Result<Table, Error> {
         let (separator, keep_empty) = (self.separator, self.keep_empty_rows);
         let header = self.header.clone();
-        let blocks = std::iter::from_fn(|| self.next_block()).take(count).enumerate().par_bridge();
-        let parse = |block| Rows::parse(block, separator, &header, keep_empty);
-        let mut parts: Vec<_> = blocks.map(|(at, block)| (at, block.and_then(parse))).collect();
-        parts.sort_unstable_by_key(|part| part.0);
-        let mut parts = parts.into_iter().map(|part| part.1).collect::<Result<Vec<_>, _>>()?;
+        let (blocks, mut parts) = (std::iter::from_fn(|| self.next_block()), Vec::new());
+        let parse =
+            |block: Result<Block, Error>| Rows::parse(block?, separator, &header, keep_empty);
+        map_in_order(blocks.take(count), parse, |rows| rows.map(|rows| parts.push(rows)))?;
         while parts.pop_if(|last| !last.trim_end(&header)).is_some() {}
         let table = Table::new(header, parts);
         table.refuse_totals()?;

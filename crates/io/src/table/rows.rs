@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use memchr::memchr;
+use trellium_simd::find_bytes;
 
 use super::{Decimal, Header, cell, is_missing};
 use crate::block::count_lines;
@@ -45,12 +46,17 @@ impl Rows {
             }
             return Ok(Self { text, ..rows });
         }
-        let mut start = 0;
+        let (mut start, separators) = (0, find_bytes(block.text.as_bytes(), [separator]));
+        let mut rest = &separators[..];
+        rows.cuts.reserve(separators.len() + 2 * count_lines(block.text.as_bytes()));
         for (line, text) in block.lines() {
             let first = rows.cuts.len();
             rows.cuts.push(start as u32);
-            push_cuts(text.as_bytes(), separator, start, &mut rows.cuts);
             start += text.len() + 1;
+            let count = rest.iter().take_while(|&&at| at < start).count();
+            rows.cuts.extend(
+                rest.split_off(..count).unwrap_or_default().iter().map(|&at| at as u32 + 1),
+            );
             rows.cuts.push(start as u32);
             let is_blank = rows.cuts.len() == first + 2;
             rows.end_row(&block.text, first, line, header, keep_empty && !is_blank)?;
@@ -106,21 +112,7 @@ impl Rows {
     }
 }
 
-/// Pushes the offset after each separator. Cells are too short for a search to pay, so every
-/// offset is written, and kept only if it is one.
-fn push_cuts(line: &[u8], separator: u8, start: usize, cuts: &mut Vec<u32>) {
-    let mut found = [0; 64];
-    for (piece, offset) in line.chunks(64).zip((start as u32 + 1..).step_by(64)) {
-        let mut count = 0;
-        for (&byte, after) in piece.iter().zip(offset..) {
-            found[count % 64] = after;
-            count += usize::from(byte == separator);
-        }
-        cuts.extend_from_slice(&found[..count]);
-    }
-}
-
-#[inline]
+#[inline(always)]
 fn cut<'a>(text: &'a str, cuts: &[u32], column: usize) -> &'a str {
     let cell = &text[cuts[column] as usize..cuts[column + 1] as usize - 1];
     let is_tight = |edge: Option<&u8>| edge.is_some_and(u8::is_ascii_graphic);
@@ -185,7 +177,7 @@ impl<'a> Row<'a> {
     }
 
     /// The finite number in a cell, or `None` for a [missing value](is_missing).
-    #[inline]
+    #[inline(always)]
     pub fn number(self, column: usize) -> Result<Option<f64>, Error> {
         let text = self.cell(column);
         match cell::number(text, self.header.decimal) {

@@ -2,7 +2,8 @@ use std::fs;
 use std::io::Read;
 
 use trellium_io::{
-    Error, FileFault, FileFormat, MAX_MODEL_BYTES, Text, check_output, write_atomically,
+    Error, FileFault, FileFormat, MAX_MODEL_BYTES, Text, check_output, write_array,
+    write_atomically,
 };
 
 const FORMAT: FileFormat = FileFormat::new("sample", 1);
@@ -38,6 +39,24 @@ fn every_truncation_and_bit_flip_is_refused() {
             assert!(matches!(fault, Damaged | Empty(_) | Foreign(_)), "{bytes:?}");
         }
     }
+}
+
+#[test]
+fn arrays_cross_buffers_and_a_false_count_is_an_error() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, numbers) = (folder.path().join("model"), Vec::from_iter(0..50_000_u32));
+    let write = |file: &mut dyn std::io::Write| {
+        write_array(file, b"odd", u8::to_le_bytes)?;
+        write_array(file, &numbers, u32::to_le_bytes)?;
+        file.write_all(&[0xFF; 9])
+    };
+    FORMAT.save_model_with(&path, write).unwrap();
+    let loaded = FORMAT.load_with(&path, |payload| {
+        assert_eq!(payload.array(u8::from_le_bytes).unwrap(), b"odd");
+        assert_eq!(payload.array(u32::from_le_bytes).unwrap(), numbers);
+        Ok(payload.array(u16::from_le_bytes).unwrap_err().kind())
+    });
+    assert_eq!(fault(loaded), FileFault::Invalid("bytes follow the end".into()));
 }
 
 #[test]

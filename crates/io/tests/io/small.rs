@@ -1,5 +1,5 @@
 use proptest::prelude::*;
-use trellium_io::{Confusion, CsvWriter, SvmlightLine, Vocabulary};
+use trellium_io::{Confusion, CsvWriter, SvmlightLine, Vocabulary, map_in_order};
 
 use crate::seeded;
 
@@ -39,6 +39,30 @@ fn svmlight_ids_are_names() {
     assert_eq!(SvmlightLine::parse(" # only this", |_, _| ()), Ok(None));
     for line in ["1 2", "1 2:nan", "1 2:inf", "1 2:", "1 :3", "1 2:1,5", "1 qid:"] {
         assert!(SvmlightLine::parse(line, |_, _| ()).is_err(), "{line}");
+    }
+}
+
+/// Among so many, some share their place and tag in the table with another.
+#[test]
+fn a_batch_of_look_ups_finds_short_and_long_strings() {
+    let word = |number: u32| format!("{number:0width$}", width = number as usize % 20);
+    let even: Vocabulary = (0..7000).map(|half| word(2 * half)).collect();
+    let (words, mut found) = (Vec::from_iter((0..14_000).map(word)), Vec::new());
+    even.ids(words.iter().map(String::as_str), |id| found.push(id));
+    assert_eq!(found, Vec::from_iter((0..14_000).map(|n| (n % 2 == 0).then_some(n / 2))));
+}
+
+#[test]
+fn results_come_in_order_until_the_first_failure() {
+    use rayon::prelude::*;
+    for threads in [1, 2, 7] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        // Both sides use the pool themselves, for uneven times.
+        let busy = |n: u64| (0..n % 13 * 40).into_par_iter().map(|_| 0).sum::<u64>() + n;
+        let mut seen = Vec::new();
+        let consume = |n| (n < 700).then(|| seen.push(busy(n))).ok_or(n);
+        assert_eq!(pool.install(|| map_in_order(0.., busy, consume)), Err(700));
+        assert_eq!(seen, Vec::from_iter(0..700));
     }
 }
 

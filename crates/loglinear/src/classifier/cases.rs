@@ -102,7 +102,9 @@ impl Cases {
 
     /// The features of some of the rows, which must exist.
     pub fn features_of(&self, rows: Range<usize>) -> Features<f64> {
-        rows.map(|row| self.features.row(row).iter()).collect()
+        let mut features = Features::new();
+        features.append_rows(&self.features, rows, |id| id);
+        features
     }
 
     /// What names the rows, if anything does: an id or date column, or svmlight's `comment`.

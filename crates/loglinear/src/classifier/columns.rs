@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use trellium_io::{ColumnKind, Error, Table, Vocabulary, Words, is_missing, quoted};
 
+use super::Cases;
 use super::reading::{Reading, Use};
 use super::recipe::{Column, Places, Role};
 use crate::MAX_VALUE;
@@ -11,6 +12,7 @@ use crate::MAX_VALUE;
 const SAMPLE: usize = 1000;
 
 /// The feature columns of a table, the places of the others, and what the user should know.
+/// The means are NaN until [`learn_means`].
 pub(super) fn plan(
     table: &Table,
     reading: &Reading,
@@ -43,7 +45,7 @@ pub(super) fn plan(
         let role = match given.unwrap_or_else(|| guess(table, column, &mut notes)) {
             Use::Ignored => None,
             Use::Text => Some(Role::Text { ngrams: reading.ngrams }),
-            Use::Number => Some(Role::Number { mean: mean(table, column) }),
+            Use::Number => Some(Role::Number { mean: f64::NAN }),
             Use::Category => Some(Role::Category),
         };
         let name = header.names()[column].clone();
@@ -90,11 +92,42 @@ fn guess(table: &Table, column: usize, notes: &mut Vec<String>) -> Use {
     Use::Ignored
 }
 
-/// The mean of a column's numbers. A faulty cell is reported when features are made.
-fn mean(table: &Table, column: usize) -> f64 {
-    let numbers = table.rows().filter_map(|row| row.number(column).ok().flatten());
-    let (sum, count) = numbers.fold((0.0, 0.0), |(sum, count), x| (sum + x, count + 1.0));
-    (sum / f64::max(count, 1.0)).clamp(-MAX_VALUE, MAX_VALUE)
+/// Sets the mean of each numeric column, and puts it in place of the NaN of its missing values.
+pub(super) fn learn_means(cases: &mut Cases, columns: &mut [Column]) {
+    let mut numeric = Vec::new();
+    for Column { name, role } in columns {
+        if let (Role::Number { mean }, Some(id)) = (role, cases.names.id(name)) {
+            numeric.push((id as usize, mean));
+        }
+    }
+    let width = numeric.iter().map(|&(id, _)| id + 1).max().unwrap_or(0);
+    // Each feature's sum, and its number of gaps.
+    let (rows, mut totals) = (cases.len(), vec![(0.0, 0); width]);
+    let share = rows.div_ceil(16).max(1024);
+    let part = |part: usize| {
+        let mut totals = vec![(0.0, 0); width];
+        for row in (part * share..rows.min((part + 1) * share)).take_while(|_| width > 0) {
+            cases.features.row(row).iter().for_each(|(id, value)| {
+                match totals.get_mut(id as usize) {
+                    Some((_, gaps)) if value.is_nan() => *gaps += 1,
+                    Some((sum, _)) => *sum += value,
+                    None => {}
+                }
+            });
+        }
+        totals
+    };
+    for part in (0..rows.div_ceil(share)).into_par_iter().map(part).collect::<Vec<_>>() {
+        totals.iter_mut().zip(part).for_each(|(all, own)| *all = (all.0 + own.0, all.1 + own.1));
+    }
+    let mean_of = |id: usize| {
+        let (sum, gaps) = totals[id];
+        (sum / (rows - gaps).max(1) as f64).clamp(-MAX_VALUE, MAX_VALUE)
+    };
+    numeric.into_iter().for_each(|(id, mean)| *mean = mean_of(id));
+    if totals.iter().any(|&(_, gaps)| gaps > 0) {
+        cases.features.replace_nan(|id| mean_of(id as usize));
+    }
 }
 
 /// A note on two of `values` that differ only in letter case, width or a final full stop.

@@ -112,9 +112,9 @@ impl Classifier {
         &self,
         text: Text,
         reading: &Reading,
-        mut each: impl FnMut(Cases) -> Result<(), E>,
+        mut each: impl FnMut(Cases) -> Result<(), E> + Send,
     ) -> Result<(), E> {
-        const BLOCKS: usize = 32;
+        const BLOCKS: usize = 16;
         if self.is_reranker() {
             return each(self.read(text, reading)?);
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use trellium_io::{Block, Source, SvmlightLine, TableOptions, Text, extension};
 
 use super::cases::{Cases, Names};
-use super::columns::plan;
+use super::columns::{learn_means, plan};
 use super::recipe::{Column, Places, Recipe, line_cases, table_cases};
 use super::{MAX_NGRAM, Role, TrainingSet};
 use crate::{BadSetting, Error};
@@ -129,10 +129,11 @@ impl Reading {
             }
             Format::Table => {
                 let table = self.table.read(text)?;
-                let (columns, mut places, notes) = plan(&table, self)?;
+                let (mut columns, mut places, notes) = plan(&table, self)?;
                 places.id = places.find_id(&table, &columns)?;
                 let mut cases = table_cases(&table, &columns, places, Names::New)?;
                 cases.notes = notes;
+                learn_means(&mut cases, &mut columns);
                 let name =
                     |place: Option<usize>| place.map(|at| table.header().names()[at].clone());
                 let (label, group) = (name(places.label).unwrap_or_default(), name(places.group));
@@ -157,7 +158,7 @@ impl Reading {
         recipe: &Recipe,
         names: Names,
         blocks: usize,
-        mut each: impl FnMut(Cases) -> Result<(), E>,
+        mut each: impl FnMut(Cases) -> Result<(), E> + Send,
     ) -> Result<(), E> {
         let source = text.source().clone();
         let format = self.format.map_or_else(|| detect(&mut text), Ok)?;
@@ -216,7 +217,7 @@ fn by_blocks<E: From<trellium_io::Error> + Send>(
     text: Text,
     blocks: usize,
     parse: impl Fn(&Block) -> Result<Cases, trellium_io::Error> + Sync,
-    mut each: impl FnMut(Cases) -> Result<(), E>,
+    mut each: impl FnMut(Cases) -> Result<(), E> + Send,
 ) -> Result<(), E> {
     let source = text.source().clone();
     let (mut piece, mut held, mut rows) = (Cases::new(&source), 0, 0);

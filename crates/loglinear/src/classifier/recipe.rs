@@ -2,9 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use trellium_io::{ColumnKind, Error, Row, Table, Words, is_missing, quoted};
+use trellium_io::{ColumnKind, Error, Row, Table, Words, is_missing, map_in_order, quoted};
 
 use super::cases::{About, Cases, Names};
 use crate::MAX_VALUE;
@@ -92,7 +91,7 @@ pub(super) fn table_cases(
     places: Places,
     names: Names,
 ) -> Result<Cases, Error> {
-    const ROWS: usize = 1024;
+    const ROWS: usize = 512;
     let header = table.header();
     let used: Vec<usize> =
         columns.iter().map(|c| header.find(&c.name)).collect::<Result<_, _>>()?;
@@ -113,11 +112,10 @@ pub(super) fn table_cases(
         Ok(cases)
     };
     let mut all = Cases::new(table.source());
-    let firsts: Vec<usize> = (0..table.len()).step_by(ROWS).collect();
-    for firsts in firsts.chunks(8 * rayon::current_num_threads()) {
-        let pieces: Vec<Result<Cases, Error>> = firsts.par_iter().map(|&at| piece(at)).collect();
-        pieces.into_iter().try_for_each(|piece| piece.map(|piece| all.append(&piece)))?;
-    }
+    let firsts = (0..table.len()).step_by(ROWS);
+    map_in_order(firsts, piece, |piece: Result<Cases, Error>| {
+        piece.map(|piece| all.append(&piece))
+    })?;
     all.id_column = id.map(|column| header.names()[column].clone());
     if let Names::Known(known) = names {
         let categories =
@@ -179,6 +177,7 @@ impl<'a> Maker<'a> {
         Self { names, numbers: vec![None; columns], feature, splitter, words, starts, ids }
     }
 
+    #[inline(always)]
     fn add_cell(
         &mut self,
         cases: &mut Cases,

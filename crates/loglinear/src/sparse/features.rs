@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use trellium_simd::Real;
+use rayon::prelude::*;
+use trellium_simd::{Real, dispatch};
 
 /// A sparse matrix with one row an observation. A feature is a number from 0, and has a value;
 /// values take no space while all are 1. A feature that a row repeats counts each time.
@@ -52,13 +53,20 @@ impl<F: Real> Features<F> {
     }
 
     /// Adds a feature to the row being built.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, id: u32, value: F) {
-        if value != F::ONE || !self.values.is_empty() {
-            self.values.resize(self.ids.len(), F::ONE);
+        if !self.values.is_empty() {
             self.values.push(value);
+        } else if value != F::ONE {
+            self.start_values(value);
         }
         self.ids.push(id);
+    }
+
+    #[cold]
+    fn start_values(&mut self, first: F) {
+        self.values.resize(self.ids.len(), F::ONE);
+        self.values.push(first);
     }
 
     /// Ends the row being built.
@@ -104,7 +112,7 @@ impl<F: Real> Features<F> {
     ///
     /// # Panics
     /// If a column is shorter than `rows`.
-    pub fn from_columns(rows: usize, columns: &[Vec<u32>], absent: u32) -> Self {
+    pub fn from_columns(rows: usize, columns: &[&[u32]], absent: u32) -> Self {
         let (mut ids, mut starts, mut end) = (vec![0; rows * columns.len()], vec![0; rows + 1], 0);
         // Whole cache lines of each column are read at a time.
         let mut tile = vec![[0; 16]; columns.len()];
@@ -143,7 +151,31 @@ impl<F: Real> Features<F> {
 
     /// One more than the highest feature number.
     pub fn width(&self) -> usize {
-        self.ids.iter().max().map_or(0, |&id| id as usize + 1)
+        let highest = dispatch!(_simd => self.ids.iter().fold(0, |highest, &id| id.max(highest)));
+        highest as usize + usize::from(!self.ids.is_empty())
+    }
+
+    /// The number of features in all the rows together.
+    pub fn entries(&self) -> usize {
+        self.starts[self.len()]
+    }
+
+    /// Whether every value is a number of at most `limit` in size. `limit` is at least 1.
+    pub fn is_within(&self, limit: F) -> bool {
+        let fits = |values: &[F]| dispatch!(_simd => values.iter().fold(true, |all, &x| all & (x <= limit) & (x >= -limit)));
+        self.values.par_chunks(1 << 16).all(fits)
+    }
+
+    /// The same rows with every value 1.
+    pub(crate) fn pattern<G>(&self) -> Features<G> {
+        Features { starts: self.starts.clone(), ids: self.ids.clone(), values: Vec::new() }
+    }
+
+    /// Gives each value that is NaN the `substitute` for its feature.
+    #[cfg(feature = "files")]
+    pub(crate) fn replace_nan(&mut self, substitute: impl Fn(u32) -> F) {
+        let gaps = self.values.iter_mut().zip(&self.ids).filter(|(x, _)| x.widen().is_nan());
+        gaps.for_each(|(value, &id)| *value = substitute(id));
     }
 
     /// Whether every value is 1.

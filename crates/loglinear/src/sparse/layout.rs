@@ -65,7 +65,7 @@ impl Layout {
         all_from: u32,
     ) -> Result<Self, ShapeError> {
         // Frequent features are worth a full row however few their labels.
-        const FREQUENT: u32 = 200;
+        const FREQUENT: u32 = 50;
         let (width, words) = (features.width(), labels.div_ceil(32));
         check(labels, width.saturating_mul(words))?;
         let mut seen = vec![0_u32; width * words];
@@ -92,6 +92,28 @@ impl Layout {
                 .push(&list, count >= FREQUENT && labels <= 64 || list.len() >= 2 + labels / 4)?;
         }
         Ok(layout)
+    }
+
+    /// Features with lists of these `lengths`, and the label of each place.
+    pub(super) fn of_lists(
+        labels: usize,
+        lengths: &[u16],
+        place_labels: Vec<u16>,
+    ) -> Result<Self, ShapeError> {
+        check(labels, place_labels.len())?;
+        let (features, mut end, mut longest) = (lengths.len(), 0_u32, 0);
+        let ends = lengths.iter().map(|&length| {
+            (end, longest) = (end.saturating_add(length.into()), longest.max(length));
+            end
+        });
+        let starts = [0].into_iter().chain(ends).collect();
+        if end as usize != place_labels.len() || usize::from(longest) > labels {
+            return Err(ShapeError::Malformed("their lists have wrong lengths"));
+        }
+        match place_labels.iter().fold(0, |most, &label| label.max(most)).into() {
+            label if label >= labels => Err(ShapeError::Label { label, labels }),
+            _ => Ok(Self { labels, features, starts, place_labels }),
+        }
     }
 
     pub(super) fn empty(labels: usize) -> Result<Self, ShapeError> {

@@ -11,4 +11,4 @@ pub use features::{Features, Row};
 pub use layout::{Layout, ShapeError};
 pub use score::Scorer;
 pub use transpose::Transpose;
-pub use weights::Weights;
+pub use weights::{Lists, Weights};

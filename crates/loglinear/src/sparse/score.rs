@@ -8,6 +8,9 @@ use trellium_simd::{
 
 use super::{Features, Layout};
 
+/// How many entries ahead the weights in lists are fetched.
+const LISTED_AHEAD: usize = 64;
+
 impl Layout {
     /// Writes Σ value × weight for each of the `rows` and each label, row after row. Features past
     /// the last count for nothing. The `weights` must be finite, and may be followed by others.
@@ -101,6 +104,17 @@ impl<F: Real> Scorer<F> {
         self
     }
 
+    /// Starts to bring into cache what [`Self::score`] reads first, for a caller who knows its order.
+    pub fn prefetch(&self, layout: &Layout, features: &Features<F>) {
+        if layout.starts.is_empty() {
+            prefetch_all(&features.starts[self.rows.clone()]);
+            prefetch_all(features.joined(self.rows.clone()).ids());
+        }
+        prefetch_all(&self.full);
+        prefetch_all(&self.ends);
+        prefetch_all(&self.listed);
+    }
+
     /// Writes the scores of the prepared rows, for the same `layout` and `features`.
     ///
     /// # Panics
@@ -114,7 +128,8 @@ impl<F: Real> Scorer<F> {
                 &features.starts[self.rows.start..=self.rows.end],
             );
             let known = layout.features();
-            let place = |id, value| if id < known { (id * labels, value) } else { (0, F::ZERO) };
+            let place =
+                move |id, value| if id < known { (id * labels, value) } else { (0, F::ZERO) };
             return add_rows(
                 weights,
                 labels,
@@ -127,6 +142,10 @@ impl<F: Real> Scorer<F> {
             );
         }
         let [full_values, listed_values] = &self.values;
+        self.listed
+            .iter()
+            .take(LISTED_AHEAD)
+            .for_each(|&[place, _]| prefetch(weights, place as usize));
         add_rows(
             weights,
             labels,
@@ -138,10 +157,22 @@ impl<F: Real> Scorer<F> {
             scores,
         );
         for (entry, &[place, cell]) in self.listed.iter().enumerate() {
+            prefetch(
+                weights,
+                self.listed[(entry + LISTED_AHEAD).min(self.listed.len() - 1)][0] as usize,
+            );
+            let weight = weights[place as usize];
             scores[cell as usize] +=
-                *listed_values.get(entry).unwrap_or(&F::ONE) * weights[place as usize];
+                listed_values.get(entry).map_or(weight, |&value| value * weight);
         }
     }
+}
+
+/// Asks for the cache lines of `values`, up to 4 KiB of them.
+#[inline]
+pub(super) fn prefetch_all<T>(values: &[T]) {
+    let end = values.len().min(4096 / size_of::<T>());
+    (0..end).step_by(64 / size_of::<T>()).for_each(|at| prefetch(values, at));
 }
 
 /// For each run of `ids` and `values`, from `first` to each of the `ends`, adds up the rows of
@@ -155,15 +186,20 @@ fn add_rows<F: Real>(
     values: &[F],
     mut first: usize,
     ends: &[usize],
-    place: impl Fn(usize, F) -> (usize, F),
+    place: impl Fn(usize, F) -> (usize, F) + Copy,
     scores: &mut [F],
 ) {
     const AHEAD: usize = 48;
     // Fetching ahead costs more than it gives while the weights stay in cache.
-    let is_far = size_of_val(weights) > 4 << 20;
-    let fetch = |id: u32| prefetch_row(weights, place(id as usize, F::ONE).0, labels);
-    ids[first..].iter().take(if is_far { AHEAD } else { 0 }).for_each(|&id| fetch(id));
-    dispatch!(for labels * size_of::<F>(), simd => for (row, &end) in ends.iter().enumerate() {
+    let is_far = size_of_val(weights) > 2 << 20;
+    // Where half of the last wide vector would go unused, narrow ones read fewer cache lines.
+    let bytes = labels * size_of::<F>();
+    let bytes = if is_far && (65..=96).contains(&bytes) { 32 } else { bytes };
+    dispatch!(for bytes, simd => {
+        let read = labels.next_multiple_of(lanes::<F, _>(simd));
+        let fetch = move |id: u32| prefetch_row(weights, place(id as usize, F::ONE).0, read);
+        ids[first..].iter().take(if is_far { AHEAD } else { 0 }).for_each(|&id| fetch(id));
+        for (row, &end) in ends.iter().enumerate() {
         let (run, out) = (&ids[first..end], &mut scores[row * labels..]);
         let upcoming = &ids[(first + AHEAD).min(ids.len() - run.len())..];
         let fetching = run.iter().zip(upcoming).map(#[inline(always)] |(&id, &upcoming)| {
@@ -178,7 +214,7 @@ fn add_rows<F: Real>(
             None => sum_rows(simd, weights, labels, run.iter().map(|&id| place(id as usize, F::ONE)), out),
         }
         first = end;
-    });
+    }});
 }
 
 /// Asks for a row's cache lines, up to four: the CPU itself streams what follows.
@@ -187,8 +223,10 @@ pub(super) fn prefetch_row<F>(matrix: &[F], start: usize, length: usize) {
     let line = 64 / size_of::<F>();
     prefetch(matrix, start);
     prefetch(matrix, start + (length - 1).min(3 * line));
-    if length > line + line / 2 {
+    if length > line {
         prefetch(matrix, start + line);
+    }
+    if length > 2 * line {
         prefetch(matrix, start + 2 * line);
     }
 }

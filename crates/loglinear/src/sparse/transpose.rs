@@ -1,55 +1,82 @@
 //! Featuresᵀ × residuals.
 //!
-//! Frequent features have few enough rows of sums to stay in cache, so a fixed number of shards each
-//! add into their own copy. The entries of rare features are dealt into buckets by where their
-//! weights lie, and each bucket adds up its own part of the gradient. No sum depends on the number
-//! of threads.
+//! A fixed number of shards each take their rows in order. Frequent features have few enough rows
+//! of sums to stay in cache, so a shard adds into its own copy. For rare features it deals the terms
+//! into buckets by where their weights lie, and each bucket then adds up its own part of the
+//! gradient. No sum depends on the number of threads.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 use trellium_simd::{
-    Aligned, Real, Simd, SimdFloat, axpy, dispatch, lanes, load, load_or, padded, prefetch, splat,
-    store, store_clipped,
+    Aligned, Real, Simd, SimdFloat, axpy, dispatch, lanes, load, load_or, padded, splat, store,
+    store_clipped,
 };
 
-use super::score::prefetch_row;
+use super::score::{prefetch_all, prefetch_row};
 use super::{Features, Layout};
 
 /// The places in one bucket, give or take a row.
-const BUCKET: usize = 1 << 14;
+const BUCKET: usize = 1 << 15;
+/// The residuals that stay in cache while terms are dealt from them.
+const RUN: usize = 1 << 16;
 /// How many entries ahead the residuals are fetched.
 const AHEAD: usize = 16;
 
 /// Terms of the gradient: a place in a bucket, and where to read the residuals.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Terms<F> {
-    sources: Vec<[u32; 2]>,
+    places: Vec<u32>,
+    cells: Vec<u32>,
     /// Empty if all are 1.
     values: Vec<F>,
 }
 
+impl<F: Real> Terms<F> {
+    fn append(&mut self, other: &mut Self) {
+        self.places.append(&mut other.places);
+        self.cells.append(&mut other.cells);
+        self.values.append(&mut other.values);
+    }
+}
+
 #[derive(Debug, Default)]
-struct Bucket<F> {
+struct Bucket {
     places: Range<usize>,
     /// Its frequent features.
     slots: Range<usize>,
-    /// Rare features with full rows, and the rows where they occur.
+}
+
+/// Consecutive rows.
+#[derive(Debug, Default)]
+struct Run<F> {
+    first: usize,
+    /// The frequent features of each row, numbered by their slot.
+    frequent: Features<F>,
+    /// The rare features that have full rows.
     rows: Terms<F>,
-    /// Single weights of the other rare features, and their cells in the residuals.
-    cells: Terms<F>,
+    /// Single weights of the other rare features, and their terms for the present residuals.
+    singles: Terms<F>,
+    dealt: Vec<F>,
+    /// Where each bucket's `rows` and `singles` start, then where the last ones end.
+    starts: Vec<[usize; 2]>,
+}
+
+#[derive(Debug)]
+struct Shard<F> {
+    runs: Vec<Run<F>>,
+    /// A padded row for each slot.
+    sums: Aligned<F>,
 }
 
 /// [`Features`] arranged for computing gradients.
 #[derive(Debug)]
 pub struct Transpose<'a, F> {
     layout: &'a Layout,
-    /// The frequent features of each row, numbered by their slot in a shard.
-    frequent: Features<F>,
-    /// The feature in each slot.
+    /// The frequent feature in each slot.
     slots: Vec<u32>,
-    shards: Vec<Aligned<F>>,
-    buckets: Vec<Bucket<F>>,
+    shards: Vec<Shard<F>>,
+    buckets: Vec<Bucket>,
 }
 
 impl<'a, F: Real> Transpose<'a, F> {
@@ -61,55 +88,34 @@ impl<'a, F: Real> Transpose<'a, F> {
         let labels = layout.labels();
         assert!(u32::try_from(features.len() * labels).is_ok(), "too many residuals");
         let shards = (features.len() / 8192).clamp(1, 8).next_power_of_two();
-        let (mut slots, mut buckets, mut entries) = (Vec::new(), Vec::<Bucket<F>>::new(), 0);
+        let (mut slots, mut buckets) = (Vec::new(), Vec::<Bucket>::new());
+        // With a vast layout, more buckets would each be left with a term or none.
+        let bucket_size = BUCKET.max(layout.size() / 256);
         // Each feature's bucket or, if it is frequent, the complement of its slot.
         let mut homes: Vec<i32> = Vec::with_capacity(layout.features());
         for (id, count) in (0..).zip(features.counts(layout.features())) {
             let places = layout.places(id);
-            if buckets.last().is_none_or(|bucket| bucket.places.len() >= BUCKET) {
-                buckets.push(Bucket {
-                    places: places.clone(),
-                    slots: slots.len()..slots.len(),
-                    ..Bucket::default()
-                });
+            if buckets.last().is_none_or(|bucket| bucket.places.len() >= bucket_size) {
+                buckets.push(Bucket { places: places.clone(), slots: slots.len()..slots.len() });
             }
             let (bucket, is_frequent) = (buckets.len() - 1, count as usize >= 8 * shards);
             homes.push(if is_frequent { !(slots.len() as i32) } else { bucket as i32 });
             if is_frequent {
                 slots.push(id);
-                entries += count as usize;
             }
             (buckets[bucket].places.end, buckets[bucket].slots.end) = (places.end, slots.len());
         }
 
-        let mut frequent = Features::new();
-        frequent.ids.reserve(entries);
-        for (first_cell, row) in (0..).step_by(labels).zip(features.rows()) {
-            for (id, value) in row.iter() {
-                let bucket = match homes.get(id as usize) {
-                    Some(&bucket) if bucket >= 0 => &mut buckets[bucket as usize],
-                    slot => {
-                        slot.into_iter().for_each(|slot| frequent.push(!slot as u32, value));
-                        continue;
-                    }
-                };
-                let (places, offset) = (layout.places(id), bucket.places.start);
-                let push = |terms: &mut Terms<F>, place: usize, cell: usize| {
-                    terms.sources.push([(place - offset) as u32, cell as u32]);
-                    terms.values.extend((!features.is_binary()).then_some(value));
-                };
-                match places.len() == labels {
-                    true => push(&mut bucket.rows, places.start, first_cell),
-                    false => layout.pairs(id).for_each(|(label, place)| {
-                        push(&mut bucket.cells, place, first_cell + label)
-                    }),
-                }
-            }
-            frequent.end_row();
-        }
-        let shards =
-            (0..shards).map(|_| Aligned::zeros(slots.len() * padded::<F>(labels))).collect();
-        Self { layout, frequent, slots, shards, buckets }
+        let (share, length) = (features.len().div_ceil(shards), (RUN / labels).max(256));
+        let shard = |shard: usize| {
+            let end = features.len().min((shard + 1) * share);
+            let run = |first| {
+                Run::new(features, first..end.min(first + length), layout, &homes, &buckets)
+            };
+            let runs = (shard * share..end).step_by(length).map(run).collect();
+            Shard { runs, sums: Aligned::zeros(slots.len() * padded::<F>(labels)) }
+        };
+        Self { layout, shards: (0..shards).into_par_iter().map(shard).collect(), slots, buckets }
     }
 
     /// Writes Σ value × residual over the rows to each weight's place in `gradient`. The
@@ -127,20 +133,12 @@ impl<'a, F: Real> Transpose<'a, F> {
     }
 
     fn product(&mut self, square: bool, residuals: &[F], mut out: &mut [F]) {
-        let Self { layout, frequent, slots, shards, buckets } = self;
+        let Self { layout, slots, shards, buckets } = self;
         let (labels, stride) = (layout.labels(), padded::<F>(layout.labels()));
         let power = move |value: F| if square { value * value } else { value };
-        let share = frequent.len().div_ceil(shards.len());
-        shards.par_iter_mut().enumerate().for_each(|(shard, sums)| {
-            let sums = &mut sums[..];
+        shards.par_iter_mut().with_max_len(1).for_each(|Shard { runs, sums }| {
             sums.fill(F::ZERO);
-            dispatch!(for labels * size_of::<F>(), simd => for row in shard * share..frequent.len().min((shard + 1) * share) {
-                let (entries, residuals) = (frequent.row(row), &residuals[row * labels..]);
-                match frequent.is_binary() {
-                    true => scatter_row(simd, residuals, labels, entries.ids().iter().map(|&slot| (slot as usize * stride, F::ONE)), sums),
-                    false => scatter_row(simd, residuals, labels, entries.iter().map(|(slot, value)| (slot as usize * stride, power(value))), sums),
-                }
-            });
+            runs.iter_mut().for_each(|run| run.take(residuals, labels, power, sums));
         });
 
         let pieces: Vec<_> = buckets
@@ -151,53 +149,127 @@ impl<'a, F: Real> Transpose<'a, F> {
             .collect();
         let mut mask = vec![F::ZERO; stride];
         mask[..labels].fill(F::ONE);
-        buckets.par_iter().zip(pieces).with_max_len(1).for_each(|(bucket, out)| {
-            out.fill(F::ZERO);
-            bucket.add_rare(residuals, &mask, labels, power, out);
-            let mut sums = vec![F::ZERO; bucket.slots.len() * stride];
-            shards
-                .iter()
-                .for_each(|shard| axpy(F::ONE, &shard[bucket.slots.start * stride..], &mut sums));
-            for (&feature, sums) in slots[bucket.slots.clone()].iter().zip(sums.chunks(stride)) {
-                layout
-                    .pairs(feature)
-                    .for_each(|(label, place)| out[place - bucket.places.start] = sums[label]);
-            }
-            layout.clear_unused(bucket.places.clone(), out);
-        });
+        buckets.par_iter().zip(pieces).enumerate().with_max_len(1).for_each(
+            |(index, (bucket, out))| {
+                out.fill(F::ZERO);
+                for run in shards.iter().flat_map(|shard| &shard.runs) {
+                    run.add_rare(index, residuals, &mask, labels, power, out);
+                }
+                let mut sums = vec![F::ZERO; bucket.slots.len() * stride];
+                shards.iter().for_each(|shard| {
+                    axpy(F::ONE, &shard.sums[bucket.slots.start * stride..], &mut sums)
+                });
+                for (&feature, sums) in slots[bucket.slots.clone()].iter().zip(sums.chunks(stride))
+                {
+                    let (places, offset) = (layout.places(feature), bucket.places.start);
+                    match places.len() == labels {
+                        true => {
+                            out[places.start - offset..][..labels].copy_from_slice(&sums[..labels])
+                        }
+                        false => layout
+                            .pairs(feature)
+                            .for_each(|(label, place)| out[place - offset] = sums[label]),
+                    }
+                }
+                layout.clear_unused(bucket.places.clone(), out);
+            },
+        );
     }
 }
 
-impl<F: Real> Bucket<F> {
-    /// `mask` is 1 for each label, then 0 for the lanes that run into the next row.
+impl<F: Real> Run<F> {
+    /// `homes` has each feature's bucket or, if it is frequent, the complement of its slot.
+    fn new(
+        features: &Features<F>,
+        rows: Range<usize>,
+        layout: &Layout,
+        homes: &[i32],
+        buckets: &[Bucket],
+    ) -> Self {
+        let (labels, mut run) = (layout.labels(), Self { first: rows.start, ..Self::default() });
+        let mut terms = vec![<[Terms<F>; 2]>::default(); buckets.len()];
+        for row in rows {
+            for (id, value) in features.row(row).iter() {
+                let bucket = match homes.get(id as usize) {
+                    Some(&bucket) if bucket >= 0 => bucket as usize,
+                    slot => {
+                        slot.into_iter().for_each(|slot| run.frequent.push(!slot as u32, value));
+                        continue;
+                    }
+                };
+                let (places, [rows, singles]) = (layout.places(id), &mut terms[bucket]);
+                let push = |terms: &mut Terms<F>, place: usize, label: usize| {
+                    terms.places.push((place - buckets[bucket].places.start) as u32);
+                    terms.cells.push((row * labels + label) as u32);
+                    terms.values.extend((!features.is_binary()).then_some(value));
+                };
+                match places.len() == labels {
+                    true => push(rows, places.start, 0),
+                    false => {
+                        layout.pairs(id).for_each(|(label, place)| push(singles, place, label))
+                    }
+                }
+            }
+            run.frequent.end_row();
+        }
+        run.starts.push([0, 0]);
+        for [rows, singles] in &mut terms {
+            run.rows.append(rows);
+            run.singles.append(singles);
+            run.starts.push([run.rows.places.len(), run.singles.places.len()]);
+        }
+        Self { dealt: vec![F::ZERO; run.singles.places.len()], ..run }
+    }
+
+    /// Adds the terms of frequent features to `sums`, and deals those of single weights.
+    fn take(&mut self, residuals: &[F], labels: usize, power: impl Fn(F) -> F, sums: &mut [F]) {
+        let (Self { first, frequent, singles, dealt, .. }, stride) = (self, padded::<F>(labels));
+        dispatch!(for labels * size_of::<F>(), simd => for (row, entries) in (*first..).zip(frequent.rows()) {
+            prefetch_row(residuals, (row + AHEAD) * labels, labels);
+            let residuals = &residuals[row * labels..];
+            match frequent.is_binary() {
+                true => scatter_row(simd, residuals, labels, entries.ids().iter().map(|&slot| (slot as usize * stride, F::ONE)), sums),
+                false => scatter_row(simd, residuals, labels, entries.iter().map(|(slot, value)| (slot as usize * stride, power(value))), sums),
+            }
+        });
+        dealt
+            .iter_mut()
+            .zip(&singles.cells)
+            .for_each(|(term, &cell)| *term = residuals[cell as usize]);
+        dealt.iter_mut().zip(&singles.values).for_each(|(term, &value)| *term *= power(value));
+    }
+
+    /// Adds the terms of one bucket's rare features. `mask` is 1 for each label, then 0 for the
+    /// lanes that run into the next row.
     fn add_rare(
         &self,
+        bucket: usize,
         residuals: &[F],
         mask: &[F],
         labels: usize,
         power: impl Fn(F) -> F,
         out: &mut [F],
     ) {
-        let value = |terms: &Terms<F>, index: usize| {
-            terms.values.get(index).map_or(F::ONE, |&value| power(value))
-        };
-        let ahead = |terms: &Terms<F>, index: usize| {
-            terms.sources.get(index + AHEAD).map_or(0, |source| source[1] as usize)
-        };
-        dispatch!(simd => for (index, &[place, cell]) in self.rows.sources.iter().enumerate() {
-            prefetch_row(residuals, ahead(&self.rows, index), labels);
+        let [rows, singles] =
+            [0, 1].map(|kind| self.starts[bucket][kind]..self.starts[bucket + 1][kind]);
+        let (places, dealt) = (&self.singles.places[singles.clone()], &self.dealt[singles]);
+        let cells = &self.rows.cells[rows.clone()];
+        let fetch = |&cell: &u32| prefetch_row(residuals, cell as usize, labels);
+        cells.iter().take(AHEAD).for_each(fetch);
+        prefetch_all(places);
+        prefetch_all(dealt);
+        places.iter().zip(dealt).for_each(|(&place, &term)| out[place as usize] += term);
+        dispatch!(simd => for (index, term) in rows.enumerate() {
+            cells.get(index + AHEAD).into_iter().for_each(fetch);
+            let value = self.rows.values.get(term).map_or(F::ONE, |&value| power(value));
             let mut column = 0;
             while column < labels {
-                let (place, cell) = (place as usize + column, cell as usize + column);
+                let (place, cell) = (self.rows.places[term] as usize + column, cells[index] as usize + column);
                 let term = load_or(simd, residuals, cell, F::ZERO) * load(simd, mask, column);
-                store_clipped(term.mul_add(value(&self.rows, index), load_or(simd, out, place, F::ZERO)), out, place);
+                store_clipped(term.mul_add(value, load_or(simd, out, place, F::ZERO)), out, place);
                 column += lanes::<F, _>(simd);
             }
         });
-        for (index, &[place, cell]) in self.cells.sources.iter().enumerate() {
-            prefetch(residuals, ahead(&self.cells, index + AHEAD));
-            out[place as usize] += value(&self.cells, index) * residuals[cell as usize];
-        }
     }
 }
 

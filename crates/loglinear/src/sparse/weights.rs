@@ -7,13 +7,22 @@ use trellium_simd::Real;
 use super::{Features, Layout, ShapeError};
 
 /// A finite weight for each place of a [`Layout`].
-///
-/// With the `serde` feature it is saved as each feature's list of non-zero (label, weight) pairs,
-/// whatever the layout.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Weights<F = f32> {
     layout: Layout,
     values: Vec<F>,
+}
+
+/// [`Weights`] as flat arrays, for saving: a list of labels and their weights for each feature.
+/// A list as long as there are labels has them in order.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lists<F = f32> {
+    /// The length of each feature's list.
+    pub lengths: Vec<u16>,
+    /// The labels, list after list.
+    pub labels: Vec<u16>,
+    /// The weight for each of those.
+    pub weights: Vec<F>,
 }
 
 impl<F: Real> Weights<F> {
@@ -26,6 +35,25 @@ impl<F: Real> Weights<F> {
             return Err(ShapeError::Malformed("one is not finite"));
         }
         Ok(Self { layout, values })
+    }
+
+    /// The weights in `lists`, for so many `labels`.
+    pub fn from_lists(labels: usize, lists: Lists<F>) -> Result<Self, ShapeError> {
+        Self::new(Layout::of_lists(labels, &lists.lengths, lists.labels)?, lists.weights)
+    }
+
+    /// These weights as lists, with the zeros that pad full rows.
+    pub fn lists(&self) -> Lists<F> {
+        let (layout, mut labels) = (&self.layout, Vec::with_capacity(self.values.len()));
+        let lengths = (0..layout.features() as u32).map(|feature| {
+            let places = layout.places(feature);
+            match places.len() == layout.labels() {
+                true => labels.extend(0..places.len() as u16),
+                false => labels.extend(&layout.place_labels[places.clone()]),
+            }
+            places.len() as u16
+        });
+        Lists { lengths: lengths.collect(), labels, weights: self.values.clone() }
     }
 
     /// Where each weight lies.
@@ -55,103 +83,38 @@ impl<F: Real> Weights<F> {
         self.layout.score(&self.values, features, rows, scores);
     }
 
-    /// The features that have a weight above `negligible` in size, and those weights alone, with the
-    /// features numbered from 0 again.
-    pub fn pruned(&self, negligible: F) -> Result<(Vec<u32>, Self), ShapeError> {
-        let mut lists = self.lists(negligible);
-        let kept =
-            (0..).zip(&lists.counts).filter(|(_, count)| **count > 0).map(|(id, _)| id).collect();
-        lists.counts.retain(|&count| count > 0);
-        Ok((kept, lists.try_into()?))
-    }
-
-    fn lists(&self, negligible: F) -> Lists<F> {
-        let (mut labels, mut weights, mut size) = (Vec::new(), Vec::new(), 0);
-        let count = |feature| {
-            let (places, start) = (self.layout.places(feature), size);
-            if labels.len() < size + places.len() {
-                labels.resize(size + places.len() + 4096, 0);
-                weights.resize(labels.len(), F::ZERO);
+    /// The features that have a weight other than 0, and those weights alone, with the features
+    /// numbered from 0 again. By their `frequencies` in training, common ones get full rows.
+    pub fn pruned(&self, frequencies: &[u32]) -> Result<(Vec<u32>, Self), ShapeError> {
+        let width = self.layout.labels();
+        let (mut layout, mut values, mut kept) = (Layout::empty(width)?, Vec::new(), Vec::new());
+        let (mut labels, mut weights) = (vec![0; width + 1], vec![F::ZERO; width + 1]);
+        let counts = |weight: F| weight != F::ZERO;
+        for feature in 0..self.layout.features() as u32 {
+            if !self.values[self.layout.places(feature)]
+                .iter()
+                .fold(false, |any, &w| any | counts(w))
+            {
+                continue;
             }
             // Every weight is written, and the next one overwrites it if it is not kept.
+            let mut count = 0;
             for (label, place) in self.layout.pairs(feature) {
-                let weight = self.values[place];
-                (labels[size], weights[size]) = (label as u16, weight);
-                size += usize::from((weight > negligible) | (weight < -negligible));
+                (labels[count], weights[count]) = (label as u16, self.values[place]);
+                count += usize::from(counts(self.values[place]));
             }
-            (size - start) as u16
-        };
-        let counts = (0..self.layout.features() as u32).map(count).collect();
-        labels.truncate(size);
-        weights.truncate(size);
-        Lists { label_count: self.layout.labels(), counts, labels, weights }
-    }
-}
-
-/// Each feature's non-zero weights, in ascending order of label.
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-struct Lists<F> {
-    label_count: usize,
-    counts: Vec<u16>,
-    labels: Vec<u16>,
-    weights: Vec<F>,
-}
-
-impl<F: Real> TryFrom<Lists<F>> for Weights<F> {
-    type Error = ShapeError;
-
-    fn try_from(lists: Lists<F>) -> Result<Self, ShapeError> {
-        let total: usize = lists.counts.iter().map(|&count| usize::from(count)).sum();
-        if total != lists.labels.len() || total != lists.weights.len() {
-            return Err(ShapeError::Malformed("their lists differ in length"));
+            // Padding costs memory once, and a list costs time at each use.
+            let uses =
+                count.saturating_mul(*frequencies.get(feature as usize).unwrap_or(&0) as usize);
+            let is_full = 32 * count >= width && uses >= 8 * (width - count);
+            let start = values.len();
+            layout.push(&labels[..count], is_full)?;
+            values.resize(layout.size(), F::ZERO);
+            for (index, (&label, &weight)) in labels[..count].iter().zip(&weights).enumerate() {
+                values[start + if is_full { label.into() } else { index }] = weight;
+            }
+            kept.push(feature);
         }
-        let (mut layout, mut values, mut done) = (Layout::empty(lists.label_count)?, Vec::new(), 0);
-        // A feature with several labels is probably frequent, and worth a full row.
-        let width = lists.label_count;
-        let is_full =
-            |count: u16| usize::from(count) >= 2 + width / 10 + width.saturating_sub(24) / 5;
-        let sizes =
-            lists.counts.iter().map(|&count| if is_full(count) { width } else { count.into() });
-        let size = sizes.sum::<usize>().min(Layout::MAX_WEIGHTS);
-        values.reserve(size);
-        layout.place_labels.reserve(size);
-        layout.starts.reserve(lists.counts.len());
-        for &count in &lists.counts {
-            let entries = done..done + usize::from(count);
-            let (labels, weights) =
-                (&lists.labels[entries.clone()], &lists.weights[entries.clone()]);
-            if !labels.is_sorted_by(|a, b| a < b)
-                || labels.last().is_some_and(|&label| usize::from(label) >= lists.label_count)
-            {
-                return Err(ShapeError::Malformed("a feature's labels are out of order or range"));
-            }
-            layout.push(labels, is_full(count))?;
-            if is_full(count) {
-                let start = values.len();
-                values.resize(layout.size(), F::ZERO);
-                labels
-                    .iter()
-                    .zip(weights)
-                    .for_each(|(&label, &weight)| values[start + usize::from(label)] = weight);
-            } else {
-                weights.iter().for_each(|&weight| values.push(weight));
-            }
-            done = entries.end;
-        }
-        Self::new(layout, values)
-    }
-}
-
-#[cfg(feature = "serde")]
-impl<F: Real + serde::Serialize> serde::Serialize for Weights<F> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.lists(F::ZERO).serialize(serializer)
-    }
-}
-
-#[cfg(feature = "serde")]
-impl<'de, F: Real + serde::Deserialize<'de>> serde::Deserialize<'de> for Weights<F> {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Lists::deserialize(deserializer)?.try_into().map_err(serde::de::Error::custom)
+        Ok((kept, Self { layout, values }))
     }
 }

@@ -4,7 +4,7 @@
 //! progress. Such a feature gets the penalty s·`l2`, of which all but `l2` is centred on an anchor.
 //! The anchor moves to the weights after each pass, so at the fixed point that part vanishes.
 
-use super::loss::Problem;
+use crate::Features;
 
 pub(super) struct Anchors {
     /// The dense features, in the order in which they end every row.
@@ -17,14 +17,13 @@ pub(super) struct Anchors {
 }
 
 impl Anchors {
-    pub(super) fn new(problem: &Problem<f32>, dense: &[(u32, f64)]) -> Self {
+    pub(super) fn new(rows: &Features, dense: &[(u32, f64)], classes: usize) -> Self {
         let mut squares = vec![0.0; dense.len()];
-        for row in problem.features.rows() {
+        for row in rows.rows().take_while(|_| !dense.is_empty()) {
             let values = row.iter().skip(row.ids().len() - dense.len());
             squares.iter_mut().zip(values).for_each(|(sum, (_, x))| *sum += f64::from(x).powi(2));
         }
-        let budget = problem.features.len() as f64 / dense.len() as f64;
-        let classes = problem.examples.classes;
+        let budget = rows.len() as f64 / dense.len() as f64;
         Self {
             features: dense.iter().map(|&(id, _)| id).collect(),
             shares: squares.iter().map(|sum| (budget / sum).min(1.0) as f32).collect(),

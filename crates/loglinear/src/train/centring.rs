@@ -1,54 +1,111 @@
-//! Moving features to a mean of 0, which changes no optimum and makes it far easier to reach.
+//! Moving features to a mean near 0, which changes no optimum and makes it far easier to reach.
 //!
 //! A column such as a year or a timestamp is nearly a multiple of the bias. The bias, which has no
 //! penalty, absorbs its mean; within a list, any common offset cancels.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
 use trellium_simd::Real;
 
+use super::design::Design;
 use crate::{Examples, Features};
 
+/// The most rows that a mean is taken from.
+const SAMPLE: usize = 2000;
+/// The examples that one thread centres at a time.
+const BLOCK: usize = 1024;
+
 /// The features to train on, and each centred feature with what was taken from it.
-/// The centred features come last in every row, in that order.
-pub(super) fn centre<F: Real>(examples: &Examples) -> (Features<F>, Vec<(u32, f64)>) {
-    let features = examples.features;
+/// In sparse rows the centred features come last, in that order.
+pub(super) fn centre<F: Real>(examples: &Examples) -> (Design<F>, Vec<(u32, f64)>) {
+    let (features, width) = (examples.features, examples.width);
+    let is_dense = width > 0 && 3 * features.entries() >= width * features.len();
     // A feature that most rows have stays about as sparse as it was. Binary ones are left alone,
     // as rows without values are cheaper.
-    let counts = if features.is_binary() { Vec::new() } else { features.counts(features.width()) };
-    let dense = (0..).zip(&counts).filter(|&(_, &count)| 2 * count as usize > features.len());
-    let mut means: Vec<(u32, f64)> = dense.map(|(id, _)| (id, 0.0)).collect();
-    let mut slots = vec![usize::MAX; counts.len()];
-    means.iter().enumerate().for_each(|(slot, &(id, _))| slots[id as usize] = slot);
-    let slot = |id: u32| slots.get(id as usize).copied().filter(|&slot| slot != usize::MAX);
+    let counts = if is_dense || features.is_binary() { Vec::new() } else { features.counts(width) };
+    let is_centred = |&id: &u32| {
+        is_dense || counts.get(id as usize).is_some_and(|&n| 2 * n as usize > features.len())
+    };
+    let ids: Vec<u32> = (0..width as u32).filter(is_centred).collect();
+    let mut slots = vec![usize::MAX; ids.last().map_or(0, |&last| last as usize + 1)];
+    ids.iter().enumerate().for_each(|(slot, &id)| slots[id as usize] = slot);
+    let centring = Centring { examples, slots, count: ids.len() };
+    let means = if examples.has_bias() { centring.means(0..features.len()) } else { Vec::new() };
 
-    let mut centred = Features::new();
-    let mut values = vec![0.0; means.len()];
-    let step = if examples.has_bias() { examples.len() } else { 1 };
-    for rows in (0..examples.len()).step_by(step).map(|first| examples.rows(first..first + step)) {
-        // The mean is taken around the first row, so that a constant becomes exactly 0.
-        values.fill(0.0);
-        for (index, row) in rows.clone().enumerate().take_while(|_| !slots.is_empty()) {
-            for (slot, value) in features.row(row).iter().filter_map(|(id, x)| Some((slot(id)?, x)))
-            {
-                values[slot] += value;
-            }
-            for ((_, mean), value) in means.iter_mut().zip(&mut values) {
-                let value = std::mem::take(value);
-                *mean =
-                    if index == 0 { value } else { *mean + (value - *mean) / (index + 1) as f64 };
-            }
-        }
-        for row in rows {
-            for (id, value) in features.row(row).iter() {
-                match slot(id) {
-                    Some(slot) => values[slot] += value,
-                    None => centred.push(id, F::of(value)),
-                }
-            }
-            for (&(id, mean), value) in means.iter().zip(&mut values) {
-                centred.push(id, F::of(std::mem::take(value) - mean));
-            }
-            centred.end_row();
+    let design = if is_dense {
+        let mut values = vec![F::ZERO; features.len() * width];
+        let mut rest = &mut values[..];
+        let blocks = (0..examples.len()).step_by(BLOCK).map(|first| {
+            let block = first..examples.len().min(first + BLOCK);
+            (rest.split_off_mut(..examples.rows(block.clone()).len() * width), block)
+        });
+        blocks.collect::<Vec<_>>().into_par_iter().for_each(|(out, block)| {
+            let mut rows = out.unwrap_or_default().chunks_mut(width);
+            centring.each_row(block, &means, |_, centred| {
+                let out = rows.next().unwrap_or_default();
+                out.iter_mut().zip(centred).for_each(|(out, &value)| *out = F::of(value));
+            });
+        });
+        Design::Dense { values, width }
+    } else if features.is_binary() {
+        Design::Sparse(features.pattern())
+    } else {
+        let mut rows = Features::new();
+        centring.each_row(0..examples.len(), &means, |row, centred| {
+            let others = features.row(row).iter().filter(|&(id, _)| centring.slot(id).is_none());
+            let centred = ids.iter().copied().zip(centred.iter().copied());
+            rows.push_row(others.chain(centred).map(|(id, value)| (id, F::of(value))));
+        });
+        Design::Sparse(rows)
+    };
+    (design, ids.into_iter().zip(means).collect())
+}
+
+struct Centring<'a> {
+    examples: &'a Examples<'a>,
+    /// The place of each feature among the `count` that are centred.
+    slots: Vec<usize>,
+    count: usize,
+}
+
+impl Centring<'_> {
+    #[inline]
+    fn slot(&self, id: u32) -> Option<usize> {
+        self.slots.get(id as usize).copied().filter(|&slot| slot != usize::MAX)
+    }
+
+    /// Writes a row's values of the centred features, less `origin`.
+    #[inline]
+    fn read(&self, row: usize, origin: &[f64], values: &mut [f64]) {
+        values.iter_mut().zip(origin).for_each(|(value, origin)| *value = -origin);
+        for (id, value) in self.examples.features.row(row).iter() {
+            self.slot(id).into_iter().for_each(|slot| values[slot] += value);
         }
     }
-    (centred, if examples.has_bias() { means } else { Vec::new() })
+
+    /// The means are taken around the first row, so that a constant becomes exactly 0.
+    fn means(&self, rows: Range<usize>) -> Vec<f64> {
+        let [mut first, mut sums, mut values] = [(); 3].map(|()| vec![0.0; self.count]);
+        let sample = rows.clone().step_by(rows.len().div_ceil(SAMPLE).max(1));
+        let size = sample.len() as f64;
+        rows.take(1).for_each(|row| self.read(row, &sums, &mut first));
+        for row in sample {
+            self.read(row, &first, &mut values);
+            sums.iter_mut().zip(&values).for_each(|(sum, value)| *sum += value);
+        }
+        first.iter().zip(sums).map(|(first, sum)| first + sum / size).collect()
+    }
+
+    /// Gives `visit` each row of some examples, and its centred values. Each list has its own means.
+    fn each_row(&self, block: Range<usize>, means: &[f64], mut visit: impl FnMut(usize, &[f64])) {
+        let mut values = vec![0.0; self.count];
+        for rows in block.map(|example| self.examples.rows(example..example + 1)) {
+            let means = if self.examples.has_bias() { means } else { &self.means(rows.clone()) };
+            for row in rows {
+                self.read(row, means, &mut values);
+                visit(row, &values);
+            }
+        }
+    }
 }

@@ -53,13 +53,18 @@ pub(super) struct Dual {
 
 impl Dual {
     /// Starts from qᵢ = yᵢ, where every weight is 0. The `dense` features end every row.
-    pub(super) fn new(problem: &Problem<f32>, dense: &[(u32, f64)], settings: &Softmax) -> Self {
-        let Problem { examples, features, layout, weights } = problem;
+    pub(super) fn new(
+        problem: &Problem<f32>,
+        features: &Features,
+        dense: &[(u32, f64)],
+        settings: &Softmax,
+    ) -> Self {
+        let Problem { examples, layout, weights, .. } = problem;
         let mut beliefs = problem.score_buffer();
         for row in 0..examples.len() {
             beliefs[row * examples.classes + examples.class(row)] = 1.0;
         }
-        let anchors = Anchors::new(problem, dense);
+        let anchors = Anchors::new(features, dense, examples.classes);
         let squares = features.rows().map(|row| {
             let square = |(index, (_, x)): (usize, (u32, f32))| {
                 x * x * anchors.share(index, row.ids().len())
@@ -88,6 +93,7 @@ impl Dual {
     pub(super) fn solve(
         &mut self,
         problem: &Problem<f32>,
+        features: &Features,
         point: &mut [f32],
         l2: f64,
         tolerance: f64,
@@ -124,7 +130,7 @@ impl Dual {
             self.anchors.advance(point, &mut self.unshrunk, (self.settings.l1 / l2) as f32);
             let visits = self.choose_rows(&row_gaps);
             // Inside the pool, the visits stay on one thread, whose cache holds the weights.
-            rayon::scope(|_| self.pass(problem, point, &visits));
+            rayon::scope(|_| self.pass(problem, features, point, &visits));
         };
         Report { iterations: history.len() - 1, stopped, history }
     }
@@ -167,12 +173,12 @@ impl Dual {
         visits
     }
 
-    fn pass(&mut self, problem: &Problem<f32>, point: &mut [f32], visits: &[u32]) {
+    fn pass(&mut self, problem: &Problem<f32>, all: &Features, point: &mut [f32], visits: &[u32]) {
         const BATCH: usize = 4096;
         // Copied out in the order of their visits, rows let the weights be fetched ahead.
         let gather = |rows: Option<&[u32]>| -> Features {
             let rows: Vec<_> =
-                rows.into_iter().flatten().map(|&row| problem.features.row(row as usize)).collect();
+                rows.into_iter().flatten().map(|&row| all.row(row as usize)).collect();
             let entries = |index: usize| {
                 let upcoming = rows.get(index + 8).map_or(&[][..], |row| row.ids());
                 prefetch(upcoming, 0);

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use trellium_optim::Loss;
 use trellium_simd::{Real, exp_in_place};
 
-use crate::{Examples, Features, Layout, Transpose};
+use super::design::{Design, Transposed};
+use crate::{Examples, Layout};
 
 /// The examples that one thread scores at a time.
 const BLOCK: usize = 512;
@@ -14,7 +15,7 @@ const BLOCK: usize = 512;
 /// Examples in the form that is trained on. A point is the weights in `layout`, then any biases.
 pub(super) struct Problem<'a, F> {
     pub(super) examples: &'a Examples<'a>,
-    pub(super) features: Features<F>,
+    pub(super) design: Design<F>,
     pub(super) layout: Layout,
     /// How much each example counts in this fit.
     pub(super) weights: Vec<f64>,
@@ -87,7 +88,7 @@ impl<F: Real> Problem<'_, F> {
         margins: &mut [f64],
     ) {
         let (examples, bias) = (self.examples, &point[self.layout.size()..]);
-        self.layout.score(point, &self.features, examples.rows(block.clone()), scores);
+        self.design.score(&self.layout, point, examples.rows(block.clone()), scores);
         let mut rest = &mut *scores;
         for (example, margin) in block.zip(margins) {
             let own = rest.split_off_mut(..examples.scores(example).len()).unwrap_or_default();
@@ -101,18 +102,29 @@ impl<F: Real> Problem<'_, F> {
         exp_in_place(scores);
     }
 
+    /// The mean square of each feature where it is present, then 1 for the bias.
+    fn scales(&self) -> Vec<f64> {
+        let mut sums = vec![(0.0, 0.0); self.layout.features() + 1];
+        for row in 0..self.examples.features.len() {
+            self.design.visit_row(row, |id, value| {
+                sums[id] = (sums[id].0 + value.widen().powi(2), sums[id].1 + 1.0);
+            });
+        }
+        sums.into_iter().map(|(sum, count)| if sum > 0.0 { sum / count } else { 1.0 }).collect()
+    }
+
     /// Room for a number for each row and class.
     pub(super) fn score_buffer(&self) -> Vec<F> {
-        vec![F::ZERO; self.features.len() * self.examples.classes]
+        vec![F::ZERO; self.examples.features.len() * self.examples.classes]
     }
 }
 
 /// A [`Problem`] with what L-BFGS needs of it.
 pub(super) struct LogLoss<'a, F> {
     problem: &'a Problem<'a, F>,
-    transpose: Transpose<'a, F>,
+    transpose: Transposed<'a, F>,
     buffer: Vec<F>,
-    /// The mean square of each feature where it is present, then 1 for the bias.
+    /// [`Problem::scales`], once they are needed.
     scales: Vec<f64>,
     penalty: f64,
 }
@@ -120,15 +132,8 @@ pub(super) struct LogLoss<'a, F> {
 impl<'a, F: Real> LogLoss<'a, F> {
     /// `penalty` is the sum of the two penalties' weights.
     pub(super) fn new(problem: &'a Problem<'a, F>, penalty: f64) -> Self {
-        let Problem { features, layout, .. } = problem;
-        let mut scales = vec![0.0; layout.features() + 1];
-        for (id, value) in features.rows().flat_map(|row| row.iter()) {
-            scales[id as usize] += value.widen().powi(2);
-        }
-        for (scale, count) in scales.iter_mut().zip(features.counts(layout.features() + 1)) {
-            *scale = if *scale > 0.0 { *scale / f64::from(count) } else { 1.0 };
-        }
-        let (transpose, buffer) = (Transpose::new(features, layout), problem.score_buffer());
+        let transpose = Transposed::new(&problem.design, &problem.layout);
+        let (buffer, scales) = (problem.score_buffer(), Vec::new());
         Self { problem, transpose, buffer, scales, penalty: penalty.max(1e-3) }
     }
 
@@ -177,7 +182,7 @@ impl<F: Real> Loss<F> for LogLoss<'_, F> {
         });
         if value.is_finite() {
             let (of_weights, of_bias) = gradient.split_at_mut(layout.size());
-            self.transpose.multiply(&self.buffer, of_weights);
+            self.transpose.multiply(false, &self.buffer, of_weights);
             self.sum_by_class(of_bias);
         }
         value
@@ -189,9 +194,12 @@ impl<F: Real> Loss<F> for LogLoss<'_, F> {
             return false;
         }
         let Problem { examples, layout, .. } = self.problem;
+        if self.scales.is_empty() {
+            self.scales = self.problem.scales();
+        }
         self.buffer_variances(point);
         let (of_weights, of_bias) = diagonal.split_at_mut(layout.size());
-        self.transpose.multiply_squares(&self.buffer, of_weights);
+        self.transpose.multiply(true, &self.buffer, of_weights);
         self.sum_by_class(of_bias);
         // All classes of a feature share one curvature, so that steps keep its weights summing to 0
         // and never stray along that flat direction. Frequent features overlap, which leaves more

@@ -2,6 +2,7 @@
 
 mod anchors;
 mod centring;
+mod design;
 mod dual;
 mod kernels;
 mod loss;

@@ -33,23 +33,21 @@ pub(super) fn solver<'a>(
     weights: Vec<f64>,
 ) -> Result<Box<dyn Solver + 'a>, Error> {
     let features = examples.features;
-    let (width, entries) =
-        (features.width(), features.rows().map(|row| row.ids().len()).sum::<usize>());
+    let (width, entries) = (examples.width, features.entries());
     let is_small = (entries + 100 * width) * examples.classes <= SMALL;
     let tolerance = settings.tolerance.unwrap_or(if is_small { 1e-12 } else { 1e-6 });
     let is_modest = |value: f64| value.abs() < 1e7;
     let fits_single = [settings.l1, settings.l2].into_iter().all(is_modest)
         && weights.iter().all(|&weight| is_modest(weight))
-        && (features.is_binary()
-            || features.rows().all(|row| row.iter().all(|(_, x)| x.abs() < 1e11)));
+        && features.is_within(1e11);
     if is_small || tolerance < 1e-7 || !fits_single {
         return Ok(Box::new(Primal::<f64>::new(settings, tolerance, examples, weights)?));
     }
     let primal = Primal::<f32>::new(settings, tolerance, examples, weights)?;
     // Where features are dense, L-BFGS needs few iterations, and shares each among threads.
     let is_sparse = entries <= width * features.len() / 10 && width > 200;
-    let dual = (examples.has_bias() && is_sparse)
-        .then(|| Dual::new(&primal.problem, &primal.means, settings));
+    let rows = primal.problem.design.sparse().filter(|_| examples.has_bias() && is_sparse);
+    let dual = rows.map(|rows| Dual::new(&primal.problem, rows, &primal.means, settings));
     Ok(Box::new(DualFirst { primal, dual }))
 }
 
@@ -69,14 +67,14 @@ impl<'a, F: Real> Primal<'a, F> {
         examples: &'a Examples,
         weights: Vec<f64>,
     ) -> Result<Self, Error> {
-        let layout = Layout::all(examples.features.width(), examples.classes)?;
-        let (features, means) = centre(examples);
+        let layout = Layout::all(examples.width, examples.classes)?;
+        let (design, means) = centre(examples);
         // With every weight 0, the best biases give the classes' shares.
         let logs: Vec<f64> = examples.class_weights().iter().map(|total| total.ln()).collect();
         let bias = if examples.has_bias() { around_zero(logs) } else { Vec::new() };
         let mut point = vec![F::ZERO; layout.size() + bias.len()];
         point[layout.size()..].iter_mut().zip(bias).for_each(|(to, bias)| *to = F::of(bias));
-        let problem = Problem { examples, features, layout, weights };
+        let problem = Problem { examples, design, layout, weights };
         Ok(Self { settings: *settings, tolerance, problem, means, point })
     }
 
@@ -158,10 +156,12 @@ struct DualFirst<'a> {
 impl Solver for DualFirst<'_> {
     fn solve(&mut self, l2: f64, progress: Callback) -> Result<Report, Error> {
         let primal = &mut self.primal;
-        let Some(mut dual) = self.dual.take().filter(|dual| dual.suits(l2)) else {
+        let dual = self.dual.take().filter(|dual| dual.suits(l2));
+        let Some((mut dual, rows)) = dual.zip(primal.problem.design.sparse()) else {
             return primal.solve(l2, progress);
         };
-        let report = dual.solve(&primal.problem, &mut primal.point, l2, primal.tolerance, progress);
+        let report =
+            dual.solve(&primal.problem, rows, &mut primal.point, l2, primal.tolerance, progress);
         if report.stopped != Stopped::Stalled {
             self.dual = Some(dual);
             return Ok(report);

@@ -26,7 +26,7 @@ pub(super) struct Whitened<'a, 'b, F> {
 }
 
 pub(super) fn suits<F: Real>(problem: &Problem<F>) -> bool {
-    problem.layout.features() <= MAX_FEATURES.min(problem.features.len())
+    problem.layout.features() <= MAX_FEATURES.min(problem.examples.features.len())
 }
 
 impl<'a, 'b, F: Real> Whitened<'a, 'b, F> {
@@ -97,19 +97,18 @@ impl<F: Real> Loss<F> for Whitened<'_, '_, F> {
 /// The lower triangle of Xᵀ·V·X, of side `size`, from a sample of the rows.
 fn gram<F: Real>(problem: &Problem<F>, variances: &[f64], size: usize) -> Vec<Vec<f64>> {
     const BLOCK: usize = 64;
-    let (features, width) = (&problem.features, problem.layout.features());
-    let stride = features.len().div_ceil(2000 + 10 * size);
-    let sample: Vec<usize> = (0..features.len()).step_by(stride).collect();
+    let (design, width) = (&problem.design, problem.layout.features());
+    let stride = variances.len().div_ceil(2000 + 10 * size);
+    let sample: Vec<usize> = (0..variances.len()).step_by(stride).collect();
     let mut triangle: Vec<Vec<f64>> = (1..=size).map(|length| vec![0.0; length]).collect();
     let mut columns = vec![0.0; size * BLOCK];
     for rows in sample.chunks(BLOCK) {
         columns.fill(0.0);
         for (place, &row) in rows.iter().enumerate() {
             let root = (variances[row] * stride as f64).sqrt();
-            let bias = (size > width).then_some((width as u32, F::ONE));
-            for (id, value) in features.row(row).iter().chain(bias) {
-                columns[id as usize * BLOCK + place] += root * value.widen();
-            }
+            let mut add = |id, value: F| columns[id * BLOCK + place] += root * value.widen();
+            design.visit_row(row, &mut add);
+            (width..size).for_each(|bias| add(bias, F::ONE));
         }
         let pairs = triangle.par_iter_mut().zip(columns.par_chunks(BLOCK)).with_min_len(64);
         pairs.filter(|(_, own)| own.iter().any(|&value| value != 0.0)).for_each(|(sums, own)| {
@@ -119,10 +118,16 @@ fn gram<F: Real>(problem: &Problem<F>, variances: &[f64], size: usize) -> Vec<Ve
         });
     }
     // The sample may miss a rare feature, or a rare huge value.
+    let part = |(first, variances): (usize, &[f64])| {
+        let mut squares = vec![0.0; size];
+        for (row, variance) in (first * 4096..).zip(variances).take_while(|_| stride > 1) {
+            design.visit_row(row, |id, value| squares[id] += variance * value.widen().powi(2));
+        }
+        squares
+    };
     let mut squares = vec![0.0; size];
-    for (row, variance) in features.rows().zip(variances).take_while(|_| stride > 1) {
-        row.iter().for_each(|(id, value)| squares[id as usize] += variance * value.widen().powi(2));
-    }
+    let parts: Vec<_> = variances.par_chunks(4096).enumerate().map(part).collect();
+    parts.iter().for_each(|part| axpy(1.0, part, &mut squares));
     for (index, (row, square)) in triangle.iter_mut().zip(squares).enumerate() {
         row[index] = if 2.0 * row[index] < square { square } else { row[index] };
     }

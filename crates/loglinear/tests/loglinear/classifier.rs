@@ -28,6 +28,13 @@ fn probabilities(classifier: &Classifier, contents: &str) -> Result<Vec<f64>, Er
 }
 
 #[test]
+fn a_gap_in_training_counts_as_the_mean_of_its_column() {
+    let table = "size,label\n0,a\n,b\n6,a\n3,b\n";
+    let set = Reading::new().training_set(Text::new("a.csv", table)).unwrap();
+    assert_eq!(Vec::from_iter(set.cases().features().row(1).iter()), [(0, 3.0), (1, 1.0)]);
+}
+
+#[test]
 fn a_row_gets_the_documented_features() {
     let classifier = train("a.csv", TABLE).unwrap();
     let new = Text::new("new", "text,colour,size\n\"Sweet, sweet ripe KIWI\",red,NA");

@@ -44,11 +44,14 @@ fn check(rows: &Rows, labels: usize, observed: bool) {
         }
     }
     let weights = Weights::new(layout.clone(), values).unwrap();
-    let (kept, pruned) = weights.pruned(0.0).unwrap();
+    let (kept, pruned) = weights.pruned(&features.counts(features.width())).unwrap();
+    let loaded = Weights::from_lists(labels, pruned.lists()).unwrap();
     let mut renumbered = Features::new();
     renumbered.append(&features, |id| kept.binary_search(&id).map_or(u32::MAX, |at| at as u32));
     on_every_instruction_set(|| {
-        for (weights, features) in [(&weights, &features), (&pruned, &renumbered)] {
+        for (weights, features) in
+            [(&weights, &features), (&pruned, &renumbered), (&loaded, &renumbered)]
+        {
             let mut ours = vec![f32::NAN; scores.len()];
             weights.score(features, 0..rows.len(), &mut ours);
             assert_eq!(ours, scores);

@@ -98,6 +98,27 @@ fn unscaled_columns_beside_sparse_ones_take_few_passes() {
     }
 }
 
+/// The sizes leave part of a tile over, in rows, columns and classes.
+#[test]
+fn dense_tables_reach_the_minimum() {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(7);
+    for (rows, classes, l1) in [(603, 3, 0.0), (83, 19, 0.5)] {
+        let features = dense((0..rows).map(|_| [0; 11].map(|_| random.random::<f64>() + 2.0)));
+        let labels = Vec::from_iter((0..rows).map(|row| row % classes));
+        let (examples, ones) = (Examples::classes(&features, &labels).unwrap(), [1.0; 603]);
+        let objective = |point: &[f64]| {
+            let classes = classes as usize;
+            log_loss(&features, &labels, &ones, point, classes)
+                + penalty(&point[..point.len() - classes], l1, 1.0)
+        };
+        on_every_instruction_set(|| {
+            let fit = Softmax::new().l1(l1).fit(&examples).unwrap();
+            let point = [fit.model.weights(), fit.model.bias()].concat();
+            assert_minimum(objective, &point, fit.report.objective());
+        });
+    }
+}
+
 #[test]
 fn threads_change_no_bit() {
     let (features, labels) = documents(9000, 20);
@@ -155,7 +176,11 @@ type Example = (Vec<(u32, f64)>, u32, f64);
 
 fn rows() -> impl Strategy<Value = Vec<Example>> {
     let value = prop_oneof![Just(1.0), -3.0..3.0];
-    prop::collection::vec((prop::collection::vec((0..4u32, value), 0..5), 0..3u32, 0.5..2.0), 6..14)
+    // Feature 0 is in most rows. With the wider choice of others, the rows are kept sparse.
+    prop_oneof![Just(4_u32), Just(16)].prop_flat_map(move |width| {
+        let entry = (prop_oneof![Just(0), 0..width], value.clone());
+        prop::collection::vec((prop::collection::vec(entry, 0..5), 0..3u32, 0.5..2.0), 6..14)
+    })
 }
 
 proptest! {

@@ -49,7 +49,8 @@ impl Encoder {
             }
             Kind::Items(_) if corpus.attributes.is_empty() => Cow::Borrowed(&corpus.items),
             Kind::Items(names) => {
-                let known: Vec<_> = corpus.attributes.iter().map(|name| names.id(name)).collect();
+                let mut known = Vec::with_capacity(corpus.attributes.len());
+                names.ids(corpus.attributes.iter(), |id| known.push(id));
                 let rows = corpus.items.rows().map(|row| {
                     row.iter().filter_map(|(id, value)| Some((known[id as usize]?, value)))
                 });

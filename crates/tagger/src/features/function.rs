@@ -58,31 +58,43 @@ fn class(mark: char) -> char {
 }
 
 impl Function {
-    /// Changes `text` in place.
-    pub(super) fn apply(self, text: &mut String, scratch: &mut String) {
+    /// The result, if it needs no new string.
+    #[inline]
+    pub(super) fn part_of(self, text: &str) -> Option<&str> {
         let flag = |flag: bool| if flag { "1" } else { "0" };
-        match self {
-            Self::Lower if text.is_ascii() => text.make_ascii_lowercase(),
-            Self::Lower => *text = text.to_lowercase(),
+        let is_lower = |byte: u8| byte.is_ascii() && !byte.is_ascii_uppercase();
+        Some(match self {
             Self::Prefix(count) => {
-                text.truncate(text.char_indices().nth(count).map_or(text.len(), |(at, _)| at))
+                &text[..text.char_indices().nth(count).map_or(text.len(), |(at, _)| at)]
             }
             Self::Suffix(count) => {
-                _ = text.drain(..text.char_indices().nth_back(count - 1).map_or(0, |(at, _)| at))
+                &text[text.char_indices().nth_back(count - 1).map_or(0, |(at, _)| at)..]
             }
+            Self::Capital => flag(text.starts_with(char::is_uppercase)),
+            Self::Capitals => flag(text.chars().all(char::is_uppercase)),
+            Self::Top(_) => text,
+            Self::Lower if text.bytes().all(is_lower) => text,
+            Self::Lower | Self::Shape | Self::Pattern | Self::Length => return None,
+        })
+    }
+
+    /// Writes the result to the empty `out`.
+    pub(super) fn write(self, text: &str, out: &mut String) {
+        match self {
+            Self::Lower if text.is_ascii() => {
+                out.push_str(text);
+                out.make_ascii_lowercase();
+            }
+            Self::Lower => *out = text.to_lowercase(),
             Self::Shape | Self::Pattern => {
-                scratch.clear();
                 for class in text.chars().map(class) {
-                    if self == Self::Pattern || !scratch.ends_with(class) {
-                        scratch.push(class);
+                    if self == Self::Pattern || !out.ends_with(class) {
+                        out.push(class);
                     }
                 }
-                std::mem::swap(text, scratch);
             }
-            Self::Capital => text.replace_range(.., flag(text.starts_with(char::is_uppercase))),
-            Self::Capitals => text.replace_range(.., flag(text.chars().all(char::is_uppercase))),
-            Self::Length => *text = text.chars().count().to_string(),
-            Self::Top(_) => {}
+            Self::Length => *out = text.chars().count().to_string(),
+            _ => out.extend(self.part_of(text)),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod encoder;
 mod function;
+mod grid;
 mod lexicon;
 mod table;
 mod templates;

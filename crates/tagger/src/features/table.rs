@@ -5,61 +5,99 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+/// A value or feature that training did not see.
+pub(super) const UNSEEN: u32 = u32::MAX;
+
 /// Tuples of one length, numbered in order of arrival.
 #[derive(Clone, Debug)]
 pub(super) struct Table {
     arity: usize,
     pub(super) tuples: Vec<u32>,
-    /// A tuple's first two values, which for most is all of it, and its number.
-    slots: HashTable<([u32; 2], u32)>,
+    numbers: HashTable<u32>,
     hasher: RandomState,
 }
 
 impl Table {
-    /// A table of the `tuples`, joined. `arity` is at least 1.
-    pub(super) fn new(arity: usize, tuples: &[u32]) -> Self {
-        let slots = HashTable::with_capacity(tuples.len() / arity);
-        let mut table = Self {
-            arity,
-            tuples: Vec::with_capacity(tuples.len()),
-            slots,
-            hasher: RandomState::default(),
-        };
-        tuples.chunks_exact(arity).for_each(|tuple| table.insert(tuple));
-        table
+    /// An empty table. `arity` is at least 1.
+    pub(super) fn new(arity: usize) -> Self {
+        Self { arity, tuples: Vec::new(), numbers: HashTable::new(), hasher: Default::default() }
+    }
+
+    /// A table of the `tuples`, joined, unless one is cut off or repeats.
+    pub(super) fn of(arity: usize, tuples: Vec<u32>) -> Option<Self> {
+        let count = tuples.len() / arity;
+        let mut table =
+            Self { tuples, numbers: HashTable::with_capacity(count), ..Self::new(arity) };
+        for id in 0..count as u32 {
+            let (hash, tuple) = (table.hash(table.tuple(id)), table.tuple(id));
+            table.find(hash, tuple).is_none().then(|| table.number_next(hash))?;
+        }
+        (table.tuples.len() == count * arity).then_some(table)
     }
 
     pub(super) fn len(&self) -> usize {
-        self.slots.len()
-    }
-
-    pub(super) fn tuple(&self, id: usize) -> &[u32] {
-        &self.tuples[id * self.arity..][..self.arity]
+        self.numbers.len()
     }
 
     #[inline(always)]
-    pub(super) fn find(&self, tuple: &[u32]) -> Option<u32> {
-        let matches = |&(head, id): &([u32; 2], u32)| {
-            head == head_of(tuple) && (tuple.len() <= 2 || self.tuple(id as usize).iter().eq(tuple))
-        };
-        self.slots.find(hash(&self.hasher, tuple), matches).map(|slot| slot.1)
+    pub(super) fn tuple(&self, id: u32) -> &[u32] {
+        &self.tuples[id as usize * self.arity..][..self.arity]
+    }
+
+    /// The first half of a look-up: most likely the number of `tuple`, and [`UNSEEN`] only if it has
+    /// none. With the halves in loops of their own, many look-ups wait for memory at once.
+    #[inline(always)]
+    pub(super) fn guess(&self, tuple: &[u32]) -> u32 {
+        *self.numbers.find(self.hash(tuple), |_| true).unwrap_or(&UNSEEN)
+    }
+
+    /// The number of `tuple`, given its [`guess`](Self::guess).
+    #[inline(always)]
+    pub(super) fn confirm(&self, guess: u32, tuple: &[u32]) -> Option<u32> {
+        match guess {
+            UNSEEN => None,
+            _ if self.holds(guess, tuple) => Some(guess),
+            _ => self.find(self.hash(tuple), tuple),
+        }
     }
 
     #[inline(always)]
     pub(super) fn insert(&mut self, tuple: &[u32]) {
-        if self.find(tuple).is_none() {
-            let Self { arity, tuples, slots, hasher } = self;
-            tuple.iter().for_each(|&value| tuples.push(value));
-            let rehash =
-                |slot: &(_, u32)| hash(hasher, &tuples[slot.1 as usize * *arity..][..*arity]);
-            slots.insert_unique(hash(hasher, tuple), (head_of(tuple), slots.len() as u32), rehash);
+        let hash = self.hash(tuple);
+        if self.find(hash, tuple).is_none() {
+            tuple.iter().for_each(|&value| self.tuples.push(value));
+            self.number_next(hash);
         }
     }
-}
 
-#[inline(always)]
-fn head_of(tuple: &[u32]) -> [u32; 2] {
-    [tuple[0], tuple.get(1).copied().unwrap_or(0)]
+    #[inline(always)]
+    fn number_next(&mut self, next: u64) {
+        let Self { arity, tuples, numbers, hasher } = self;
+        let rehash = |&id: &u32| hash(hasher, &tuples[id as usize * *arity..][..*arity]);
+        numbers.insert_unique(next, numbers.len() as u32, rehash);
+    }
+
+    #[inline(always)]
+    fn find(&self, hash: u64, tuple: &[u32]) -> Option<u32> {
+        self.numbers
+            .find(
+                hash,
+                #[inline(always)]
+                |&id| self.holds(id, tuple),
+            )
+            .copied()
+    }
+
+    #[inline(always)]
+    fn holds(&self, id: u32, tuple: &[u32]) -> bool {
+        let own = &self.tuples[id as usize * tuple.len()..][..tuple.len()];
+        own.iter().zip(tuple).all(|(own, value)| own == value)
+    }
+
+    #[inline(always)]
+    fn hash(&self, tuple: &[u32]) -> u64 {
+        hash(&self.hasher, tuple)
+    }
 }
 
 #[inline(always)]

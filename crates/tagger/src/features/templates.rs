@@ -11,7 +11,6 @@ use crate::{Corpus, Error, Format};
 /// The furthest that a template looks from its token.
 pub(super) const MAX_REACH: usize = 32;
 const MAX_TEMPLATES: usize = 10_000;
-const MAX_CELLS: usize = 16;
 
 /// A column with functions applied. It is worked out once for each distinct string.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,12 +19,36 @@ pub(super) struct View {
     pub(super) functions: Vec<Function>,
 }
 
+impl View {
+    /// Appends to `out` what the functions make of `word`.
+    #[inline]
+    pub(super) fn write(&self, word: &str, [held, spare]: &mut [String; 2], out: &mut String) {
+        let mut text = word;
+        for function in &self.functions {
+            text = match function.part_of(text) {
+                Some(part) => part,
+                None => {
+                    spare.clear();
+                    function.write(text, spare);
+                    std::mem::swap(held, spare);
+                    held
+                }
+            };
+        }
+        out.push_str(text);
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Template {
     /// Its text around the cells. As in CRF++, templates with the same text share their features.
     pub(super) pattern: usize,
     /// Each cell's row, counted from the token, and its view.
     pub(super) cells: Vec<(isize, usize)>,
+}
+
+impl Template {
+    pub(super) const MAX_CELLS: usize = 16;
 }
 
 /// Recipes for features, one a line, as CRF++ has them.
@@ -49,6 +72,8 @@ pub struct Templates {
     pub(super) patterns: Vec<Vec<String>>,
     pub(super) transitions: bool,
     spans: bool,
+    /// The furthest that any of them looks.
+    reach: usize,
 }
 
 impl Templates {
@@ -106,12 +131,7 @@ impl Templates {
     }
 
     pub(super) fn reach(&self) -> usize {
-        self.templates
-            .iter()
-            .flat_map(|template| &template.cells)
-            .map(|(row, _)| row.unsigned_abs())
-            .max()
-            .unwrap_or(0)
+        self.reach
     }
 
     /// These templates for a corpus of `columns`, with each `*` spelt out.
@@ -155,6 +175,8 @@ impl Templates {
                     Some((cell.row, View { column: cell.column?, functions: cell.functions }))
                 });
                 if let Some(views) = views.collect::<Option<Vec<_>>>() {
+                    let rows = views.iter().map(|(row, _)| row.unsigned_abs());
+                    self.reach = rows.fold(self.reach, usize::max);
                     let cells = views
                         .into_iter()
                         .map(|(row, view)| (row, index_in(&mut self.views, view)))
@@ -222,10 +244,11 @@ fn split(line: &str) -> Result<(Vec<String>, Vec<Cell<'_>>), String> {
             quoted(text)
         ));
     }
-    if cells.len() > MAX_CELLS {
+    if cells.len() > Template::MAX_CELLS {
         return Err(format!(
-            "the template has {} cells, above the limit of {MAX_CELLS}",
-            cells.len()
+            "the template has {} cells, above the limit of {}",
+            cells.len(),
+            Template::MAX_CELLS
         ));
     }
     Ok((pattern, cells))

@@ -3,18 +3,55 @@
 use std::borrow::Cow;
 
 use trellium_io::{Block, SvmlightLine, Vocabulary, quoted};
-use trellium_simd::{Simd, SimdBase, SimdMask, dispatch};
+use trellium_simd::find_bytes;
 
 use super::dialect::Dialect;
 use crate::{Corpus, Error};
 
-/// Adds a feature to the token being read. With `known` names, others are dropped at once.
-#[inline(always)]
-fn push(corpus: &mut Corpus, known: Option<&Vocabulary>, name: &str, value: f32) {
-    if let Some(id) =
-        known.map_or_else(|| Some(corpus.attributes.intern(name)), |known| known.id(name))
-    {
-        corpus.items.push(id, value);
+/// Gives the features of a block their numbers.
+struct Items<'a> {
+    /// A tagger's names. Others are dropped, and these are looked up many at a time.
+    known: Option<&'a Vocabulary>,
+    names: Vec<Cow<'a, str>>,
+    values: Vec<f32>,
+    /// Where each token's names end.
+    ends: Vec<usize>,
+}
+
+impl<'a> Items<'a> {
+    fn new(known: Option<&'a Vocabulary>) -> Self {
+        Self { known, names: Vec::new(), values: Vec::new(), ends: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, corpus: &mut Corpus, name: Cow<'a, str>, value: f32) {
+        if self.known.is_some() {
+            self.names.push(name);
+            self.values.push(value);
+        } else {
+            corpus.items.push(corpus.attributes.intern(&name), value);
+        }
+    }
+
+    fn end_token(&mut self, corpus: &mut Corpus) {
+        self.ends.push(self.names.len());
+        if self.known.is_none() || self.names.len() > 1000 {
+            self.flush(corpus);
+        }
+    }
+
+    fn flush(&mut self, corpus: &mut Corpus) {
+        let (mut ids, mut start) = (Vec::with_capacity(self.names.len()), 0);
+        if let Some(known) = self.known {
+            known.ids(self.names.iter().map(|name| &**name), |id| ids.push(id));
+        }
+        for end in self.ends.drain(..) {
+            let row = ids[start..end].iter().zip(&self.values[start..end]);
+            corpus.items.push_row(row.filter_map(|(&id, &value)| Some((id?, value))));
+            start = end;
+        }
+        self.names.clear();
+        self.values.clear();
     }
 }
 
@@ -26,11 +63,10 @@ impl Dialect {
         corpus: &mut Corpus,
     ) -> Result<(), Error> {
         let separator = if self.tabs || block.text.contains('\t') { b'\t' } else { b' ' };
-        let (text, mut marks) = (block.text.as_str(), Vec::new());
-        dispatch!(simd => find_marks(simd, text.as_bytes(), [separator, b'\n', b':', b'\\'], &mut marks));
+        let text = block.text.as_str();
         let (mut line, mut start, mut plain) = (block.first_line, 0, true);
-        let (mut label, mut has_features) = (None, false);
-        for end in marks {
+        let (mut label, mut has_features, mut items) = (None, false, Items::new(known));
+        for end in find_bytes(text.as_bytes(), [separator, b'\n', b':', b'\\']) {
             let mark = text.as_bytes()[end];
             if mark != separator && mark != b'\n' {
                 plain = false;
@@ -42,10 +78,10 @@ impl Dialect {
             } else if !plain {
                 let (name, value) =
                     attribute(field).map_err(|message| self.source.error_at(line, message))?;
-                push(corpus, known, &name, value);
+                items.push(corpus, name, value);
                 has_features = true;
             } else if !field.is_empty() {
-                push(corpus, known, field, 1.0);
+                items.push(corpus, field.into(), 1.0);
                 has_features = true;
             }
             (start, plain) = (end + 1, true);
@@ -58,11 +94,12 @@ impl Dialect {
                         let message = format!("found {}, {what}", quoted(text));
                         return Err(self.source.error_at(line, message).into());
                     }
-                    (label, _) => self.end_item(&unescape(label), line, corpus)?,
+                    (label, _) => self.end_item(&unescape(label), line, &mut items, corpus)?,
                 }
                 line += 1;
             }
         }
+        items.flush(corpus);
         Ok(())
     }
 
@@ -72,12 +109,12 @@ impl Dialect {
         known: Option<&Vocabulary>,
         corpus: &mut Corpus,
     ) -> Result<(), Error> {
-        let mut sentence = None;
+        let (mut sentence, mut items) = (None, Items::new(known));
         for (number, line) in block.lines() {
             let (fault, mut fits) =
                 (|message: String| self.source.error_at(number, message), Ok(()));
             let parsed = SvmlightLine::parse(line, |name, value| match single(name, value) {
-                Ok(value) => push(corpus, known, name, value),
+                Ok(value) => items.push(corpus, name.into(), value),
                 Err(message) => fits = Err(message),
             });
             let Some(parsed) = fits.and(parsed).map_err(fault)? else { continue };
@@ -90,17 +127,24 @@ impl Dialect {
             if sentence.replace(group) != Some(group) {
                 corpus.end_sentence();
             }
-            self.end_item(parsed.label.unwrap_or_default(), number, corpus)?;
+            self.end_item(parsed.label.unwrap_or_default(), number, &mut items, corpus)?;
         }
+        items.flush(corpus);
         Ok(())
     }
 
-    fn end_item(&self, label: &str, line: usize, corpus: &mut Corpus) -> Result<(), Error> {
+    fn end_item(
+        &self,
+        label: &str,
+        line: usize,
+        items: &mut Items,
+        corpus: &mut Corpus,
+    ) -> Result<(), Error> {
         if self.strict && label.is_empty() {
             return Err(self.source.error_at(line, "the line does not start with a label").into());
         }
         corpus.labels.push(label);
-        corpus.items.end_row();
+        items.end_token(corpus);
         corpus.lines.push(line);
         Ok(())
     }
@@ -117,28 +161,6 @@ pub(super) fn last_sentence_start(block: &Block) -> usize {
         start -= line.len();
     }
     start
-}
-
-/// The offsets of the `wanted` bytes. They are too dense for a search that restarts at each.
-#[inline(always)]
-fn find_marks<S: Simd>(simd: S, bytes: &[u8], wanted: [u8; 4], marks: &mut Vec<usize>) {
-    let chunks = bytes.chunks_exact(S::u8s::LEN);
-    let rest = bytes.len() - chunks.remainder().len();
-    marks.reserve(bytes.len() / 6);
-    for (index, chunk) in chunks.enumerate() {
-        let chunk = S::u8s::from_slice(simd, chunk);
-        let found = chunk.simd_eq(wanted[0])
-            | chunk.simd_eq(wanted[1])
-            | chunk.simd_eq(wanted[2])
-            | chunk.simd_eq(wanted[3]);
-        let mut bits = found.to_bitmask();
-        marks.extend((0..bits.count_ones()).map(|_| {
-            let at = index * S::u8s::LEN + bits.trailing_zeros() as usize;
-            bits &= bits - 1;
-            at
-        }));
-    }
-    marks.extend((rest..bytes.len()).filter(|&at| wanted.contains(&bytes[at])));
 }
 
 /// A feature's name and value. Only a number after the last unescaped colon is a value.

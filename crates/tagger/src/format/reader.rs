@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use rayon::prelude::*;
-use trellium_io::{Block, Encoding, Text, extension};
+use trellium_io::{Block, Encoding, Text, extension, map_in_order};
 
 use super::dialect::Dialect;
 use super::{Format, LabelColumn, Tagged, assignment, items, quotes};
@@ -11,7 +10,7 @@ use crate::corpus::Column;
 use crate::{Corpus, Decoding, Error, Evaluation, Tagger};
 
 /// Up to this length of n-best list, a whole block of sentences is tagged at once.
-const SHORT_LIST: usize = 8;
+const SHORT_LIST: usize = 16;
 /// The labels that one thread predicts at once in longer lists.
 const PIECE_LABELS: usize = 1 << 19;
 
@@ -122,7 +121,7 @@ impl Reader<'_> {
         extension: &str,
         strict: bool,
         work: impl Fn(Corpus, &Dialect, Block) -> Result<T, Error> + Sync,
-        mut consume: impl FnMut(T) -> Result<(), E>,
+        mut consume: impl FnMut(T) -> Result<(), E> + Send,
     ) -> Result<(), E> {
         let source = text.source().clone();
         let empty =
@@ -189,13 +188,10 @@ impl Tagger {
         paths: &[impl AsRef<Path>],
         decoding: Decoding,
         render: impl Fn(Tagged<'_>) -> T + Sync,
-        mut write: impl FnMut(T) -> Result<(), E>,
+        mut write: impl FnMut(T) -> Result<(), E> + Send,
     ) -> Result<(), E> {
         let (reader, n) = (self.reader(reader), decoding.n_best.unwrap_or(1));
         let tag = |corpus: Corpus, dialect: &Dialect, block: Block| {
-            if n > 1 {
-                corpus.check_n_best(n)?;
-            }
             let predictions = self.worker().predict(&corpus, decoding)?;
             Ok(render(Tagged {
                 tagger: self,
@@ -216,12 +212,8 @@ impl Tagger {
                 Ok((dialect.clone(), corpus.pieces(&block, PIECE_LABELS / n)))
             };
             reader.blocks(text, &extension(&path), false, cut, |(dialect, pieces)| {
-                for pieces in pieces.chunks(2 * rayon::current_num_threads()) {
-                    let tag = |piece| tag(reader.parse(&dialect, piece)?, &dialect, piece.clone());
-                    let results: Vec<_> = pieces.par_iter().map(tag).collect();
-                    results.into_iter().try_for_each(|result| write(result?))?;
-                }
-                Ok::<_, E>(())
+                let tag = |piece| tag(reader.parse(&dialect, &piece)?, &dialect, piece);
+                map_in_order(pieces.into_iter(), tag, |result| write(result?))
             })?;
         }
         Ok(())

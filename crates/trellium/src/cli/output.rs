@@ -4,8 +4,8 @@ use std::io::{self, BufWriter, Stdout, Write};
 use std::ops::Range;
 
 use anyhow::Result;
-use rayon::prelude::*;
 use serde::Serialize;
+use trellium::io::map_in_order;
 
 pub(super) type Output = BufWriter<Stdout>;
 
@@ -24,27 +24,21 @@ pub(super) fn write_json(out: &mut impl Write, value: &impl Serialize) -> Result
 
 /// Writes `count` items in order, while all threads `format` runs of them.
 pub(super) fn write_in_parallel(
-    out: &mut impl Write,
+    out: &mut (impl Write + Send),
     count: usize,
     format: impl Fn(Range<usize>, &mut Vec<u8>) -> Result<()> + Sync,
 ) -> Result<()> {
     const RUN: usize = 512;
-    let run = |&first: &usize| {
+    let run = |first: usize| {
         let mut bytes = Vec::new();
         format(first..count.min(first + RUN), &mut bytes).map(|()| bytes)
     };
-    let firsts: Vec<usize> = (0..count).step_by(RUN).collect();
-    for firsts in firsts.chunks(16 * rayon::current_num_threads()) {
-        for bytes in firsts.par_iter().map(run).collect::<Vec<_>>() {
-            out.write_all(&bytes?)?;
-        }
-    }
-    Ok(())
+    map_in_order((0..count).step_by(RUN), run, |bytes| Ok(out.write_all(&bytes?)?))
 }
 
 /// Writes a JSON array of `count` items, one to a line.
 pub(super) fn write_json_array<T: Serialize>(
-    out: &mut impl Write,
+    out: &mut (impl Write + Send),
     count: usize,
     item: impl Fn(usize) -> Result<T> + Sync,
 ) -> Result<()> {

@@ -33,11 +33,11 @@ struct Prediction<'a> {
     probabilities: Option<ByLabel<'a>>,
 }
 
-struct ByLabel<'a>(&'a Vocabulary, Vec<f64>);
+struct ByLabel<'a>(&'a Vocabulary, &'a [f64]);
 
 impl Serialize for ByLabel<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().zip(&self.1))
+        serializer.collect_map(self.0.iter().zip(self.1))
     }
 }
 
@@ -47,7 +47,7 @@ impl Prediction<'_> {
             .into_iter()
             .flatten()
             .try_for_each(|cell| csv.text(cell))?;
-        let each = self.probabilities.iter().flat_map(|all| &all.1).copied();
+        let each = self.probabilities.iter().flat_map(|all| all.1).copied();
         let numbers = self.rank.map(|rank| rank as f64).into_iter().chain([self.probability]);
         numbers.chain(each).try_for_each(|number| csv.number(number))?;
         csv.end_row()
@@ -108,32 +108,29 @@ fn write_rows(
     json_items: Option<usize>,
 ) -> Result<()> {
     let labels = classifier.labels();
-    // Candidates are normalised together. Classes are scored row by row, as there may be thousands.
+    // Candidates are normalised together. Classes are scored run by run, as there may be thousands.
     let probabilities =
         if labels.is_empty() { classifier.probabilities(cases)? } else { Vec::new() };
     let ranks = if labels.is_empty() { ranks(&probabilities, cases.lists()?) } else { Vec::new() };
-    let prediction = |row: usize| -> Result<Prediction> {
-        let id = has_ids.then(|| cases.id(row));
-        if let Some(&rank) = ranks.get(row) {
-            let (list, rank, probability) =
-                (Some(cases.group(row)), Some(rank), probabilities[row]);
-            return Ok(Prediction { id, list, rank, probability, ..Prediction::default() });
-        }
-        let all = classifier.model().probabilities(&cases.features_of(row..row + 1))?;
-        let best = (0..all.len()).fold(0, |best, at| if all[at] > all[best] { at } else { best });
-        let (label, probability) = (Some(&labels[best as u32]), all[best]);
-        let probabilities = Some(ByLabel(labels, all));
-        Ok(Prediction { id, label, probability, probabilities, ..Prediction::default() })
-    };
-    output::write_in_parallel(out, cases.len(), |mut rows, bytes| {
+    output::write_in_parallel(out, cases.len(), |rows, bytes| {
+        let by_class = classifier.model().probabilities(&cases.features_of(rows.clone()))?;
+        let mut predictions = rows.zip(by_class.chunks(labels.len().max(1))).map(|(row, all)| {
+            let plain = Prediction { id: has_ids.then(|| cases.id(row)), ..Prediction::default() };
+            if let Some(&rank) = ranks.get(row) {
+                let (list, probability) = (Some(cases.group(row)), probabilities[row]);
+                return (row, Prediction { list, rank: Some(rank), probability, ..plain });
+            }
+            let best =
+                (0..all.len()).fold(0, |best, at| if all[at] > all[best] { at } else { best });
+            let (label, probabilities) = (Some(&labels[best as u32]), Some(ByLabel(labels, all)));
+            (row, Prediction { label, probability: all[best], probabilities, ..plain })
+        });
         if let Some(before) = json_items {
-            return rows
-                .try_for_each(|row| JsonArray::after(before + row).push(bytes, &prediction(row)?));
+            return predictions
+                .try_for_each(|(row, own)| JsonArray::after(before + row).push(bytes, &own));
         }
         let mut csv = CsvWriter::new(bytes);
-        for row in rows {
-            prediction(row)?.write(&mut csv)?;
-        }
+        predictions.try_for_each(|(_, prediction)| prediction.write(&mut csv))?;
         Ok(csv.flush()?)
     })
 }

@@ -70,7 +70,7 @@ pub(super) fn pairs(pairs: &[Association], context: &Context) -> Result<()> {
 
 /// There may be millions of lines, so they are formatted in parallel and never held.
 fn write_table<'a>(
-    out: &mut impl Write,
+    out: &mut (impl Write + Send),
     count: usize,
     line: impl Fn(usize) -> Line<'a> + Sync,
 ) -> Result<()> {

@@ -1,0 +1,160 @@
+//! The features in the form that is trained on: sparse rows, or a plain matrix if that is smaller.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use trellium_simd::{
+    Real, Simd, SimdFloat, axpy, dispatch, lanes, load_or, prefetch, splat, store_clipped,
+};
+
+use crate::{Features, Layout, Transpose};
+
+pub(super) enum Design<F> {
+    Sparse(Features<F>),
+    /// Rows × `width` values.
+    Dense {
+        values: Vec<F>,
+        width: usize,
+    },
+}
+
+impl<F: Real> Design<F> {
+    pub(super) fn sparse(&self) -> Option<&Features<F>> {
+        match self {
+            Self::Sparse(features) => Some(features),
+            Self::Dense { .. } => None,
+        }
+    }
+
+    /// Gives `visit` each feature of a row, and its value.
+    #[inline(always)]
+    pub(super) fn visit_row(&self, row: usize, mut visit: impl FnMut(usize, F)) {
+        match self {
+            Self::Sparse(rows) => rows.row(row).iter().for_each(|(id, x)| visit(id as usize, x)),
+            Self::Dense { values, width } => {
+                values[row * width..][..*width].iter().enumerate().for_each(|(id, &x)| visit(id, x))
+            }
+        }
+    }
+
+    /// As [`Layout::score`].
+    pub(super) fn score(&self, layout: &Layout, weights: &[F], rows: Range<usize>, out: &mut [F]) {
+        match self {
+            Self::Sparse(features) => layout.score(weights, features, rows, out),
+            Self::Dense { values, width } => {
+                let left = Strided {
+                    values: &values[rows.start * width..],
+                    down: *width,
+                    across: 1,
+                    ahead: 16 * width,
+                };
+                left.multiply(*width, false, weights, layout.labels(), out);
+            }
+        }
+    }
+}
+
+/// A [`Design`] arranged for computing gradients.
+pub(super) enum Transposed<'a, F> {
+    Sparse(Transpose<'a, F>),
+    Dense { values: &'a [F], width: usize },
+}
+
+impl<'a, F: Real> Transposed<'a, F> {
+    pub(super) fn new(design: &'a Design<F>, layout: &'a Layout) -> Self {
+        match design {
+            Design::Sparse(features) => Self::Sparse(Transpose::new(features, layout)),
+            Design::Dense { values, width } => Self::Dense { values, width: *width },
+        }
+    }
+
+    /// As [`Transpose::multiply`], or with `square` as [`Transpose::multiply_squares`].
+    pub(super) fn multiply(&mut self, square: bool, residuals: &[F], out: &mut [F]) {
+        /// Rows are added up in blocks that stay in cache, and in at most this many parts.
+        const PARTS: usize = 64;
+        const BLOCK: usize = 256;
+        let (values, width) = match self {
+            Self::Sparse(rows) if square => return rows.multiply_squares(residuals, out),
+            Self::Sparse(rows) => return rows.multiply(residuals, out),
+            Self::Dense { values, width } => (*values, *width),
+        };
+        let (size, classes) = (out.len(), out.len() / width);
+        let share = (values.len() / width / PARTS).max(2 * BLOCK).max(4 * classes);
+        let part = |(values, residuals): (&[F], &[F])| {
+            let (mut sum, mut block) = (vec![F::ZERO; size], vec![F::ZERO; size]);
+            for (values, right) in
+                values.chunks(BLOCK * width).zip(residuals.chunks(BLOCK * classes))
+            {
+                let left = Strided { values, down: 1, across: width, ahead: values.len() };
+                left.multiply(values.len() / width, square, right, classes, &mut block);
+                axpy(F::ONE, &block, &mut sum);
+            }
+            sum
+        };
+        let parts = values.par_chunks(share * width).zip(residuals.par_chunks(share * classes));
+        out.fill(F::ZERO);
+        parts.map(part).collect::<Vec<_>>().iter().for_each(|part| axpy(F::ONE, part, out));
+    }
+}
+
+/// A matrix whose entry (i, j) is `values[i * down + j * across]`.
+struct Strided<'a, F> {
+    values: &'a [F],
+    down: usize,
+    across: usize,
+    /// How far ahead the values are fetched.
+    ahead: usize,
+}
+
+impl<F: Real> Strided<'_, F> {
+    /// Fills `out`, whose rows have `columns`, with this matrix × the first `inner` rows of `right`.
+    /// General matrix products spend more on packing so thin a product than this takes in all.
+    fn multiply(&self, inner: usize, square: bool, right: &[F], columns: usize, out: &mut [F]) {
+        let rows = out.len() / columns;
+        dispatch!(for columns * size_of::<F>(), simd => {
+            // A row's last vector runs into the next row, so it is written first.
+            for column in (0..columns).step_by(lanes::<F, _>(simd)).rev() {
+                let (mut row, right, out) = (0, &right[column..], &mut out[column..]);
+                while row < rows {
+                    row += match (rows - row, square) {
+                        (8.., false) => self.tile::<8, false, _>(simd, row, inner, right, columns, out),
+                        (_, false) => self.tile::<1, false, _>(simd, row, inner, right, columns, out),
+                        (_, true) => self.tile::<1, true, _>(simd, row, inner, right, columns, out),
+                    };
+                }
+            }
+        });
+    }
+
+    /// One vector of each of `ROWS` rows of the product, from `first` on.
+    #[inline(always)]
+    fn tile<const ROWS: usize, const SQUARE: bool, S: Simd>(
+        &self,
+        simd: S,
+        first: usize,
+        inner: usize,
+        right: &[F],
+        columns: usize,
+        out: &mut [F],
+    ) -> usize {
+        let length = (inner - 1) * self.across + 1;
+        let rows: [_; ROWS] =
+            std::array::from_fn(|row| &self.values[(first + row) * self.down..][..length]);
+        let mut sums = [splat(simd, F::ZERO); ROWS];
+        // Whichever way the entries are read, as many are fetched in order from further on.
+        let (mut at, mut start, mut ahead) = (0, 0, self.ahead + first * inner);
+        while at < length {
+            prefetch(self.values, ahead);
+            ahead += ROWS;
+            let right = load_or(simd, right, start, F::ZERO);
+            for (sum, row) in sums.iter_mut().zip(rows) {
+                *sum = right.mul_add(if SQUARE { row[at] * row[at] } else { row[at] }, *sum);
+            }
+            (at, start) = (at + self.across, start + columns);
+        }
+        for (row, &sum) in sums.iter().enumerate() {
+            store_clipped(sum, out, (first + row) * columns);
+        }
+        ROWS
+    }
+}
