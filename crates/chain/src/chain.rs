@@ -159,19 +159,19 @@ impl<F: Score> Chain<F> {
         Filter::new(self.widen())
     }
 
+    /// The sum runs from the end, as a back-trace does.
     #[inline]
     pub(crate) fn total(&self, scores: &[F], labels: &[u32]) -> f64 {
-        let (Some(&first), Some(&last)) = (labels.first(), labels.last()) else { return 0.0 };
+        let Some((&last, rest)) = labels.split_last() else { return 0.0 };
         let Matrix { values, stride, .. } = &self.directions[FORWARD].next;
-        let (transitions, mut previous) = (&values[..], first as usize);
-        let mut total = self.start()[previous].widen() + scores[previous].widen();
-        for (position, &label) in labels.iter().enumerate().skip(1) {
-            let label = label as usize;
-            total += transitions[previous * stride + label].widen()
-                + scores[position * self.labels + label].widen();
-            previous = label;
+        let (transitions, mut label) = (&values[..], last as usize);
+        let mut total = self.end()[label].widen();
+        for (position, &before) in rest.iter().enumerate().rev() {
+            total += transitions[before as usize * stride + label].widen()
+                + scores[(position + 1) * self.labels + label].widen();
+            label = before as usize;
         }
-        total + self.end()[last as usize].widen()
+        total + (self.start()[label].widen() + scores[label].widen())
     }
 
     /// The number of positions in `scores`.

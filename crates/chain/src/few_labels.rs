@@ -6,7 +6,7 @@
 use std::array::from_fn;
 
 use trellium_simd::{
-    Simd, SimdBase, SimdFloat, SimdMask, dispatch, f64x2, prefetch, reciprocal_power_of_two,
+    Simd, SimdBase, SimdFloat, Vector, dispatch, f64x2, prefetch, reciprocal_power_of_two, splat,
 };
 
 use crate::chain::{BACKWARD, FORWARD};
@@ -43,17 +43,12 @@ fn greatest<T: Copy + PartialOrd, const K: usize>(row: [T; K]) -> T {
     row[1..].iter().fold(row[0], |top, &value| if value > top { value } else { top })
 }
 
-/// The greatest of `row` + `steps` and its lowest index, with no branch to mispredict. Each number
-/// fills a vector: packed side by side, they would wait for a shuffle at every position.
+/// The lowest index of the greatest of `row` + `steps`, with no branch.
 #[inline(always)]
-fn best_step<S: Simd, const K: usize>(row: &[f64x2<S>; K], steps: &[f64; K]) -> (f64x2<S>, u32) {
-    let (mut top, mut index) = (row[0] + steps[0], 0);
-    for label in 1..K {
-        let score = row[label] + steps[label];
-        let is_better = score.simd_gt(top).to_bitmask() as u32 & 1;
-        (top, index) = (top.max(score), index.max(is_better * label as u32));
-    }
-    (top, index)
+fn arg_max<F: Score, const K: usize>(row: &[F; K], steps: &[F; K]) -> u32 {
+    let sums: [F; K] = from_fn(|label| row[label] + steps[label]);
+    let top = greatest(sums);
+    (0..K - 1).rev().fold(0, |later, label| (later + 1) * u32::from(sums[label] < top))
 }
 
 /// Writes each score less the peak of its row, and returns the sum of the peaks, unless a score is
@@ -81,56 +76,91 @@ pub(crate) fn centre<F: Score, const K: usize>(scores: &[F], out: &mut [F]) -> O
     })
 }
 
-/// Viterbi. `path` first holds each position's back-pointers, two bits a label.
+/// Viterbi. Returns the path's score.
 pub(crate) fn viterbi<F: Score, const K: usize>(
     chain: &Chain<F>,
     scores: &[F],
     best: &mut [F],
     path: &mut [u32],
+) -> Option<f64> {
+    let best = best.as_chunks_mut::<K>().0;
+    dispatch!(for 32, simd => {
+        // State that is declared outside `dispatch!` would live in memory.
+        let into: [[F; K]; K] = from_fn(|to| from_fn(|from| chain.transition(from, to)));
+        best_scores(simd, chain.start(), &into, scores.as_chunks().0, best)?;
+        // The path first holds the way back from each label of the next position, in two bits.
+        for (pointers, row) in path.iter_mut().zip(&*best) {
+            *pointers = (0..K).fold(0, |pointers, to| pointers | arg_max(row, &into[to]) << (2 * to));
+        }
+        let (last, rest) = path.split_last_mut()?;
+        *last = arg_max(best.last()?, &from_fn(|label| chain.end()[label]));
+        let mut label = *last as usize % K;
+        let mut total = chain.end()[label].widen();
+        let (first, later) = scores.as_chunks::<K>().0.split_first()?;
+        for (pointers, scores) in rest.iter_mut().zip(later).rev() {
+            let before = (*pointers as usize >> (2 * label) & 3).min(K - 1);
+            total += into[label][before].widen() + scores[label].widen();
+            (*pointers, label) = (before as u32, before);
+        }
+        Some(total + (chain.start()[label].widen() + first[label].widen()))
+    })
+}
+
+/// The forward pass of Viterbi. Each number fills a vector of its own: packed side by side, they
+/// would wait for a shuffle at every position.
+#[inline(always)]
+fn best_scores<F: Score, S: Simd, const K: usize>(
+    simd: S,
+    start: &[F],
+    into: &[[F; K]; K],
+    scores: &[[F; K]],
+    best: &mut [[F; K]],
 ) -> Option<()> {
     /// The steps between two subtractions of the leading score, which would lengthen each of them.
     const STEPS: usize = 8;
-    centre::<F, K>(scores, best)?;
-    let (into, best) =
-        (square::<F, K>(&chain.directions[BACKWARD].next), best.as_chunks_mut::<K>().0);
-    // State that is declared outside `dispatch!` would live in memory.
-    let label = dispatch!(for 32, simd => {
-        let (into, mut row) = (into, [f64x2::splat(simd, 0.0); K]);
-        let mut incoming = row;
-        for (incoming, start) in incoming.iter_mut().zip(chain.start()) {
-            *incoming += start.widen();
-        }
-        for (best, pointers) in best.chunks_mut(STEPS).zip(path.chunks_mut(STEPS)) {
-            for (best, pointers) in best.iter_mut().zip(pointers) {
-                for label in 0..K {
-                    row[label] = incoming[label] + best[label].widen();
-                    best[label] = F::of(row[label][0]);
-                }
-                *pointers = 0;
-                for to in 0..K {
-                    let from;
-                    (incoming[to], from) = best_step(&row, &into[to]);
-                    *pointers |= from << (2 * to + 1);
+    let zero = splat(simd, F::ZERO);
+    let (mut incoming, mut row, mut faults) = ([zero; K], [zero; K], zero);
+    for label in 0..K {
+        incoming[label] = splat(simd, start[label]);
+    }
+    for (scores, best) in scores.chunks(STEPS).zip(best.chunks_mut(STEPS)) {
+        for (scores, best) in scores.iter().zip(best) {
+            prefetch(scores, 1024 / size_of::<F>());
+            for label in 0..K {
+                row[label] = splat(simd, scores[label]);
+            }
+            let peak = highest::<F, S, K>(&row);
+            // A score of NaN or +∞, or a row of −∞, leaves a NaN in this sum.
+            let mut sum = row[0] - peak;
+            for label in 0..K {
+                sum = if label > 0 { sum + (row[label] - peak) } else { sum };
+                row[label] = incoming[label] + (row[label] - peak);
+                best[label] = row[label][0];
+            }
+            faults += sum;
+            for to in 0..K {
+                incoming[to] = row[0] + into[to][0];
+                for from in 1..K {
+                    incoming[to] = incoming[to].max(row[from] + into[to][from]);
                 }
             }
-            let lead = best_step(&row, &[-0.0; K]).0;
-            lead[0].is_finite().then_some(())?;
-            for incoming in &mut incoming {
-                *incoming -= lead;
-            }
         }
-        Some(best_step(&row, &wide(chain.end())).1)
-    })?;
-    let (last, rest) = path.split_last_mut()?;
-    *last = label;
-    dispatch!(for 32, _simd => {
-        let mut twice = 2 * label;
-        for pointers in rest.iter_mut().rev() {
-            twice = *pointers >> twice & 6;
-            *pointers = twice / 2;
+        let lead = highest::<F, S, K>(&row);
+        (lead[0].widen().is_finite() && !faults[0].widen().is_nan()).then_some(())?;
+        for incoming in &mut incoming {
+            *incoming -= lead;
         }
-    });
+    }
     Some(())
+}
+
+#[inline(always)]
+fn highest<F: Score, S: Simd, const K: usize>(row: &[Vector<F, S>; K]) -> Vector<F, S> {
+    let mut top = row[0];
+    for &value in &row[1..] {
+        top = top.max(value);
+    }
+    top
 }
 
 /// As [`crate::scaled::sweep`], with a lane for each direction.

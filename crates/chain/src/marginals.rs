@@ -39,7 +39,7 @@ pub(crate) fn forward_backward<F: Score>(worker: &mut Worker<F>, scores: &[F]) -
         return Some(0.0);
     }
     let in_pieces =
-        (length > 2 * pieces::PIECE).then(|| pieces::forward_backward(chain, scores, lattice));
+        pieces::is_long(length).then(|| pieces::forward_backward(chain, scores, lattice));
     let log_mass = in_pieces.flatten().or_else(|| {
         lattice.marginals.reuse(scores.len());
         let peaks = exponentiate(chain, scores, lattice.emissions.reuse(scores.len()))?;

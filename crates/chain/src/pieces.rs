@@ -16,6 +16,11 @@ pub(crate) const PIECE: usize = 4096;
 /// The positions on each side in which it must forget.
 const MARGIN: usize = 192;
 
+/// Whether a sequence of this length is tried in pieces.
+pub(crate) fn is_long(length: usize) -> bool {
+    length > 2 * PIECE
+}
+
 struct Piece<F> {
     /// Its share of log Z, less the chain's offset.
     log_mass: f64,

@@ -4,6 +4,8 @@ use rand::{Rng, RngExt};
 use trellium_simd::softmax;
 
 use crate::chain::BACKWARD;
+use crate::marginals::Lattice;
+use crate::pieces::is_long;
 use crate::{Error, Path, Score, Worker};
 
 impl<F: Score> Worker<F> {
@@ -14,35 +16,70 @@ impl<F: Score> Worker<F> {
         count: usize,
         rng: &mut impl Rng,
     ) -> Result<Vec<Path>, Error> {
-        let paths: Vec<Vec<u32>> = self.in_log_space(scores, |space| {
-            space.forward(scores)?;
-            let (chain, mut weights) = (&space.chain, Vec::new());
-            let draw = |_| {
-                let mut onward = chain.end();
-                let mut labels = vec![0; scores.len() / chain.labels()];
-                for (label, belief) in
-                    labels.iter_mut().zip(space.beliefs.chunks(chain.labels())).rev()
+        let (labels, length) = (self.chain.labels(), self.chain.length(scores)?);
+        self.lattice.transitions.reuse(0);
+        // The scaled messages serve where they can be trusted, and are kept whole.
+        let scaled = (!is_long(length)).then(|| (F::kernels().forward_backward)(self, scores));
+        let quick = scaled.flatten().and_then(|_| {
+            let Lattice { forward, emissions, .. } = &self.lattice;
+            let into = &self.chain.scaled()[BACKWARD].matrices;
+            draw(length, labels, count, rng, |position, next, weights: &mut [F]| {
+                let onward = next.map_or(into.first.row(0), |next| into.next.row(next));
+                let past = forward[position * labels..].iter().zip(&emissions[position * labels..]);
+                for ((weight, &step), (&message, &own)) in weights.iter_mut().zip(onward).zip(past)
                 {
-                    weights.clear();
-                    weights.extend(belief.iter().zip(onward).map(|(belief, step)| belief + step));
-                    softmax(&mut weights);
-                    *label = pick(&weights, rng.random())? as u32;
-                    onward = chain.directions[BACKWARD].next.row(*label as usize);
+                    *weight = message * own * step;
                 }
-                Some(labels)
-            };
-            (0..count).map(draw).collect()
-        })?;
+            })
+        });
+        let paths = match quick {
+            Some(paths) => paths,
+            None => self.in_log_space(scores, |space| {
+                space.forward(scores)?;
+                let into = &space.chain.directions[BACKWARD];
+                draw(length, labels, count, rng, |position, next, weights: &mut [f64]| {
+                    let onward = next.map_or(into.first.row(0), |next| into.next.row(next));
+                    let terms = onward.iter().zip(&space.beliefs[position * labels..]);
+                    weights.iter_mut().zip(terms).for_each(|(weight, (a, b))| *weight = a + b);
+                    softmax(weights);
+                })
+            })?,
+        };
         let scored = |labels: Vec<u32>| Path { score: self.chain.total(scores, &labels), labels };
         Ok(paths.into_iter().map(scored).collect())
     }
 }
 
-/// The outcome at `quantile` in [0, 1). Rounding never selects one of probability 0.
-fn pick(probabilities: &[f64], mut quantile: f64) -> Option<usize> {
-    let reached = probabilities.iter().position(|probability| {
-        quantile -= probability;
-        quantile < 0.0
+/// `count` paths, each from its end. `weigh` writes how likely each label is at a position, up to
+/// a factor, given the label after it.
+fn draw<F: Score>(
+    length: usize,
+    labels: usize,
+    count: usize,
+    rng: &mut impl Rng,
+    weigh: impl Fn(usize, Option<usize>, &mut [F]),
+) -> Option<Vec<Vec<u32>>> {
+    let (mut weights, mut paths) = (vec![F::ZERO; labels], vec![vec![0; length]; count]);
+    for position in (0..length).rev() {
+        // Paths that agree on the next label share their weights, and most do.
+        let (mut weighed, mut total) = (None, 0.0);
+        for path in &mut paths {
+            let next = path.get(position + 1).map(|&label| label as usize);
+            if weighed.replace(next) != Some(next) {
+                weigh(position, next, &mut weights);
+                total = weights.iter().map(|weight| weight.widen()).sum();
+            }
+            path[position] = pick(&weights, total * rng.random::<f64>())? as u32;
+        }
+    }
+    Some(paths)
+}
+
+/// The outcome at which the running sum passes `level`. Rounding never selects one of weight 0.
+fn pick<F: Score>(weights: &[F], mut level: f64) -> Option<usize> {
+    let reached = weights.iter().position(|weight| {
+        level -= weight.widen();
+        level < 0.0
     });
-    reached.or_else(|| probabilities.iter().rposition(|&probability| probability > 0.0))
+    reached.or_else(|| weights.iter().rposition(|&weight| weight > F::ZERO))
 }

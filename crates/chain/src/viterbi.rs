@@ -32,24 +32,24 @@ pub(crate) struct Trellis<F> {
 /// Fills `worker.path`, whose length is set. `None` means that something was not finite.
 pub(crate) fn decode<F: Score>(worker: &mut Worker<F>, scores: &[F]) -> Option<()> {
     let Worker { chain, trellis, path, .. } = worker;
-    if !scores.is_empty() {
-        best_path(chain, scores, trellis, &mut path.labels)?;
-    }
-    path.score = chain.total(scores, &path.labels);
+    path.score =
+        if scores.is_empty() { 0.0 } else { best_path(chain, scores, trellis, &mut path.labels)? };
     path.score.is_finite().then_some(())
 }
 
+/// Returns the path's score.
 fn best_path<F: Score>(
     chain: &Chain<F>,
     scores: &[F],
     trellis: &mut Trellis<F>,
     path: &mut [u32],
-) -> Option<()> {
+) -> Option<f64> {
     return_if_few!(chain.labels(), K => few_labels::viterbi::<F, K>(chain, scores, trellis.best.reuse(scores.len()), path));
     dispatch!(for chain.labels() * size_of::<F>(), simd => with_vectors!(simd, F, chain.labels(), vectors => {
         forward(simd, chain, scores, vectors, trellis)?;
         back_trace(simd, chain, scores, vectors, trellis, path)
-    }))
+    }))?;
+    Some(chain.total(scores, path))
 }
 
 #[inline(always)]

@@ -15,6 +15,7 @@
 //!
 //! Training minimises Σ −log P(y | x) + (`l2`/2)·‖w‖² + `l1`·‖w‖₁ over all sequences, on rayon.
 
+mod coupling;
 mod crf;
 mod likelihood;
 

@@ -6,8 +6,14 @@ use rayon::prelude::*;
 use trellium_chain::{Chain, Worker};
 use trellium_linear_chain::Parameters;
 use trellium_loglinear::Transpose;
-use trellium_optim::Loss;
+use trellium_optim::{Block, Loss};
 use trellium_simd::axpy;
+
+use crate::coupling::Sample;
+
+/// The iterations at which the Hessian is measured. Before the first, the model is too poor for it
+/// to tell about the minimum.
+const MEASUREMENTS: [usize; 5] = [12, 24, 72, 216, 648];
 
 /// Consecutive sequences for one thread. The data alone decides them.
 #[derive(Debug)]
@@ -49,7 +55,8 @@ impl<'a> Likelihood<'a> {
             }
         }
         let transpose = Transpose::new(examples.features(), parameters.layout());
-        Self { parameters, transpose, tasks, residuals: vec![0.0; total * examples.labels()] }
+        let residuals = vec![0.0; total * examples.labels()];
+        Self { parameters, transpose, tasks, residuals }
     }
 }
 
@@ -129,8 +136,26 @@ impl Loss<f32> for Likelihood<'_> {
         losses.iter().sum()
     }
 
+    fn block(
+        &mut self,
+        iteration: usize,
+        weights: &[f32],
+        diagonal: &mut [f32],
+    ) -> Option<Block<f32>> {
+        MEASUREMENTS.contains(&iteration).then_some(())?;
+        let sample = Sample::draw(self.parameters, weights)?;
+        // The residual is p or p − 1. The floor keeps steps finite where every label is certain.
+        let variance = |residual: f32| residual.abs() * (1.0 - residual.abs()).max(0.0) + 1e-6;
+        self.residuals
+            .par_chunks_mut(1 << 16)
+            .for_each(|run| run.iter_mut().for_each(|r| *r = variance(*r)));
+        self.transpose
+            .multiply_squares(&self.residuals, &mut diagonal[..self.parameters.layout().size()]);
+        Some(sample.stiffest_block(diagonal))
+    }
+
     /// A feature's mean square, which undoes its scale, times the root of its count. Features overlap
-    /// so much that the Hessian's true diagonal, which grows as the count, costs more iterations.
+    /// so much that the Hessian's true diagonal alone, which grows as the count, costs more iterations.
     fn curvature(&mut self, iteration: usize, _: &[f32], diagonal: &mut [f32]) -> bool {
         if iteration > 0 {
             return false;

@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use nalgebra::DMatrix;
 
+use rayon::prelude::*;
+use trellium_simd::dispatch;
+
 use crate::error::check_length;
 use crate::shape::check_count;
 use crate::{Error, MAX_DIMENSIONS, MAX_MAGNITUDE};
@@ -171,7 +174,7 @@ impl Batch<'_> {
 /// Checks that `values` are whole frames of usable numbers, and counts those that are missing.
 pub(crate) fn count_missing(values: &[f64], dimensions: usize) -> Result<usize, Error> {
     check_length("the values", values.len(), values.len().next_multiple_of(dimensions))?;
-    let usable = values.iter().filter(|value| value.abs() <= MAX_MAGNITUDE).count();
+    let usable = count_usable(values);
     if usable < values.len()
         && let Some(at) = values.iter().position(|value| value.abs() > MAX_MAGNITUDE)
     {
@@ -179,4 +182,12 @@ pub(crate) fn count_missing(values: &[f64], dimensions: usize) -> Result<usize, 
         return Err(Error::Value { frame, column, value: values[at] });
     }
     Ok(values.len() - usable)
+}
+
+/// The number of values that are neither missing nor too large.
+pub(crate) fn count_usable(values: &[f64]) -> usize {
+    const RUN: usize = 1 << 16;
+    let count =
+        |run: &[f64]| dispatch!(_simd => run.iter().filter(|x| x.abs() <= MAX_MAGNITUDE).count());
+    if values.len() <= RUN { count(values) } else { values.par_chunks(RUN).map(count).sum() }
 }

@@ -4,10 +4,12 @@ use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
 use std::ops::Index;
+use std::slice::from_ref;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use trellium_simd::prefetch;
 
 /// The look-ups whose waits for memory overlap.
 const BATCH: usize = 128;
@@ -94,7 +96,7 @@ impl Vocabulary {
     /// The id of `word`, if it is here.
     #[inline(always)]
     pub fn id(&self, word: &str) -> Option<u32> {
-        self.find(Key::new(word.as_bytes(), &self.hasher), word).map(|slot| slot.id)
+        self.find(Key::new(word.as_bytes(), &self.hasher), word)
     }
 
     /// Gives `each` the [`id`](Self::id) of each of the `words`. In a vocabulary too large for the
@@ -104,27 +106,32 @@ impl Vocabulary {
         words: impl IntoIterator<Item = &'a str>,
         mut each: impl FnMut(Option<u32>),
     ) {
-        // Each loop that may miss the cache is so short that the CPU runs many turns of it at once.
-        let (mut slots, mut long) = ([None; BATCH], [(0, ""); BATCH]);
+        // Each loop asks for the memory that the next one reads.
+        let (mut slots, mut long) = ([None::<&Slot>; BATCH], [(0, 0); BATCH]);
         in_batches(words, &self.hasher, |words, keys, hashes| {
             for (slot, &hash) in slots.iter_mut().zip(hashes) {
-                *slot = self.slots.find(hash, |_| true).copied();
+                *slot =
+                    self.slots.find(hash, |_| true).inspect(|slot| prefetch(from_ref(*slot), 0));
             }
-            let mut count = 0;
+            let (mut ids, mut count) = ([None; BATCH], 0);
             for (index, (slot, word)) in slots.iter().zip(words).enumerate() {
-                long[count % BATCH].0 = index;
-                count += usize::from(slot.is_some() & (word.len() > Key::INLINE));
+                let Some(&Slot { key, id }) = *slot else { continue };
+                if key != keys[index] {
+                    ids[index] = self.id(word);
+                    continue;
+                }
+                (ids[index], long[count % BATCH]) = (Some(id), (index, id));
+                count += usize::from(word.len() > Key::INLINE);
             }
-            for (index, text) in &mut long[..count] {
-                *text = slots[*index].map_or("", |slot| &self[slot.id]);
+            let long = &long[..count];
+            long.iter().for_each(|&(_, id)| prefetch(&self.ends, id as usize));
+            long.iter().for_each(|&(_, id)| {
+                prefetch(self.text.as_bytes(), self.ends[id as usize].wrapping_sub(1))
+            });
+            for &(index, _) in long.iter().filter(|&&(index, id)| &self[id] != words[index]) {
+                ids[index] = self.id(words[index]);
             }
-            for &(index, _) in long[..count].iter().filter(|&&(index, text)| text != words[index]) {
-                slots[index] = self.find(keys[index], words[index]);
-            }
-            for ((slot, &key), word) in slots.iter().zip(keys).zip(words) {
-                let is_wrong = slot.is_some_and(|slot| slot.key != key);
-                each(if is_wrong { self.id(word) } else { slot.map(|slot| slot.id) });
-            }
+            ids[..words.len()].iter().for_each(|&id| each(id));
         });
     }
 
@@ -135,7 +142,7 @@ impl Vocabulary {
     #[inline(always)]
     pub fn intern(&mut self, word: &str) -> u32 {
         let key = Key::new(word.as_bytes(), &self.hasher);
-        self.find(key, word).map_or_else(|| self.push(key, word), |slot| slot.id)
+        self.find(key, word).unwrap_or_else(|| self.push(key, word))
     }
 
     /// Adds the strings of `other`, and returns the id here of each.
@@ -158,17 +165,17 @@ impl Vocabulary {
     }
 
     #[inline(always)]
-    fn find(&self, key: Key, word: &str) -> Option<Slot> {
+    fn find(&self, key: Key, word: &str) -> Option<u32> {
         let hash = key.hash(&self.hasher);
         if word.len() > Key::INLINE {
             return self.find_long(hash, key, word);
         }
-        self.slots.find(hash, |slot| slot.key == key).copied()
+        self.slots.find(hash, |slot| slot.key == key).map(|slot| slot.id)
     }
 
     #[inline(never)]
-    fn find_long(&self, hash: u64, key: Key, word: &str) -> Option<Slot> {
-        self.slots.find(hash, |slot| slot.key == key && &self[slot.id] == word).copied()
+    fn find_long(&self, hash: u64, key: Key, word: &str) -> Option<u32> {
+        self.slots.find(hash, |slot| slot.key == key && &self[slot.id] == word).map(|slot| slot.id)
     }
 
     #[inline(never)]

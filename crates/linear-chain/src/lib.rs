@@ -27,7 +27,7 @@ pub use decoder::Decoder;
 pub use error::Error;
 pub use examples::Examples;
 pub use model::{Model, Worker};
-pub use parameters::{Pairs, Parameters};
+pub use parameters::{Pairs, Parameters, stretches};
 pub use trainer::{Fit, Snapshot, Trainer, Watch};
 pub use trellium_chain::Path;
 pub use trellium_loglinear::{Features, Layout, Lists, Weights};

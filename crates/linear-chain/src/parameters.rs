@@ -127,7 +127,9 @@ impl<'a> Parameters<'a> {
         let (labels, transitions) = (self.layout.labels(), self.layout.size());
         for (position, (&right, &wrong)) in plus.iter().zip(minus).enumerate() {
             if right != wrong {
-                for (feature, value) in self.examples.features().row(first + position).iter() {
+                let row = self.examples.features().row(first + position);
+                self.layout.prefetch(row.ids());
+                for (feature, value) in row.iter() {
                     self.layout
                         .place(feature, right)
                         .into_iter()
@@ -154,4 +156,14 @@ impl<'a> Parameters<'a> {
         let transitions = weights.split_off(self.layout.size().min(weights.len()));
         Model::new(Weights::new(self.layout.clone(), weights)?, &transitions)
     }
+}
+
+/// The longest runs of positions at which two labellings differ.
+pub fn stretches<'a>(a: &'a [u32], b: &'a [u32]) -> impl Iterator<Item = Range<usize>> + 'a {
+    let (length, mut end) = (a.len().min(b.len()), 0);
+    std::iter::from_fn(move || {
+        let start = (end..length).find(|&at| a[at] != b[at])?;
+        end = (start..length).find(|&at| a[at] == b[at]).unwrap_or(length);
+        Some(start..end)
+    })
 }

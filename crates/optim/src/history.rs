@@ -6,6 +6,7 @@
 use trellium_simd::{Real, axpy, dispatch, dot};
 
 use crate::blocks::pass;
+use crate::scaling::Scaling;
 
 pub(crate) const MAX_MEMORY: usize = 16;
 
@@ -17,11 +18,11 @@ pub(crate) struct Pair<F> {
     pub(crate) products: Vec<f64>,
 }
 
-/// Writes `out` ≈ (Hessian)⁻¹ × `gradient`, starting from the diagonal `inverse`. The `pairs` come
+/// Writes `out` ≈ (Hessian)⁻¹ × `gradient`, starting from `scaling`. The `pairs` come
 /// the newest first.
 pub(crate) fn newton_direction<F: Real>(
     pairs: &mut [Pair<F>],
-    inverse: &[F],
+    scaling: &Scaling<F>,
     gradient: &[F],
     out: &mut [F],
 ) {
@@ -46,8 +47,8 @@ pub(crate) fn newton_direction<F: Real>(
         let removed: f64 = (0..i).map(|newer| alphas[newer] * product(i, newer)).sum();
         alphas[i] = over_curvature(sums[2 * i] - removed, i);
     }
-    let sums = pass([out], |range, [out], sums| {
-        let inverse = &inverse[range.clone()];
+    let mut sums = pass([out], |range, [out], sums| {
+        let inverse = &scaling.inverse[range.clone()];
         for (pair, alpha) in pairs.iter().zip(alphas) {
             axpy(F::of(-alpha), &pair.change[range.clone()], out);
         }
@@ -59,6 +60,20 @@ pub(crate) fn newton_direction<F: Real>(
             sums[0] += weighted_square(&newest.change[range], inverse);
         }
     });
+    // That pass again, for the coordinates of the block.
+    let changes: Vec<_> = pairs.iter().map(|pair| scaling.gather(&pair.change)).collect();
+    let (mut block, mut newest) = (scaling.gather(gradient), changes.first().cloned());
+    changes.iter().zip(alphas).for_each(|(change, alpha)| axpy(F::of(-alpha), change, &mut block));
+    if !block.is_empty() {
+        let solve = || {
+            scaling.factor.solve(&mut block);
+            scaling.factor.solve_transposed(&mut block);
+        };
+        rayon::join(solve, || newest.as_mut().map(|change| scaling.factor.solve(change)));
+    }
+    sums[0] += newest.map_or(0.0, |change| dot(&change, &change));
+    changes.iter().zip(&mut sums[1..]).for_each(|(change, sum)| *sum += dot(change, &block));
+    scaling.coordinates.iter().zip(block).for_each(|(&coordinate, value)| out[coordinate] = value);
     let scale = if count > 0 && product(0, 0) > 0.0 && sums[0] > 0.0 {
         product(0, 0) / sums[0]
     } else {

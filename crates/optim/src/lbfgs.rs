@@ -7,7 +7,8 @@ use trellium_simd::{Real, axpy, dispatch, dot};
 use crate::blocks::pass;
 use crate::history::{MAX_MEMORY, Pair, newton_direction};
 use crate::penalty::Penalty;
-use crate::{BadSetting, Progress, Report, Stopped};
+use crate::scaling::Scaling;
+use crate::{BadSetting, Block, Progress, Report, Stopped};
 
 /// Why minimisation could not start.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -32,6 +33,12 @@ pub trait Loss<F> {
     /// the first is 0.
     fn curvature(&mut self, _iteration: usize, _x: &[F], _diagonal: &mut [F]) -> bool {
         false
+    }
+
+    /// As [`curvature`](Self::curvature), but may also give the Hessian among some coordinates. It
+    /// is asked first, and only without an L1 penalty.
+    fn block(&mut self, _iteration: usize, _x: &[F], _diagonal: &mut [F]) -> Option<Block<F>> {
+        None
     }
 }
 
@@ -155,8 +162,7 @@ struct Search<'a, F> {
     gradient: Vec<F>,
     /// The pseudo-gradient, with an L1 penalty.
     pseudo_gradient: Vec<F>,
-    /// The reciprocal of the curvature along each coordinate.
-    inverse: Vec<F>,
+    scaling: Scaling<F>,
     /// The newest first.
     pairs: Vec<Pair<F>>,
     step: Vec<F>,
@@ -171,21 +177,21 @@ impl<'a, F: Real> Search<'a, F> {
             return Err(Error::Start(value));
         }
         let pseudo_gradient = vec![F::ZERO; if penalty.l1 > 0.0 { x.len() } else { 0 }];
-        let (inverse, pairs) = (vec![F::ONE; x.len()], Vec::new());
-        Ok(Self { loss, penalty, x, value, gradient, pseudo_gradient, inverse, pairs, step, trial })
+        let (scaling, pairs) = (Scaling::identity(x.len()), Vec::new());
+        Ok(Self { loss, penalty, x, value, gradient, pseudo_gradient, scaling, pairs, step, trial })
     }
 
     /// Takes one step, or says why there is none to take.
     fn iterate(&mut self, iteration: usize, memory: usize) -> Option<Stopped> {
         let penalty = self.penalty;
-        if self.loss.curvature(iteration, self.x, &mut self.inverse) {
-            pass([&mut self.inverse], |range, [diagonal], _| {
-                let count = penalty.count(&range);
-                diagonal[..count].iter_mut().for_each(|value| *value += F::of(penalty.l2));
-                dispatch!(_simd => for value in diagonal {
-                    *value = if *value > F::of(1e-30) { F::ONE / *value } else { F::ONE };
-                });
-            });
+        let diagonal = &mut self.scaling.inverse;
+        let block = (penalty.l1 == 0.0).then(|| self.loss.block(iteration, self.x, diagonal));
+        if let Some(block) = block.flatten() {
+            // A block knows more than the steps so far, which were taken where the Hessian differed.
+            self.pairs.clear();
+            self.scaling.renew(Some(block), penalty);
+        } else if self.loss.curvature(iteration, self.x, diagonal) {
+            self.scaling.renew(None, penalty);
         }
         if penalty.l1 > 0.0 {
             penalty.pseudo_gradient(self.x, &self.gradient, &mut self.pseudo_gradient);
@@ -203,7 +209,7 @@ impl<'a, F: Real> Search<'a, F> {
     fn line_search(&mut self, memory: usize) -> Option<Stopped> {
         let Self { loss, penalty, x, gradient, pairs, step, trial, .. } = self;
         let slopes = if penalty.l1 > 0.0 { &self.pseudo_gradient } else { &*gradient };
-        newton_direction(pairs, &self.inverse, slopes, step);
+        newton_direction(pairs, &self.scaling, slopes, step);
         let mut factor = -1.0;
         if pairs.is_empty() {
             // With nothing learnt yet, the first trial promises no more than the whole objective.

@@ -17,10 +17,14 @@
 //! This crate also defines what every trainer reports: [`Progress`], [`Report`] and [`Stopped`].
 
 mod blocks;
+mod cholesky;
 mod history;
 mod lbfgs;
 mod penalty;
 mod report;
+mod scaling;
 
+pub use cholesky::Cholesky;
 pub use lbfgs::{Error, Lbfgs, Loss};
 pub use report::{BadSetting, Progress, Report, Stopped};
+pub use scaling::Block;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use trellium_linear_chain::{Decoder, Parameters};
+use trellium_linear_chain::{Decoder, Parameters, stretches};
 
 use crate::Error;
 use crate::flow::{Flow, Trail, WHOLE};
@@ -24,6 +24,8 @@ pub(crate) struct Dual<'a> {
     /// The least violating path that has flow, and its edges.
     away: Vec<u32>,
     away_edges: Vec<usize>,
+    /// Where the two differ.
+    differing: Vec<Range<usize>>,
     trail: Trail,
     direction: SparseSum,
 }
@@ -43,6 +45,7 @@ impl<'a> Dual<'a> {
             toward: Vec::new(),
             away: Vec::new(),
             away_edges: Vec::new(),
+            differing: Vec::new(),
             trail: Trail::new(),
             direction: SparseSum::default(),
         })
@@ -60,15 +63,10 @@ impl<'a> Dual<'a> {
             &mut self.away_edges,
         );
 
-        let (mut gain, mut position) = (0.0, 0);
-        while position < gold.len() {
-            let differ = |at: &usize| self.toward[*at] != self.away[*at];
-            let end = position + (position..gold.len()).take_while(differ).count();
-            if end > position {
-                gain += self.step(sequence, position..end);
-            }
-            position = end + 1;
-        }
+        let mut differing = std::mem::take(&mut self.differing);
+        differing.extend(stretches(&self.toward, &self.away));
+        let gain = differing.drain(..).map(|stretch| self.step(sequence, stretch)).sum();
+        self.differing = differing;
         if gain > 0.0 {
             self.flows[sequence].tidy();
         }

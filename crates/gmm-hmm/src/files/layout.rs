@@ -4,6 +4,7 @@ use trellium_io::{Error, Header, Row, Table, is_missing, quoted};
 
 use super::Schema;
 use crate::MAX_MAGNITUDE;
+use crate::sequences::count_usable;
 
 /// Where a schema's columns are.
 #[derive(Clone, Debug)]
@@ -54,7 +55,8 @@ impl Layout {
     /// The values of every row, with NaN for a missing one.
     pub(super) fn numbers(&self, table: &Table) -> Result<Vec<f64>, Error> {
         let values = table.numbers(&self.values)?;
-        match values.iter().position(|value| value.abs() > MAX_MAGNITUDE) {
+        let suspects = if count_usable(&values) < values.len() { &values[..] } else { &[] };
+        match suspects.iter().position(|value| value.abs() > MAX_MAGNITUDE) {
             Some(at) => {
                 let (row, column) = (at / self.values.len(), self.values[at % self.values.len()]);
                 Err(table

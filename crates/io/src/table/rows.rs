@@ -46,25 +46,25 @@ impl Rows {
             }
             return Ok(Self { text, ..rows });
         }
-        let (mut start, separators) = (0, find_bytes(block.text.as_bytes(), [separator]));
-        let mut rest = &separators[..];
-        rows.cuts.reserve(separators.len() + 2 * count_lines(block.text.as_bytes()));
-        for (line, text) in block.lines() {
-            let first = rows.cuts.len();
-            rows.cuts.push(start as u32);
-            start += text.len() + 1;
-            let count = rest.iter().take_while(|&&at| at < start).count();
-            rows.cuts.extend(
-                rest.split_off(..count).unwrap_or_default().iter().map(|&at| at as u32 + 1),
-            );
-            rows.cuts.push(start as u32);
-            let is_blank = rows.cuts.len() == first + 2;
-            rows.end_row(&block.text, first, line, header, keep_empty && !is_blank)?;
+        let (bytes, mut first, mut line) = (block.text.as_bytes(), 0, block.first_line);
+        let ends = find_bytes(bytes, [separator, b'\n']);
+        rows.cuts.reserve(ends.len() + ends.len() / header.len() + 1);
+        rows.cuts.push(0);
+        for end in ends {
+            rows.cuts.push(end as u32 + 1);
+            if bytes[end] == b'\n' {
+                let is_blank = rows.cuts.len() == first + 2;
+                rows.end_row(&block.text, first, line, header, keep_empty && !is_blank)?;
+                (first, line) = (rows.cuts.len(), line + 1);
+                rows.cuts.push(end as u32 + 1);
+            }
         }
+        rows.cuts.pop();
         Ok(Self { text: block.text, ..rows })
     }
 
     /// Keeps or drops the row whose cuts start at `first`.
+    #[inline]
     fn end_row(
         &mut self,
         text: &str,

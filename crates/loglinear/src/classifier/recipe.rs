@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use trellium_io::{ColumnKind, Error, Row, Table, Words, is_missing, map_in_order, quoted};
 
 use super::cases::{About, Cases, Names};
-use crate::MAX_VALUE;
+use crate::{Features, MAX_VALUE};
 
 /// The most words in one feature of a text.
 pub const MAX_NGRAM: usize = 5;
@@ -99,6 +99,7 @@ pub(super) fn table_cases(
 
     let piece = |first: usize| {
         let (mut cases, mut maker) = (Cases::new(table.source()), Maker::new(names, columns.len()));
+        cases.features = Features::with_capacity(ROWS.min(table.len()) * columns.len());
         for row in (first..table.len().min(first + ROWS)).map(|at| table.row(at)) {
             for (index, (column, &place)) in columns.iter().zip(&used).enumerate() {
                 maker.add_cell(&mut cases, (index, column), row, place)?;

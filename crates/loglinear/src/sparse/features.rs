@@ -52,6 +52,11 @@ impl<F: Real> Features<F> {
         Self::default()
     }
 
+    /// No rows, and room for so many `entries` in all.
+    pub fn with_capacity(entries: usize) -> Self {
+        Self { ids: Vec::with_capacity(entries), ..Self::default() }
+    }
+
     /// Adds a feature to the row being built.
     #[inline(always)]
     pub fn push(&mut self, id: u32, value: F) {
@@ -65,6 +70,7 @@ impl<F: Real> Features<F> {
 
     #[cold]
     fn start_values(&mut self, first: F) {
+        self.values.reserve(self.ids.capacity());
         self.values.resize(self.ids.len(), F::ONE);
         self.values.push(first);
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use trellium_simd::Real;
+use trellium_simd::{Real, prefetch};
 
 use super::Features;
 
@@ -42,6 +42,8 @@ pub struct Layout {
     pub(super) starts: Vec<u32>,
     /// The label of each place. Empty if every pair has a weight.
     pub(super) place_labels: Vec<u16>,
+    /// How many of those are [`UNUSED`].
+    unused: usize,
 }
 
 impl Layout {
@@ -53,7 +55,7 @@ impl Layout {
     /// A weight for every pair, at `feature * labels + label`.
     pub fn all(features: usize, labels: usize) -> Result<Self, ShapeError> {
         check(labels, features.saturating_mul(labels))?;
-        Ok(Self { labels, features, starts: Vec::new(), place_labels: Vec::new() })
+        Ok(Self { labels, features, starts: Vec::new(), place_labels: Vec::new(), unused: 0 })
     }
 
     /// A weight for each pair that occurs in `features`, whose rows have the `gold` labels,
@@ -112,7 +114,7 @@ impl Layout {
         }
         match place_labels.iter().fold(0, |most, &label| label.max(most)).into() {
             label if label >= labels => Err(ShapeError::Label { label, labels }),
-            _ => Ok(Self { labels, features, starts, place_labels }),
+            _ => Ok(Self { labels, features, starts, place_labels, unused: 0 }),
         }
     }
 
@@ -126,6 +128,7 @@ impl Layout {
         let start = self.place_labels.len();
         if full {
             self.place_labels.resize(start + self.labels, UNUSED);
+            self.unused += self.labels - list.len();
             list.iter().for_each(|&label| self.place_labels[start + usize::from(label)] = label);
         } else {
             list.iter().for_each(|&label| self.place_labels.push(label));
@@ -153,7 +156,7 @@ impl Layout {
 
     /// The number of pairs that have a weight.
     pub fn parameters(&self) -> usize {
-        self.size() - self.place_labels.iter().filter(|&&label| label == UNUSED).count()
+        self.size() - self.unused
     }
 
     /// The places of one feature; none for a feature past the last.
@@ -178,21 +181,34 @@ impl Layout {
         })
     }
 
+    /// Brings into cache what [`Self::place`] reads for these features, all at once.
+    #[inline]
+    pub fn prefetch(&self, features: &[u32]) {
+        if self.starts.is_empty() {
+            return;
+        }
+        features.iter().for_each(|&feature| prefetch(&self.starts, feature as usize));
+        for places in features.iter().map(|&feature| self.places(feature)) {
+            let is_read = (places.len() < self.labels) | (self.unused > 0);
+            prefetch(&self.place_labels, places.start * usize::from(is_read));
+        }
+    }
+
     /// The place of one pair's weight, if it has one.
     #[inline(always)]
     pub fn place(&self, feature: u32, label: u32) -> Option<usize> {
         let places = self.places(feature);
         if places.len() == self.labels {
             let place = places.start + label as usize;
-            return (place < places.end && self.place_labels.get(place) != Some(&UNUSED))
-                .then_some(place);
+            let is_used = || self.unused == 0 || self.place_labels[place] != UNUSED;
+            return (place < places.end && is_used()).then_some(place);
         }
         places.into_iter().find(|&place| u32::from(self.place_labels[place]) == label)
     }
 
     /// Sets to 0 those of the `places` that hold no parameter. `values` has an entry for each.
     pub(super) fn clear_unused<F: Real>(&self, places: Range<usize>, values: &mut [F]) {
-        let labels = self.place_labels.get(places).unwrap_or_default();
+        let labels = self.place_labels.get(places).filter(|_| self.unused > 0).unwrap_or_default();
         trellium_simd::dispatch!(_simd => for (value, &label) in values.iter_mut().zip(labels) {
             *value = if label == UNUSED { F::ZERO } else { *value };
         });

@@ -10,5 +10,6 @@ mod weights;
 pub use features::{Features, Row};
 pub use layout::{Layout, ShapeError};
 pub use score::Scorer;
+pub(crate) use score::vector_bytes;
 pub use transpose::Transpose;
 pub use weights::{Lists, Weights};

@@ -190,12 +190,8 @@ fn add_rows<F: Real>(
     scores: &mut [F],
 ) {
     const AHEAD: usize = 48;
-    // Fetching ahead costs more than it gives while the weights stay in cache.
-    let is_far = size_of_val(weights) > 2 << 20;
-    // Where half of the last wide vector would go unused, narrow ones read fewer cache lines.
-    let bytes = labels * size_of::<F>();
-    let bytes = if is_far && (65..=96).contains(&bytes) { 32 } else { bytes };
-    dispatch!(for bytes, simd => {
+    let is_far = is_far(weights);
+    dispatch!(for vector_bytes(weights, labels), simd => {
         let read = labels.next_multiple_of(lanes::<F, _>(simd));
         let fetch = move |id: u32| prefetch_row(weights, place(id as usize, F::ONE).0, read);
         ids[first..].iter().take(if is_far { AHEAD } else { 0 }).for_each(|&id| fetch(id));
@@ -215,6 +211,20 @@ fn add_rows<F: Real>(
         }
         first = end;
     }});
+}
+
+/// Whether `weights` are too many to stay in cache. Until then, fetching ahead only costs time.
+fn is_far<F>(weights: &[F]) -> bool {
+    size_of_val(weights) > 2 << 20
+}
+
+/// The bytes that a vector should hold, for rows of so many `labels`. Where half of the last wide
+/// vector would go unused, narrow ones bring fewer cache lines from memory.
+pub(crate) fn vector_bytes<F>(weights: &[F], labels: usize) -> usize {
+    match labels * size_of::<F>() {
+        65..=96 if is_far(weights) => 32,
+        bytes => bytes,
+    }
 }
 
 /// Asks for a row's cache lines, up to four: the CPU itself streams what follows.

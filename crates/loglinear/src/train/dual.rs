@@ -22,6 +22,7 @@ use super::Softmax;
 use super::anchors::Anchors;
 use super::kernels::{add_row, belief_step, divergence, shrink};
 use super::loss::Problem;
+use crate::sparse::vector_bytes;
 use crate::{Features, Progress, Report, Stopped};
 
 /// The largest mean of cᵢ·‖xᵢ‖² / `l2` at which passes are quicker than L-BFGS.
@@ -101,7 +102,9 @@ impl Dual {
     ) -> Report {
         let size = problem.layout.size();
         let rescale = (std::mem::replace(&mut self.settings.l2, l2) / l2) as f32;
-        for weights in [&mut point[..size], &mut self.unshrunk] {
+        for weights in
+            [&mut point[..size], &mut self.unshrunk].into_iter().filter(|_| rescale != 1.0)
+        {
             weights.par_iter_mut().with_min_len(1 << 16).for_each(|weight| *weight *= rescale);
         }
         self.anchors.rescale(rescale);
@@ -211,8 +214,8 @@ impl Dual {
         let (weights, bias) = point.split_at_mut(problem.layout.size());
         let mut step = vec![0.0; padded::<f32>(classes)];
         let (mut room, bias_penalty) = (step.clone(), self.bias_penalty());
-        dispatch!(simd => for ((index, &row), fade) in rows.iter().enumerate().zip(fades) {
-            let (row, upcoming) = (row as usize, *rows.get(index + 4).unwrap_or(&0) as usize);
+        dispatch!(for vector_bytes(weights, classes), simd => for ((index, &row), fade) in rows.iter().enumerate().zip(fades) {
+            let (row, upcoming) = (row as usize, *rows.get(index + 8).unwrap_or(&0) as usize);
             prefetch(&self.beliefs, upcoming * classes);
             prefetch(&self.beliefs, upcoming * classes + classes - 1);
             prefetch(&self.norms, upcoming);

@@ -53,9 +53,13 @@ pub(super) fn add_row<S: Simd>(
     length: usize,
     weights: &mut [f32],
 ) {
-    for at in (0..length).step_by(lanes::<f32, S>(simd)) {
-        let sum = load(simd, step, at).mul_add(rate, load_or(simd, weights, at, 0.0));
-        store_clipped(sum, weights, at);
+    let width = lanes::<f32, S>(simd);
+    if let Some(whole) = weights.get_mut(..length.next_multiple_of(width)) {
+        for (weights, step) in whole.chunks_exact_mut(width).zip(step.chunks_exact(width)) {
+            store(load(simd, step, 0).mul_add(rate, load(simd, weights, 0)), weights, 0);
+        }
+    } else {
+        weights.iter_mut().zip(step).for_each(|(weight, step)| *weight += rate * step);
     }
 }
 

@@ -72,7 +72,9 @@ impl<'a, F: Real> Primal<'a, F> {
         // With every weight 0, the best biases give the classes' shares.
         let logs: Vec<f64> = examples.class_weights().iter().map(|total| total.ln()).collect();
         let bias = if examples.has_bias() { around_zero(logs) } else { Vec::new() };
-        let mut point = vec![F::ZERO; layout.size() + bias.len()];
+        // Written by all threads, which then share the cost of first touching its pages.
+        let zeros = (0..layout.size() + bias.len()).into_par_iter().with_min_len(1 << 16);
+        let mut point: Vec<F> = zeros.map(|_| F::ZERO).collect();
         point[layout.size()..].iter_mut().zip(bias).for_each(|(to, bias)| *to = F::of(bias));
         let problem = Problem { examples, design, layout, weights };
         Ok(Self { settings: *settings, tolerance, problem, means, point })

@@ -5,7 +5,7 @@
 //! objective is about round, and L-BFGS needs few iterations.
 
 use rayon::prelude::*;
-use trellium_optim::Loss;
+use trellium_optim::{Cholesky, Loss};
 use trellium_simd::{Real, axpy, dot};
 
 use super::loss::{LogLoss, Problem};
@@ -20,8 +20,8 @@ pub(super) struct Whitened<'a, 'b, F> {
     classes: usize,
     /// How many coordinates are penalised.
     weights: usize,
-    /// L, a row for each feature and the bias, up to its diagonal.
-    factor: Vec<Vec<f64>>,
+    /// L, a row for each feature and the bias.
+    factor: Cholesky<f64>,
     origin: Vec<F>,
 }
 
@@ -37,18 +37,9 @@ impl<'a, 'b, F: Real> Whitened<'a, 'b, F> {
         origin: &[F],
     ) -> Self {
         let (classes, features) = (problem.examples.classes, problem.layout.features());
-        let mut factor = gram(problem, &loss.row_variances(origin), origin.len() / classes);
-        for index in 0..factor.len() {
-            let (above, rest) = factor.split_at_mut(index);
-            let row = &mut rest[0];
-            let diagonal = row[index] + if index < features { l2 } else { 0.0 };
-            for (column, other) in above.iter().enumerate() {
-                row[column] = (row[column] - dot(&row[..column], other)) / other[column];
-            }
-            // The floor serves a feature that others add up to, and 1 a feature that is always 0.
-            let left = (diagonal - dot(&row[..index], row)).max(1e-7 * diagonal);
-            row[index] = if left > 0.0 { left.sqrt() } else { 1.0 };
-        }
+        let mut rows = gram(problem, &loss.row_variances(origin), origin.len() / classes);
+        (0..features).for_each(|feature| rows[feature][feature] += l2);
+        let factor = Cholesky::new(rows);
         Self { loss, l2, classes, weights: features * classes, factor, origin: origin.to_vec() }
     }
 
@@ -56,10 +47,7 @@ impl<'a, 'b, F: Real> Whitened<'a, 'b, F> {
     pub(super) fn point(&self, step: &[F]) -> Vec<F> {
         let mut point = self.origin.clone();
         self.by_class(step, &mut point, |values, out| {
-            for (index, row) in self.factor.iter().enumerate().rev() {
-                values[index] /= row[index];
-                axpy(-values[index], &row[..index], values);
-            }
+            self.factor.solve_transposed(values);
             values.iter_mut().zip(out).for_each(|(value, origin)| *value += origin);
         });
         point
@@ -85,11 +73,7 @@ impl<F: Real> Loss<F> for Whitened<'_, '_, F> {
         let (weights, mut slopes) = (&point[..self.weights], vec![F::ZERO; point.len()]);
         let value = self.loss.evaluate(&point, &mut slopes) + self.l2 / 2.0 * dot(weights, weights);
         axpy(F::of(self.l2), weights, &mut slopes);
-        self.by_class(&slopes, gradient, |values, _| {
-            for (index, row) in self.factor.iter().enumerate() {
-                values[index] = (values[index] - dot(&row[..index], values)) / row[index];
-            }
-        });
+        self.by_class(&slopes, gradient, |values, _| self.factor.solve(values));
         value
     }
 }

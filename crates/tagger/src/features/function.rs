@@ -64,6 +64,8 @@ impl Function {
         let flag = |flag: bool| if flag { "1" } else { "0" };
         let is_lower = |byte: u8| byte.is_ascii() && !byte.is_ascii_uppercase();
         Some(match self {
+            Self::Prefix(count) if text.is_ascii() => &text[..count.min(text.len())],
+            Self::Suffix(count) if text.is_ascii() => &text[text.len().saturating_sub(count)..],
             Self::Prefix(count) => {
                 &text[..text.char_indices().nth(count).map_or(text.len(), |(at, _)| at)]
             }

@@ -126,8 +126,11 @@ impl Lexicon {
                 grid.tuples(
                     template,
                     #[inline(always)]
-                    |token, tuple| ids[token] = table.guess(tuple),
+                    |token, tuple| ids[token] = table.bucket(tuple),
                 );
+            }
+            for (template, ids) in templates.iter().zip(found.chunks_mut(tokens)) {
+                ids.iter_mut().for_each(|id| *id = self.tables[template.pattern].guess(*id));
             }
             for (template, ids) in templates.iter().zip(found.chunks_mut(tokens)) {
                 let (table, offset) = (&self.tables[template.pattern], offsets[template.pattern]);

@@ -1,9 +1,12 @@
 //! The features of one template, keyed by the numbers of its cells' values.
 
 use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
+use std::slice::from_ref;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
+use trellium_simd::prefetch;
 
 /// A value or feature that training did not see.
 pub(super) const UNSEEN: u32 = u32::MAX;
@@ -44,11 +47,26 @@ impl Table {
         &self.tuples[id as usize * self.arity..][..self.arity]
     }
 
-    /// The first half of a look-up: most likely the number of `tuple`, and [`UNSEEN`] only if it has
-    /// none. With the halves in loops of their own, many look-ups wait for memory at once.
+    /// The first of three steps of a look-up: the bucket that most likely holds `tuple`, and
+    /// [`UNSEEN`] only if none does. Each step asks for the memory that the next one reads, and so
+    /// runs on many tuples before the next begins.
     #[inline(always)]
-    pub(super) fn guess(&self, tuple: &[u32]) -> u32 {
-        *self.numbers.find(self.hash(tuple), |_| true).unwrap_or(&UNSEEN)
+    pub(super) fn bucket(&self, tuple: &[u32]) -> u32 {
+        let bucket = self.numbers.find_bucket_index(self.hash(tuple), |_| true);
+        let number = bucket.and_then(|bucket| self.numbers.get_bucket(bucket));
+        number.into_iter().for_each(|number| prefetch(from_ref(number), 0));
+        bucket.map_or(UNSEEN, |bucket| bucket as u32)
+    }
+
+    /// The number in a [`bucket`](Self::bucket).
+    #[inline(always)]
+    pub(super) fn guess(&self, bucket: u32) -> u32 {
+        let guess = *self.numbers.get_bucket(bucket as usize).unwrap_or(&UNSEEN);
+        prefetch(
+            &self.tuples,
+            select_unpredictable(guess == UNSEEN, 0, guess) as usize * self.arity,
+        );
+        guess
     }
 
     /// The number of `tuple`, given its [`guess`](Self::guess).
