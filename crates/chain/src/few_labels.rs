@@ -98,7 +98,7 @@ pub(crate) fn viterbi<F: Score, const K: usize>(
         let mut total = chain.end()[label].widen();
         let (first, later) = scores.as_chunks::<K>().0.split_first()?;
         for (pointers, scores) in rest.iter_mut().zip(later).rev() {
-            let before = (*pointers as usize >> (2 * label) & 3).min(K - 1);
+            let before = (*pointers as usize >> (2 * label)) % K.next_power_of_two() % K;
             total += into[label][before].widen() + scores[label].widen();
             (*pointers, label) = (before as u32, before);
         }

@@ -16,7 +16,7 @@ use trellium_optim::Block;
 /// The labellings drawn for each sequence. Each is set against the next.
 const DRAWS: usize = 3;
 /// The most weights in the block.
-const MAX_SIZE: usize = 2000;
+const MAX_SIZE: usize = 1600;
 /// The share of the diagonal that is added, so that chance leaves no direction flat.
 const SHRINKAGE: f32 = 0.02;
 /// The rows of the block that one thread adds up at a time.

@@ -80,6 +80,8 @@ impl Trainer for Crf {
         let optimiser = Lbfgs::new()
             .l1(self.l1)
             .l2(self.l2)
+            // Without L1, the measured Hessian does the work of a longer memory.
+            .memory(if self.l1 > 0.0 { 6 } else { 4 })
             .iterations(self.iterations)
             .tolerance(self.tolerance);
         let report = optimiser.minimise_with(

@@ -32,7 +32,7 @@ impl Model {
         let layout = Layout::all(weights.len() / bias.len().max(1), bias.len())?;
         Error::unless_length("weights", weights.len(), layout.size())?;
         let fit = |values: &[f64]| values.iter().fold(true, |fit, x| fit & (x.abs() <= MAX_VALUE));
-        if !(fit(&weights) && fit(&bias)) {
+        if !(weights.par_chunks(1 << 16).all(fit) && fit(&bias)) {
             return Err(ShapeError::Malformed("one is not finite, or is too large").into());
         }
         Ok(Self { layout, weights, bias })

@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use trellium_optim::{Error, Lbfgs, Loss, Stopped};
-use trellium_simd::on_every_instruction_set;
+use trellium_optim::{Block, Cholesky, Error, Lbfgs, Loss, Stopped};
+use trellium_simd::{Real, on_every_instruction_set};
 
 /// ½‖Ax − 1‖² for rows of five.
 fn least_squares(rows: &[[f64; 5]], x: &[f64], gradient: &mut [f64]) -> f64 {
@@ -102,4 +102,53 @@ fn the_report_gives_the_true_reason() {
     assert!(matches!(Lbfgs::new().minimise(&mut loss, &mut [-1e9]), Err(Error::Start(_))));
     let error = Lbfgs::new().l2(-1.0).minimise(&mut loss, &mut [0.0]).unwrap_err();
     assert_eq!(error.to_string(), "l2 is -1, expected a finite number, 0 or more");
+}
+
+/// min(i, j) + 1 is L·Lᵀ for the triangle of ones: L adds up what comes before, and Lᵀ what follows.
+fn running_sums<F: Real>(size: usize) -> Vec<Vec<F>> {
+    (1..=size).map(|length| (1..=length).map(|j| F::of(j as f64)).collect()).collect()
+}
+
+#[test]
+fn cholesky_undoes_running_sums() {
+    fn check<F: Real>(size: usize) {
+        let factor = Cholesky::new(running_sums::<F>(size));
+        let mut values = Vec::from_iter((1..=size).map(|i| F::of(i as f64)));
+        factor.solve(&mut values);
+        assert!(values.iter().all(|&value| value == F::ONE));
+        factor.solve_transposed(&mut values);
+        assert!(values.iter().enumerate().all(|(i, x)| x.widen() == f64::from(i + 1 == size)));
+    }
+    on_every_instruction_set(|| {
+        [0, 1, 64, 150].into_iter().for_each(check::<f32>);
+        [3, 33].into_iter().for_each(check::<f64>);
+    });
+}
+
+/// ½‖Lᵀ(x − 1)‖² in the even coordinates, and ½(x − 1)² in the odd ones.
+struct Coupled;
+
+impl Loss<f64> for Coupled {
+    fn evaluate(&mut self, x: &[f64], gradient: &mut [f64]) -> f64 {
+        for (i, slope) in gradient.iter_mut().enumerate() {
+            let term = |j: usize| (i.min(j) / 2 + 1) as f64 * (x[j] - 1.0);
+            *slope = if i % 2 == 0 { (0..x.len()).step_by(2).map(term).sum() } else { x[i] - 1.0 };
+        }
+        gradient.iter().zip(x).map(|(slope, x)| slope * (x - 1.0) / 2.0).sum()
+    }
+
+    fn block(&mut self, iteration: usize, x: &[f64], diagonal: &mut [f64]) -> Option<Block<f64>> {
+        (iteration == 2).then(|| diagonal.fill(1.0))?;
+        Some(Block {
+            coordinates: (0..x.len()).step_by(2).collect(),
+            rows: running_sums(x.len() / 2),
+        })
+    }
+}
+
+#[test]
+fn a_block_of_the_hessian_undoes_the_coupling_within_it() {
+    let mut x = Vec::from_iter((0..200).map(|i| f64::from(i * i).sin()));
+    Lbfgs::new().iterations(12).minimise(&mut Coupled, &mut x).unwrap();
+    assert!(x.iter().all(|x| (x - 1.0).abs() < 1e-6), "{x:?}");
 }

@@ -16,6 +16,8 @@ fn the_second_label_wins<F: Score>(gains: &[f64]) {
     on_every_instruction_set(|| {
         let mut worker = chain.worker();
         assert_eq!(worker.viterbi(&scores).unwrap().labels, vec![1; gains.len()]);
+        let drawn = worker.sample(&scores, 3, &mut Xoshiro256PlusPlus::seed_from_u64(1)).unwrap();
+        assert!(drawn.iter().all(|path| path.labels == vec![1; gains.len()]));
         let posterior = worker.forward_backward(&scores).unwrap();
         assert!((posterior.log_partition - total).abs() < 1e-6);
         assert!(posterior.marginals.chunks(2).all(|row| row[1] == F::ONE));

@@ -12,13 +12,7 @@ pub enum Decimal {
 /// A finite number, written with a decimal point.
 #[inline]
 pub fn parse_number(text: &str) -> Option<f64> {
-    // Signs are unpredictable, and the parser would branch on them.
-    let is_negative = text.starts_with('-');
-    let digits = &text.as_bytes()[usize::from(is_negative)..];
-    let has_two_signs = is_negative & matches!(digits.first(), Some(b'-' | b'+'));
-    let size: f64 = fast_float2::parse(digits).ok()?;
-    let number = f64::from_bits(size.to_bits() | u64::from(is_negative) << 63);
-    (number.is_finite() && !has_two_signs).then_some(number)
+    fast_float2::parse(text).ok().filter(|number: &f64| number.is_finite())
 }
 
 /// Whether `cell` is empty or a usual spelling of a missing value, such as `NA`, `null` or `?`.

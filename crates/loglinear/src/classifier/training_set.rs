@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use rayon::prelude::*;
 use trellium_io::{Vocabulary, is_missing, parse_number, quoted};
 
 use super::columns::near_twins;
@@ -71,7 +72,7 @@ impl TrainingSet {
         let Self { recipe, labels, cases } = self;
         let mut names = cases.names;
         let is_used = |id: &u32| model.weights_of(*id).iter().any(|&weight| weight != 0.0);
-        let used: Vec<u32> = (0..names.len() as u32).filter(is_used).collect();
+        let used: Vec<u32> = (0..names.len() as u32).into_par_iter().filter(is_used).collect();
         if let Some(separation) = separation {
             let feature = |id| format!("feature {}", quoted(&names[id]));
             let class = |class| format!("class {}", quoted(&labels[class as u32]));

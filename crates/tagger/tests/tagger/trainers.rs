@@ -186,6 +186,36 @@ proptest! {
 
 /// The figures are CRFsuite's, with c2 = 1.
 #[test]
+fn the_sampled_hessian_is_the_covariance_of_the_features() {
+    const COPIES: usize = 4000;
+    let features = [vec![(0, 1.0), (1, 2.0)], vec![(0, 1.0)], vec![(2, -1.0)], vec![(3, 1.0)]];
+    let sentence: Sentence = [0, 1, 2, 0].into_iter().zip(features).collect();
+    let at = Vec::from_iter((0..SIZE).map(|i| (i as f64).sin()));
+    let log_partition = log_loss(std::slice::from_ref(&sentence), &at);
+    let rivals = rivals(&sentence);
+    let mean = |of: &dyn Fn(&[f64; SIZE]) -> f64| {
+        rivals.iter().map(|(_, f)| (dot(&at, f) - log_partition).exp() * of(f)).sum::<f64>()
+    };
+    let covariance =
+        |i: usize, j: usize| mean(&|f| f[i] * f[j]) - mean(&|f| f[i]) * mean(&|f| f[j]);
+
+    let examples = examples(&vec![sentence.clone(); COPIES]);
+    let parameters = Parameters::new(&examples, Pairs::All, 0).unwrap();
+    let (mut loss, at) =
+        (Likelihood::new(&parameters), Vec::from_iter(at.iter().map(|&w| w as f32)));
+    loss.evaluate(&at, &mut [0.0; SIZE]);
+    let block =
+        (0..100).find_map(|iteration| loss.block(iteration, &at, &mut [0.0; SIZE])).unwrap();
+    assert_eq!(block.coordinates.len(), SIZE);
+    for (&i, row) in block.coordinates.iter().zip(&block.rows) {
+        for (&j, &ours) in block.coordinates.iter().zip(row) {
+            let error = f64::from(ours) / COPIES as f64 - covariance(i, j);
+            assert!(error.abs() < 0.12 * (covariance(i, i) * covariance(j, j)).sqrt(), "{i} {j}");
+        }
+    }
+}
+
+#[test]
 fn the_crf_of_two_tokens() {
     let examples = examples(&[vec![(0, vec![(0, 1.0)]), (1, vec![(1, 1.0)])]]);
     let examples = Examples::new(examples.features().clone(), vec![0, 1], &[2]).unwrap();
