@@ -79,7 +79,7 @@ impl<F: Score> Worker<F> {
         outcome.map(|()| &self.path)
     }
 
-    /// log Z alone, which for a long sequence takes no memory for its length.
+    /// log Z alone. On a long sequence it mostly needs less memory than the marginals.
     pub fn log_partition(&mut self, scores: &[F]) -> Result<f64, Error> {
         self.posterior(scores, 0, 0).map(|posterior| posterior.log_partition)
     }

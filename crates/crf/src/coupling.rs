@@ -15,6 +15,8 @@ use trellium_optim::Block;
 
 /// The labellings drawn for each sequence. Each is set against the next.
 const DRAWS: usize = 3;
+/// Fewer stretches than this tell less than the optimiser's own history.
+const MIN_STRETCHES: usize = 400;
 /// The most weights in the block.
 const MAX_SIZE: usize = 1600;
 /// The share of the diagonal that is added, so that chance leaves no direction flat.
@@ -24,7 +26,7 @@ const BAND: usize = 192;
 /// The sequences that one thread takes at a time.
 const TASK: usize = 64;
 
-/// Two labellings of the tokens from `first` on, which differ at all but those that adjoin.
+/// Two labellings of the tokens from `first` on, which agree only at the token on either side.
 struct Stretch {
     first: usize,
     labels: [Vec<u32>; 2],
@@ -37,6 +39,7 @@ pub(crate) struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
+    /// `None` if the model is so sure that they hardly differ.
     pub(crate) fn draw(parameters: &'a Parameters<'a>, weights: &[f32]) -> Option<Self> {
         let (examples, labels) = (parameters.examples(), parameters.layout().labels());
         let chain = Chain::new(labels, &weights[parameters.transitions()]).ok()?;
@@ -60,8 +63,8 @@ impl<'a> Sample<'a> {
             Some(found)
         };
         let tasks = (0..examples.sequences()).into_par_iter().step_by(TASK).map(task);
-        let stretches = tasks.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
-        Some(Self { parameters, stretches })
+        let stretches: Vec<_> = tasks.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect();
+        (stretches.len() >= MIN_STRETCHES).then_some(Self { parameters, stretches })
     }
 
     /// The block of the stiffest weights. `diagonal` has the curvature along each feature's weights, and
@@ -69,7 +72,6 @@ impl<'a> Sample<'a> {
     pub(crate) fn stiffest_block(&self, diagonal: &mut [f32]) -> Block<f32> {
         let Self { parameters, stretches: drawn } = self;
         let (labels, share) = (parameters.layout().labels(), 0.5 / DRAWS as f32);
-        diagonal[parameters.transitions()].fill(0.0);
         for Stretch { labels: [a, b], .. } in drawn {
             for pair in a.windows(2).chain(b.windows(2)) {
                 let pair = pair[0] as usize * labels + pair[1] as usize;
@@ -92,12 +94,12 @@ impl<'a> Sample<'a> {
             terms.chunk_by(|a, b| a.0 == b.0).map(sum).collect()
         };
         let differences: Vec<Vec<(u16, f32)>> = drawn.par_iter().map(difference).collect();
-        let diagonal = |(slot, &place): (usize, &usize)| {
+        let start = |(slot, &place): (usize, &usize)| {
             let mut row = vec![0.0; slot + 1];
             row[slot] = SHRINKAGE * diagonal[place];
             row
         };
-        let mut rows: Vec<_> = coordinates.iter().enumerate().map(diagonal).collect();
+        let mut rows: Vec<_> = coordinates.iter().enumerate().map(start).collect();
         // A band of rows stays in cache while every difference passes.
         rows.par_chunks_mut(BAND).enumerate().with_max_len(1).for_each(|(band, rows)| {
             for terms in &differences {
@@ -110,6 +112,10 @@ impl<'a> Sample<'a> {
                 }
             }
         });
+        // A weight whose curvature lies in a few large values may have escaped the sample.
+        for (slot, (row, &place)) in rows.iter_mut().zip(&coordinates).enumerate() {
+            row[slot] = row[slot].max(0.6 * diagonal[place]);
+        }
         Block { coordinates, rows }
     }
 }

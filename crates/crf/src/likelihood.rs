@@ -15,6 +15,11 @@ use crate::coupling::Sample;
 /// to tell about the minimum.
 const MEASUREMENTS: [usize; 5] = [12, 24, 72, 216, 648];
 
+/// A usual p·(1 − p).
+const VARIANCE: f32 = 0.02;
+/// The least curvature that is assumed along a weight whose feature has the value 1.
+const LEAST: f32 = 0.05;
+
 /// Consecutive sequences for one thread. The data alone decides them.
 #[derive(Debug)]
 struct Task {
@@ -57,6 +62,22 @@ impl<'a> Likelihood<'a> {
         let transpose = Transpose::new(examples.features(), parameters.layout());
         let residuals = vec![0.0; total * examples.labels()];
         Self { parameters, transpose, tasks, residuals }
+    }
+
+    /// For each feature, the mean of `function` over its values.
+    fn means(&self, function: impl Fn(f32) -> f32) -> Vec<f32> {
+        let (features, width) =
+            (self.parameters.examples().features(), self.parameters.layout().features());
+        if features.is_binary() {
+            return vec![function(1.0); width];
+        }
+        let (mut sums, one) = (vec![(0.0, 0.0); width], function(1.0));
+        for (feature, value) in features.rows().flat_map(|row| row.iter()) {
+            let (sum, count) = &mut sums[feature as usize];
+            (*sum, *count) =
+                (*sum + f64::from(if value == 1.0 { one } else { function(value) }), *count + 1.0);
+        }
+        sums.into_iter().map(|(sum, count)| (sum / f64::max(count, 1.0)) as f32).collect()
     }
 }
 
@@ -144,13 +165,23 @@ impl Loss<f32> for Likelihood<'_> {
     ) -> Option<Block<f32>> {
         MEASUREMENTS.contains(&iteration).then_some(())?;
         let sample = Sample::draw(self.parameters, weights)?;
-        // The residual is p or p − 1. The floor keeps steps finite where every label is certain.
-        let variance = |residual: f32| residual.abs() * (1.0 - residual.abs()).max(0.0) + 1e-6;
+        // The residual is p or p − 1.
+        let variance = |residual: f32| residual.abs() * (1.0 - residual.abs()).max(0.0);
         self.residuals
             .par_chunks_mut(1 << 16)
             .for_each(|run| run.iter_mut().for_each(|r| *r = variance(*r)));
         self.transpose
             .multiply_squares(&self.residuals, &mut diagonal[..self.parameters.layout().size()]);
+        // Where labels are certain the loss is flat, but not for long if a feature's values are
+        // large. Their geometric mean says so, and is not swayed by an outlier.
+        for (feature, log) in (0..).zip(self.means(|x| (x * x).max(1e-6).ln())) {
+            let (places, least) = (self.parameters.layout().pairs(feature), LEAST * log.exp());
+            places.for_each(|(_, place)| diagonal[place] += least);
+        }
+        let transitions = diagonal[self.parameters.transitions()].iter_mut();
+        for (value, &weighted) in transitions.zip(self.parameters.weighted_transitions()) {
+            *value = if weighted { LEAST } else { 0.0 };
+        }
         Some(sample.stiffest_block(diagonal))
     }
 
@@ -161,15 +192,12 @@ impl Loss<f32> for Likelihood<'_> {
             return false;
         }
         let (examples, layout) = (self.parameters.examples(), self.parameters.layout());
-        let estimate = |(count, squares): (f32, f32)| 0.02 * squares / count.max(1.0).sqrt();
-        let mut sums = vec![(0.0, 0.0); layout.features()];
-        for (feature, value) in examples.features().rows().flat_map(|row| row.iter()) {
-            sums[feature as usize].0 += 1.0;
-            sums[feature as usize].1 += value * value;
+        let estimate = |count: f32, square: f32| VARIANCE * square * count.sqrt();
+        let (counts, squares) =
+            (examples.features().counts(layout.features()), self.means(|x| x * x));
+        for ((feature, count), square) in (0..).zip(counts).zip(squares) {
+            diagonal[layout.places(feature)].fill(estimate(count as f32, square));
         }
-        (0..)
-            .zip(sums)
-            .for_each(|(feature, sums)| diagonal[layout.places(feature)].fill(estimate(sums)));
 
         let mut counts = vec![0.0; layout.labels()];
         examples.gold().iter().for_each(|&label| counts[label as usize] += 1.0);
@@ -177,7 +205,7 @@ impl Loss<f32> for Likelihood<'_> {
         diagonal[layout.size()..]
             .iter_mut()
             .zip(pairs)
-            .for_each(|(value, count)| *value = estimate((count, count)));
+            .for_each(|(value, count)| *value = estimate(count, 1.0));
         true
     }
 }

@@ -11,7 +11,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Take, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Take, Write};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -82,10 +82,10 @@ impl FileFormat {
             let mut summed = Summed { writer, tally: Tally::default() };
             write(&mut summed)?;
             let size = (HEADER + TRAILER) as u64 + summed.tally.length;
-            fits = check_size(size, &path.as_ref().into());
+            fits = (size <= MAX_MODEL_BYTES).then_some(()).ok_or(FileFault::TooLarge(size));
             if fits.is_ok() { Ok(()) } else { Err(io::ErrorKind::FileTooLarge.into()) }
         });
-        fits.and(saved)
+        fits.map_err(|large| fault(&path.as_ref().into(), large)).and(saved)
     }
 
     /// Loads what [`save`](Self::save) saved. The caller still has to check that the value makes
@@ -96,11 +96,7 @@ impl FileFormat {
 
     /// The checked payload of a file, for a value that borrows from it in [`decode`](Self::decode).
     pub fn load_payload(self, path: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
-        self.load_with(&path, |payload| {
-            let mut bytes = Vec::with_capacity(payload.size as usize);
-            let read = payload.take(MAX_MODEL_BYTES).read_to_end(&mut bytes);
-            read.map(|_| bytes).map_err(|cause| Source::from(path.as_ref()).io_error(cause))
-        })
+        self.load_with(path, Payload::rest)
     }
 
     /// What `read` makes of a model's whole payload. It runs before the checksum is known, and a
@@ -111,10 +107,9 @@ impl FileFormat {
         read: impl FnOnce(&mut Payload) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let source = Source::from(path.as_ref());
-        let (mut payload, fits) = self.start(path.as_ref(), &source)?;
-        check_size(payload.size, &source)?;
+        let (mut payload, fits) = self.start(path.as_ref(), &source, MAX_MODEL_BYTES)?;
         let value = fits.and_then(|()| read(&mut payload));
-        match verify(&mut payload, &source)? {
+        match payload.verify()? {
             0 => value,
             _ => value.and_then(|_| Err(self.invalid(&source, "bytes follow the end"))),
         }
@@ -136,8 +131,8 @@ impl FileFormat {
     /// Checks a file of any size, and returns a reader of its payload.
     pub fn open(self, path: impl AsRef<Path>) -> Result<BufReader<Take<File>>, Error> {
         let source = Source::from(path.as_ref());
-        let (mut payload, fits) = self.start(path.as_ref(), &source)?;
-        let length = verify(&mut payload, &source)?;
+        let (mut payload, fits) = self.start(path.as_ref(), &source, u64::MAX)?;
+        let length = payload.verify()?;
         let mut file = fits.map(|()| payload.into_file())?;
         file.seek(SeekFrom::Start(HEADER as u64)).map_err(|cause| source.io_error(cause))?;
         Ok(BufReader::with_capacity(1 << 16, file.take(length)))
@@ -159,7 +154,12 @@ impl FileFormat {
 
     /// Opens a file and reads its header, so that a foreign file is refused at once. A wrong kind
     /// or version comes beside the payload, since it counts only if the file is undamaged.
-    fn start(self, path: &Path, source: &Source) -> Result<(Payload, Result<(), Error>), Error> {
+    fn start(
+        self,
+        path: &Path,
+        source: &Source,
+        limit: u64,
+    ) -> Result<(Payload, Result<(), Error>), Error> {
         let failed = |cause| source.io_error(cause);
         let mut file = File::open(path).map_err(failed)?;
         let size = file.metadata().map_err(failed)?.len();
@@ -170,7 +170,10 @@ impl FileFormat {
             _ if !MAGIC.iter().zip(&header).all(|(expected, found)| expected == found) => {
                 Err(fault(source, FileFault::Foreign(self.kind)))
             }
-            HEADER => Ok((Payload::new(file, size, &header), self.check_header(&header, source))),
+            HEADER => Ok((
+                Payload::new(file, source.clone(), [size, limit], &header),
+                self.check_header(&header, source),
+            )),
             _ => Err(fault(source, FileFault::Damaged)),
         }
     }
@@ -189,22 +192,8 @@ impl FileFormat {
     }
 }
 
-/// Reads on to the trailer and checks it. Returns the number of bytes that were left.
-fn verify(payload: &mut Payload, source: &Source) -> Result<u64, Error> {
-    let before = payload.tally.length;
-    while let count @ 1.. = payload.fill_buf().map_err(|cause| source.io_error(cause))?.len() {
-        payload.consume(count);
-    }
-    let left = payload.tally.length - before;
-    payload.is_sealed().then_some(left).ok_or_else(|| fault(source, FileFault::Damaged))
-}
-
 fn fault(source: &Source, fault: FileFault) -> Error {
     Error::Saved { file: source.clone(), fault }
-}
-
-fn check_size(size: u64, source: &Source) -> Result<(), Error> {
-    if size > MAX_MODEL_BYTES { Err(fault(source, FileFault::TooLarge(size))) } else { Ok(()) }
 }
 
 /// A writer that keeps the length and checksum of what passes through it.

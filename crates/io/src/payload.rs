@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
 
+use crate::{Error, FileFault, Source};
+
 pub(crate) const TRAILER: usize = 12;
 const BUFFER: usize = 64 << 10;
 
@@ -28,24 +30,44 @@ impl Tally {
 #[derive(Debug)]
 pub struct Payload {
     file: File,
+    source: Source,
+    /// The most bytes that are read.
+    limit: u64,
     /// The size of the file, or 0 for a pipe.
-    pub(crate) size: u64,
+    size: u64,
     /// Bytes from `start` on are unread. The last of them may be the trailer, and are held back.
     buffer: Vec<u8>,
     start: usize,
-    pub(crate) tally: Tally,
+    tally: Tally,
 }
 
 impl Payload {
     /// The rest of `file`, after `header`.
-    pub(crate) fn new(file: File, size: u64, header: &[u8]) -> Self {
+    pub(crate) fn new(file: File, source: Source, [size, limit]: [u64; 2], header: &[u8]) -> Self {
         let mut tally = Tally::default();
         tally.add(header);
-        Self { file, size, buffer: Vec::with_capacity(BUFFER), start: 0, tally }
+        Self { file, source, limit, size, buffer: Vec::with_capacity(BUFFER), start: 0, tally }
     }
 
     /// Reads what [`write_array`] wrote, straight into its final place.
-    pub fn array<T, const N: usize>(&mut self, item: impl Fn([u8; N]) -> T) -> io::Result<Vec<T>> {
+    pub fn array<T, const N: usize>(
+        &mut self,
+        item: impl Fn([u8; N]) -> T,
+    ) -> Result<Vec<T>, Error> {
+        self.items(item).map_err(|cause| self.error(cause))
+    }
+
+    /// The error for a failure to read this payload.
+    fn error(&self, cause: io::Error) -> Error {
+        let fault = match cause.kind() {
+            io::ErrorKind::UnexpectedEof => FileFault::Invalid("an array is cut off".to_owned()),
+            io::ErrorKind::FileTooLarge => FileFault::TooLarge(self.size.max(self.tally.length)),
+            _ => return self.source.io_error(cause),
+        };
+        Error::Saved { file: self.source.clone(), fault }
+    }
+
+    fn items<T, const N: usize>(&mut self, item: impl Fn([u8; N]) -> T) -> io::Result<Vec<T>> {
         let mut count = [0; 8];
         self.read_exact(&mut count)?;
         let (count, mut items) = (u64::from_le_bytes(count), Vec::new());
@@ -62,9 +84,24 @@ impl Payload {
         Ok(items)
     }
 
-    /// Whether the whole payload has been read, and is followed by its length and checksum.
-    pub(crate) fn is_sealed(&self) -> bool {
-        self.buffer[self.start..] == self.tally.trailer()
+    /// Reads on to the trailer and checks it. Returns the number of bytes that were left.
+    pub(crate) fn verify(&mut self) -> Result<u64, Error> {
+        let before = self.tally.length;
+        while let count @ 1.. = self.fill(1).map(<[u8]>::len).map_err(|cause| self.error(cause))? {
+            self.consume(count);
+        }
+        match self.buffer[self.start..] == self.tally.trailer() {
+            true => Ok(self.tally.length - before),
+            false => Err(Error::Saved { file: self.source.clone(), fault: FileFault::Damaged }),
+        }
+    }
+
+    /// All the bytes that are left.
+    pub(crate) fn rest(&mut self) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        let room = bytes.try_reserve_exact(self.size.min(self.limit) as usize).map_err(Into::into);
+        room.and_then(|()| self.read_to_end(&mut bytes)).map_err(|cause| self.error(cause))?;
+        Ok(bytes)
     }
 
     pub(crate) fn into_file(self) -> File {
@@ -73,6 +110,9 @@ impl Payload {
 
     /// The unread bytes: at least `least` of them, unless fewer are left.
     fn fill(&mut self, least: usize) -> io::Result<&[u8]> {
+        if self.size.max(self.tally.length) > self.limit {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
         if self.buffer.len() < self.start + least + TRAILER {
             self.buffer.drain(..std::mem::take(&mut self.start));
             (&mut self.file)

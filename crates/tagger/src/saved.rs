@@ -51,8 +51,7 @@ impl Tagger {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let source = &Source::from(path.as_ref());
         let (encoder, (small, model)) = FORMAT.load_with(&path, |payload| {
-            let features = payload.array(u8::from_le_bytes);
-            let features = features.map_err(|error| FORMAT.invalid(source, error))?;
+            let features = payload.array(u8::from_le_bytes)?;
             let decode = move || FORMAT.decode::<Encoder>(&features, source);
             let (encoder, rest) = rayon::join(decode, || read_rest(payload, source));
             Ok((encoder?, rest?))
@@ -77,15 +76,12 @@ fn read_rest(
     payload: &mut Payload,
     source: &Source,
 ) -> Result<(SmallParts<'static>, Model), trellium_io::Error> {
-    let mut read = || {
-        let small = payload.array(u8::from_le_bytes)?;
-        let lengths = payload.array(u16::from_le_bytes)?;
-        let labels = payload.array(u16::from_le_bytes)?;
-        let weights = payload.array(f32::from_le_bytes)?;
-        std::io::Result::Ok((small, Lists { lengths, labels, weights }))
+    let small: SmallParts = FORMAT.decode(&payload.array(u8::from_le_bytes)?, source)?;
+    let lists = Lists {
+        lengths: payload.array(u16::from_le_bytes)?,
+        labels: payload.array(u16::from_le_bytes)?,
+        weights: payload.array(f32::from_le_bytes)?,
     };
-    let (small, lists) = read().map_err(|error| FORMAT.invalid(source, error))?;
-    let small: SmallParts = FORMAT.decode(&small, source)?;
     let weights = Weights::from_lists(small.tagset.states(), lists).map_err(Into::into);
     let model = weights.and_then(|weights| Model::new(weights, &small.transitions));
     Ok((small, model.map_err(|error| FORMAT.invalid(source, error))?))

@@ -54,9 +54,9 @@ fn arrays_cross_buffers_and_a_false_count_is_an_error() {
     let loaded = FORMAT.load_with(&path, |payload| {
         assert_eq!(payload.array(u8::from_le_bytes).unwrap(), b"odd");
         assert_eq!(payload.array(u32::from_le_bytes).unwrap(), numbers);
-        Ok(payload.array(u16::from_le_bytes).unwrap_err().kind())
+        payload.array(u16::from_le_bytes)
     });
-    assert_eq!(fault(loaded), FileFault::Invalid("bytes follow the end".into()));
+    assert_eq!(fault(loaded), FileFault::Invalid("an array is cut off".into()));
 }
 
 #[test]

@@ -47,13 +47,12 @@ impl Classifier {
         let source = &Source::from(path.as_ref());
         let invalid = |reason: &dyn std::fmt::Display| FORMAT.invalid(source, reason);
         let read = |payload: &mut Payload| {
-            let small = payload.array(u8::from_le_bytes).map_err(|error| invalid(&error))?;
-            let small: SmallParts = FORMAT.decode(&small, source)?;
+            let small: SmallParts = FORMAT.decode(&payload.array(u8::from_le_bytes)?, source)?;
             let weights = match small.is_single {
                 true => payload.array(|bytes| f32::from_le_bytes(bytes).into()),
                 false => payload.array(f64::from_le_bytes),
             };
-            Ok((small, weights.map_err(|error| invalid(&error))?))
+            Ok((small, weights?))
         };
         let (SmallParts { recipe, labels, names, bias, .. }, weights) =
             FORMAT.load_with(&path, read)?;

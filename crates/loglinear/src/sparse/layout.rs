@@ -103,18 +103,25 @@ impl Layout {
         place_labels: Vec<u16>,
     ) -> Result<Self, ShapeError> {
         check(labels, place_labels.len())?;
-        let (features, mut end, mut longest) = (lengths.len(), 0_u32, 0);
+        // The labels ascend within each list if they fall only where one starts.
+        let falls = |at: usize| place_labels.get(at.wrapping_sub(1)) >= place_labels.get(at);
+        let (mut end, mut at_starts) = (0_u32, 0);
         let ends = lengths.iter().map(|&length| {
-            (end, longest) = (end.saturating_add(length.into()), longest.max(length));
+            at_starts += usize::from((length > 0) & falls(end as usize));
+            end = end.saturating_add(length.into());
             end
         });
         let starts = [0].into_iter().chain(ends).collect();
-        if end as usize != place_labels.len() || usize::from(longest) > labels {
-            return Err(ShapeError::Malformed("their lists have wrong lengths"));
+        let later = place_labels.get(1..).unwrap_or_default();
+        let in_all = place_labels.iter().zip(later).map(|(a, b)| u32::from(a >= b)).sum::<u32>();
+        if end as usize != place_labels.len() || in_all as usize != at_starts {
+            return Err(ShapeError::Malformed(
+                "their lists have wrong lengths or are out of order",
+            ));
         }
         match place_labels.iter().fold(0, |most, &label| label.max(most)).into() {
             label if label >= labels => Err(ShapeError::Label { label, labels }),
-            _ => Ok(Self { labels, features, starts, place_labels, unused: 0 }),
+            _ => Ok(Self { labels, features: lengths.len(), starts, place_labels, unused: 0 }),
         }
     }
 

@@ -14,7 +14,7 @@ pub struct Weights<F = f32> {
 }
 
 /// [`Weights`] as flat arrays, for saving: a list of labels and their weights for each feature.
-/// A list as long as there are labels has them in order.
+/// The labels of each list ascend.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lists<F = f32> {
     /// The length of each feature's list.

@@ -12,7 +12,7 @@ use super::design::Design;
 use crate::{Examples, Features};
 
 /// The most rows that a mean is taken from.
-const SAMPLE: usize = 2000;
+const SAMPLE: usize = 512;
 /// The examples that one thread centres at a time.
 const BLOCK: usize = 1024;
 
@@ -84,17 +84,26 @@ impl Centring<'_> {
         }
     }
 
-    /// The means are taken around the first row, so that a constant becomes exactly 0.
+    /// Means of a sample, less its extremes: an outlier would move every other row far from 0. They
+    /// are taken around a member, so that a constant becomes exactly 0.
     fn means(&self, rows: Range<usize>) -> Vec<f64> {
-        let [mut first, mut sums, mut values] = [(); 3].map(|()| vec![0.0; self.count]);
         let sample = rows.clone().step_by(rows.len().div_ceil(SAMPLE).max(1));
-        let size = sample.len() as f64;
-        rows.take(1).for_each(|row| self.read(row, &sums, &mut first));
-        for row in sample {
-            self.read(row, &first, &mut values);
-            sums.iter_mut().zip(&values).for_each(|(sum, value)| *sum += value);
-        }
-        first.iter().zip(sums).map(|(first, sum)| first + sum / size).collect()
+        let (origin, mut values) = (vec![0.0; self.count], vec![0.0; sample.len() * self.count]);
+        sample
+            .zip(values.chunks_mut(self.count.max(1)))
+            .for_each(|(row, out)| self.read(row, &origin, out));
+        let mut column = Vec::new();
+        let mean = |slot: usize| {
+            column.splice(.., values.iter().copied().skip(slot).step_by(self.count));
+            let Some(trim) = (!column.is_empty()).then_some(column.len() / 32) else { return 0.0 };
+            let (_, &mut least, rest) = column.select_nth_unstable_by(trim, f64::total_cmp);
+            let kept = rest.len() - trim;
+            if trim > 0 {
+                rest.select_nth_unstable_by(kept, f64::total_cmp);
+            }
+            least + rest[..kept].iter().map(|value| value - least).sum::<f64>() / (kept + 1) as f64
+        };
+        (0..self.count).map(mean).collect()
     }
 
     /// Gives `visit` each row of some examples, and its centred values. Each list has its own means.

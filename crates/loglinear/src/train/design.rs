@@ -1,4 +1,5 @@
-//! The features in the form that is trained on: sparse rows, or a plain matrix if that is smaller.
+//! The features in the form that is trained on: sparse rows, or a plain matrix if a third of its
+//! cells are set.
 
 use std::ops::Range;
 
@@ -70,8 +71,9 @@ impl<'a, F: Real> Transposed<'a, F> {
 
     /// As [`Transpose::multiply`], or with `square` as [`Transpose::multiply_squares`].
     pub(super) fn multiply(&mut self, square: bool, residuals: &[F], out: &mut [F]) {
-        /// Rows are added up in blocks that stay in cache, and in at most this many parts.
+        /// About the most partial sums.
         const PARTS: usize = 64;
+        /// The rows that stay in cache together.
         const BLOCK: usize = 256;
         let (values, width) = match self {
             Self::Sparse(rows) if square => return rows.multiply_squares(residuals, out),
@@ -118,6 +120,7 @@ impl<F: Real> Strided<'_, F> {
                 while row < rows {
                     row += match (rows - row, square) {
                         (8.., false) => self.tile::<8, false, _>(simd, row, inner, right, columns, out),
+                        (8.., true) => self.tile::<8, true, _>(simd, row, inner, right, columns, out),
                         (_, false) => self.tile::<1, false, _>(simd, row, inner, right, columns, out),
                         (_, true) => self.tile::<1, true, _>(simd, row, inner, right, columns, out),
                     };

@@ -19,6 +19,8 @@ pub(super) struct Problem<'a, F> {
     pub(super) layout: Layout,
     /// How much each example counts in this fit.
     pub(super) weights: Vec<f64>,
+    /// The mean square of each feature where it is present, then 1 for the bias.
+    pub(super) scales: Vec<f64>,
 }
 
 impl<F: Real> Problem<'_, F> {
@@ -102,20 +104,28 @@ impl<F: Real> Problem<'_, F> {
         exp_in_place(scores);
     }
 
-    /// The mean square of each feature where it is present, then 1 for the bias.
-    fn scales(&self) -> Vec<f64> {
-        let mut sums = vec![(0.0, 0.0); self.layout.features() + 1];
-        for row in 0..self.examples.features.len() {
-            self.design.visit_row(row, |id, value| {
-                sums[id] = (sums[id].0 + value.widen().powi(2), sums[id].1 + 1.0);
-            });
-        }
-        sums.into_iter().map(|(sum, count)| if sum > 0.0 { sum / count } else { 1.0 }).collect()
-    }
-
     /// Room for a number for each row and class.
     pub(super) fn score_buffer(&self) -> Vec<F> {
         vec![F::ZERO; self.examples.features.len() * self.examples.classes]
+    }
+}
+
+/// Variances at one point, averaged over the classes.
+pub(super) struct Spread {
+    /// Each row's.
+    pub(super) rows: Vec<f64>,
+    /// For each feature and then the bias: Σ variance × value², its curvature.
+    pub(super) columns: Vec<f64>,
+}
+
+impl Spread {
+    /// Whether no feature's curvature, with the `penalty`, has fallen much since `before`. While a row
+    /// with a huge value is being fitted it falls fast, and the objective hardly at all.
+    pub(super) fn has_settled(&self, before: &Self, penalty: f64) -> bool {
+        self.columns
+            .iter()
+            .zip(&before.columns)
+            .all(|(now, then)| then + penalty <= 8.0 * (now + penalty))
     }
 }
 
@@ -124,8 +134,6 @@ pub(super) struct LogLoss<'a, F> {
     problem: &'a Problem<'a, F>,
     transpose: Transposed<'a, F>,
     buffer: Vec<F>,
-    /// [`Problem::scales`], once they are needed.
-    scales: Vec<f64>,
     penalty: f64,
 }
 
@@ -133,21 +141,32 @@ impl<'a, F: Real> LogLoss<'a, F> {
     /// `penalty` is the sum of the two penalties' weights.
     pub(super) fn new(problem: &'a Problem<'a, F>, penalty: f64) -> Self {
         let transpose = Transposed::new(&problem.design, &problem.layout);
-        let (buffer, scales) = (problem.score_buffer(), Vec::new());
-        Self { problem, transpose, buffer, scales, penalty: penalty.max(1e-3) }
+        Self { problem, transpose, buffer: problem.score_buffer(), penalty: penalty.max(1e-3) }
     }
 
-    /// Each row's variance at `point`, averaged over the classes.
-    pub(super) fn row_variances(&mut self, point: &[F]) -> Vec<f64> {
+    /// The Hessian at `point`, in outline.
+    pub(super) fn spread(&mut self, point: &[F]) -> Spread {
         self.buffer_variances(point);
-        self.buffer.chunks(self.problem.examples.classes).map(mean).collect()
+        let (classes, mut diagonal) = (self.problem.examples.classes, vec![F::ZERO; point.len()]);
+        self.buffer_diagonal(&mut diagonal);
+        let means =
+            |values: &[F]| values.par_chunks(classes).with_min_len(4096).map(mean).collect();
+        Spread { rows: means(&self.buffer), columns: means(&diagonal) }
+    }
+
+    /// The Hessian's diagonal, from the variances in the buffer.
+    fn buffer_diagonal(&mut self, diagonal: &mut [F]) {
+        let (of_weights, of_bias) = diagonal.split_at_mut(self.problem.layout.size());
+        self.transpose.multiply(true, &self.buffer, of_weights);
+        self.sum_by_class(of_bias);
     }
 
     fn buffer_variances(&mut self, point: &[F]) {
         let weights = &self.problem.weights;
         self.problem.sum(point, &mut self.buffer, |example, variances, _| {
-            // The floor keeps steps finite where every prediction is certain.
-            let variance = |p: F| F::of(weights[example]) * (p * (F::ONE - p) + F::of(1e-6));
+            // The floor keeps steps finite where every prediction is certain. Times the square of an
+            // outlier, it must still count for nothing.
+            let variance = |p: F| F::of(weights[example]) * (p * (F::ONE - p) + F::of(1e-24));
             variances.iter_mut().for_each(|p| *p = variance(*p));
             0.0
         });
@@ -193,18 +212,13 @@ impl<F: Real> Loss<F> for LogLoss<'_, F> {
         if iteration != 0 && !iteration.is_power_of_two() {
             return false;
         }
-        let Problem { examples, layout, .. } = self.problem;
-        if self.scales.is_empty() {
-            self.scales = self.problem.scales();
-        }
+        let Problem { examples, scales, .. } = self.problem;
         self.buffer_variances(point);
-        let (of_weights, of_bias) = diagonal.split_at_mut(layout.size());
-        self.transpose.multiply(true, &self.buffer, of_weights);
-        self.sum_by_class(of_bias);
+        self.buffer_diagonal(diagonal);
         // All classes of a feature share one curvature, so that steps keep its weights summing to 0
         // and never stray along that flat direction. Frequent features overlap, which leaves more
         // flat directions; so their frequency is only partly made up for, and their scale in full.
-        let features = diagonal.par_chunks_mut(examples.classes).zip(&self.scales);
+        let features = diagonal.par_chunks_mut(examples.classes).zip(scales);
         features.with_min_len(4096).for_each(|(curvatures, &scale)| {
             let mean = mean(curvatures);
             curvatures.fill(F::of(mean / (1.0 + mean / scale / self.penalty).powf(0.7)));

@@ -6,6 +6,7 @@ mod design;
 mod dual;
 mod kernels;
 mod loss;
+mod scales;
 mod separation;
 mod solver;
 mod validation;
@@ -69,7 +70,8 @@ impl Softmax {
     }
 
     /// The share of the objective that is not worth gaining. By default it is 10⁻¹² for a small
-    /// problem and 10⁻⁶ for a large one. From 10⁻⁷ up, a large problem is solved in `f32`.
+    /// problem or one with huge outliers, which are solved in `f64`. For others it is 10⁻⁶, and from
+    /// 10⁻⁷ up they are solved in `f32`.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance: Some(tolerance), ..self }
     }

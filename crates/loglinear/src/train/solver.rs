@@ -10,6 +10,7 @@ use super::Softmax;
 use super::centring::centre;
 use super::dual::Dual;
 use super::loss::{LogLoss, Problem};
+use super::scales::{has_outliers, mean_squares};
 use super::whitening::{self, Whitened};
 use crate::{Error, Examples, Layout, Model, Progress, Report, Stopped};
 
@@ -35,15 +36,24 @@ pub(super) fn solver<'a>(
     let features = examples.features;
     let (width, entries) = (examples.width, features.entries());
     let is_small = (entries + 100 * width) * examples.classes <= SMALL;
-    let tolerance = settings.tolerance.unwrap_or(if is_small { 1e-12 } else { 1e-6 });
     let is_modest = |value: f64| value.abs() < 1e7;
     let fits_single = [settings.l1, settings.l2].into_iter().all(is_modest)
         && weights.iter().all(|&weight| is_modest(weight))
         && features.is_within(1e11);
+    let double = |weights| -> Result<Box<dyn Solver>, Error> {
+        let tolerance = settings.tolerance.unwrap_or(1e-12);
+        Ok(Box::new(Primal::<f64>::new(settings, tolerance, examples, weights)?))
+    };
+    let tolerance = settings.tolerance.unwrap_or(1e-6);
     if is_small || tolerance < 1e-7 || !fits_single {
-        return Ok(Box::new(Primal::<f64>::new(settings, tolerance, examples, weights)?));
+        return double(weights);
     }
     let primal = Primal::<f32>::new(settings, tolerance, examples, weights)?;
+    // An outlier's row is a wall across its feature's weights. Progress along it is so slow that a
+    // loose tolerance takes it for the end, and needs steps too fine for `f32`.
+    if has_outliers(&primal.problem.design, features.len(), &primal.problem.scales) {
+        return double(primal.problem.weights);
+    }
     // Where features are dense, L-BFGS needs few iterations, and shares each among threads.
     let is_sparse = entries <= width * features.len() / 10 && width > 200;
     let rows = primal.problem.design.sparse().filter(|_| examples.has_bias() && is_sparse);
@@ -76,7 +86,9 @@ impl<'a, F: Real> Primal<'a, F> {
         let zeros = (0..layout.size() + bias.len()).into_par_iter().with_min_len(1 << 16);
         let mut point: Vec<F> = zeros.map(|_| F::ZERO).collect();
         point[layout.size()..].iter_mut().zip(bias).for_each(|(to, bias)| *to = F::of(bias));
-        let problem = Problem { examples, design, layout, weights };
+        let mut scales = mean_squares(&design, examples.width);
+        scales.push(1.0);
+        let problem = Problem { examples, design, layout, weights, scales };
         Ok(Self { settings: *settings, tolerance, problem, means, point })
     }
 
@@ -92,6 +104,7 @@ impl<'a, F: Real> Primal<'a, F> {
         let optimiser =
             Lbfgs::new().tolerance(tolerance).memory(if point.len() < 100_000 { 16 } else { 5 });
         let mut loss = LogLoss::new(problem, l1 + l2);
+        let mut spread = loss.spread(point);
         loop {
             let done = report.iterations;
             let show = &mut |now: Progress, _: &[F]| {
@@ -100,7 +113,7 @@ impl<'a, F: Real> Primal<'a, F> {
             let stage = if l1 == 0.0 && whitening::suits(problem) {
                 // The variances are renewed after ever longer stages.
                 let optimiser = optimiser.iterations((iterations - done).min(8 + 3 * done));
-                let mut whitened = Whitened::new(&mut loss, problem, l2, point);
+                let mut whitened = Whitened::new(&mut loss, problem, l2, point, &spread);
                 let mut step = vec![F::ZERO; point.len()];
                 let stage = optimiser.minimise_with(&mut whitened, &mut step, show)?;
                 *point = whitened.point(&step);
@@ -113,7 +126,14 @@ impl<'a, F: Real> Primal<'a, F> {
             };
             report.history.splice(done.., stage.history);
             (report.iterations, report.stopped) = (done + stage.iterations, stage.stopped);
-            if report.stopped != Stopped::IterationLimit || report.iterations == iterations {
+            if report.stopped == Stopped::Interrupted
+                || report.iterations == iterations
+                || stage.iterations == 0
+            {
+                return Ok(report);
+            }
+            let before = std::mem::replace(&mut spread, loss.spread(point));
+            if report.stopped != Stopped::IterationLimit && spread.has_settled(&before, l1 + l2) {
                 return Ok(report);
             }
         }

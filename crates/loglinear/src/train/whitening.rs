@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use trellium_optim::{Cholesky, Loss};
 use trellium_simd::{Real, axpy, dot};
 
-use super::loss::{LogLoss, Problem};
+use super::loss::{LogLoss, Problem, Spread};
 
 /// The most features that are whitened.
 const MAX_FEATURES: usize = 1024;
@@ -35,9 +35,10 @@ impl<'a, 'b, F: Real> Whitened<'a, 'b, F> {
         problem: &Problem<F>,
         l2: f64,
         origin: &[F],
+        spread: &Spread,
     ) -> Self {
         let (classes, features) = (problem.examples.classes, problem.layout.features());
-        let mut rows = gram(problem, &loss.row_variances(origin), origin.len() / classes);
+        let mut rows = gram(problem, spread);
         (0..features).for_each(|feature| rows[feature][feature] += l2);
         let factor = Cholesky::new(rows);
         Self { loss, l2, classes, weights: features * classes, factor, origin: origin.to_vec() }
@@ -78,18 +79,36 @@ impl<F: Real> Loss<F> for Whitened<'_, '_, F> {
     }
 }
 
-/// The lower triangle of Xᵀ·V·X, of side `size`, from a sample of the rows.
-fn gram<F: Real>(problem: &Problem<F>, variances: &[f64], size: usize) -> Vec<Vec<f64>> {
+/// Rows to stand for all, each with the factor on its values. A row's chance follows its share of the
+/// features' curvatures, so a rare feature or a huge value is neither missed nor magnified.
+fn sample<F: Real>(problem: &Problem<F>, spread: &Spread) -> Vec<(usize, f64)> {
+    let (size, width) = (spread.columns.len(), problem.layout.features());
+    let reciprocals = spread.columns.iter().map(|&sum| if sum > 0.0 { sum.recip() } else { 0.0 });
+    let (reciprocals, rate) = (Vec::from_iter(reciprocals), 10.0 + 2000.0 / size as f64);
+    let chance = |(row, variance): (usize, &f64)| {
+        let mut share = *reciprocals.get(width).unwrap_or(&0.0);
+        problem.design.visit_row(row, |id, value| share += value.widen().powi(2) * reciprocals[id]);
+        if spread.rows.len() <= 2000 { 1.0 } else { (rate * variance * share).min(1.0) }
+    };
+    let chances: Vec<f64> =
+        spread.rows.par_iter().enumerate().with_min_len(4096).map(chance).collect();
+    let mut credit = 0.5;
+    let chosen = chances.into_iter().enumerate().filter(|(_, chance)| {
+        credit += chance;
+        (credit >= 1.0).then(|| credit -= 1.0).is_some()
+    });
+    chosen.map(|(row, chance)| (row, (spread.rows[row] / chance).sqrt())).collect()
+}
+
+/// The lower triangle of Xᵀ·V·X, from a sample of the rows.
+fn gram<F: Real>(problem: &Problem<F>, spread: &Spread) -> Vec<Vec<f64>> {
     const BLOCK: usize = 64;
-    let (design, width) = (&problem.design, problem.layout.features());
-    let stride = variances.len().div_ceil(2000 + 10 * size);
-    let sample: Vec<usize> = (0..variances.len()).step_by(stride).collect();
+    let (design, width, size) = (&problem.design, problem.layout.features(), spread.columns.len());
     let mut triangle: Vec<Vec<f64>> = (1..=size).map(|length| vec![0.0; length]).collect();
     let mut columns = vec![0.0; size * BLOCK];
-    for rows in sample.chunks(BLOCK) {
+    for rows in sample(problem, spread).chunks(BLOCK) {
         columns.fill(0.0);
-        for (place, &row) in rows.iter().enumerate() {
-            let root = (variances[row] * stride as f64).sqrt();
+        for (place, &(row, root)) in rows.iter().enumerate() {
             let mut add = |id, value: F| columns[id * BLOCK + place] += root * value.widen();
             design.visit_row(row, &mut add);
             (width..size).for_each(|bias| add(bias, F::ONE));
@@ -100,20 +119,6 @@ fn gram<F: Real>(problem: &Problem<F>, variances: &[f64], size: usize) -> Vec<Ve
                 .zip(columns.chunks(BLOCK))
                 .for_each(|(sum, other)| *sum += dot(own, other));
         });
-    }
-    // The sample may miss a rare feature, or a rare huge value.
-    let part = |(first, variances): (usize, &[f64])| {
-        let mut squares = vec![0.0; size];
-        for (row, variance) in (first * 4096..).zip(variances).take_while(|_| stride > 1) {
-            design.visit_row(row, |id, value| squares[id] += variance * value.widen().powi(2));
-        }
-        squares
-    };
-    let mut squares = vec![0.0; size];
-    let parts: Vec<_> = variances.par_chunks(4096).enumerate().map(part).collect();
-    parts.iter().for_each(|part| axpy(1.0, part, &mut squares));
-    for (index, (row, square)) in triangle.iter_mut().zip(squares).enumerate() {
-        row[index] = if 2.0 * row[index] < square { square } else { row[index] };
     }
     triangle
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use trellium_loglinear::{Features, Layout, Transpose, Weights};
+use trellium_loglinear::{Features, Layout, Lists, Transpose, Weights};
 use trellium_simd::on_every_instruction_set;
 
 type Rows = Vec<Vec<(u32, f32)>>;
@@ -86,4 +86,16 @@ fn many_rows_go_through_shards_and_tasks() {
         (0..20_000).map(|row| vec![(row % 5, 1.0), (row, 2.0), (row / 3, -1.0)]).collect();
     check(&rows, 5, true);
     check(&rows, 5, false);
+}
+
+#[test]
+fn saved_lists_must_ascend() {
+    let load = |lengths: &[u16], labels: &[u16]| {
+        let (lengths, weights) = (lengths.to_vec(), vec![1.0_f32; labels.len()]);
+        Weights::from_lists(3, Lists { lengths, labels: labels.to_vec(), weights })
+    };
+    assert_eq!(load(&[0, 2, 0, 1, 0], &[0, 2, 2]).unwrap().get(3, 2), 1.0);
+    for labels in [&[2, 0, 1][..], &[1, 1, 2], &[0, 1, 3], &[0, 1], &[0, 1, 2, 2]] {
+        assert!(load(&[2, 1], labels).is_err(), "{labels:?}");
+    }
 }

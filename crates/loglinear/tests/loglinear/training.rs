@@ -119,6 +119,26 @@ fn dense_tables_reach_the_minimum() {
     }
 }
 
+/// The row's class is the one that the feature favours, so at the minimum it costs nothing. The
+/// problem is just large enough for the quick solvers.
+#[test]
+fn a_row_with_a_huge_value_does_not_stop_the_fit_short() {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(8);
+    let mut rows = Vec::from_iter((0..6000).map(|_| [0; 60].map(|_| random.random::<f64>() - 0.5)));
+    let label = |row: &[f64; 60]| (6.0 + 6.0 * row[0] + random.random_range(-5.0..5.0)) as u32;
+    let labels = Vec::from_iter([11].into_iter().chain(rows[1..].iter().map(label)));
+    let labels = Vec::from_iter(labels.into_iter().map(|label| label.min(11)));
+    for (trainer, huge) in [(Softmax::new(), 1e9), (Softmax::new().l1(0.5), 999_999.0)] {
+        let objective = |trainer: Softmax, rows: &[[f64; 60]], labels| {
+            let features = dense(rows.iter().copied());
+            trainer.fit(&Examples::classes(&features, labels).unwrap()).unwrap().report.objective()
+        };
+        let without = objective(trainer.tolerance(1e-9), &rows[1..], &labels[1..]);
+        rows[0][0] = huge;
+        assert_close(&[objective(trainer, &rows, &labels) / without], &[1.0], 1e-6);
+    }
+}
+
 #[test]
 fn threads_change_no_bit() {
     let (features, labels) = documents(9000, 20);

@@ -113,13 +113,15 @@ fn write_rows(
         if labels.is_empty() { classifier.probabilities(cases)? } else { Vec::new() };
     let ranks = if labels.is_empty() { ranks(&probabilities, cases.lists()?) } else { Vec::new() };
     output::write_in_parallel(out, cases.len(), |rows, bytes| {
-        let by_class = classifier.model().probabilities(&cases.features_of(rows.clone()))?;
-        let mut predictions = rows.zip(by_class.chunks(labels.len().max(1))).map(|(row, all)| {
+        let scored = if labels.is_empty() { 0..0 } else { rows.clone() };
+        let by_class = classifier.model().probabilities(&cases.features_of(scored))?;
+        let mut predictions = rows.enumerate().map(|(index, row)| {
             let plain = Prediction { id: has_ids.then(|| cases.id(row)), ..Prediction::default() };
             if let Some(&rank) = ranks.get(row) {
                 let (list, probability) = (Some(cases.group(row)), probabilities[row]);
                 return (row, Prediction { list, rank: Some(rank), probability, ..plain });
             }
+            let all = &by_class[index * labels.len()..][..labels.len()];
             let best =
                 (0..all.len()).fold(0, |best, at| if all[at] > all[best] { at } else { best });
             let (label, probabilities) = (Some(&labels[best as u32]), Some(ByLabel(labels, all)));
