@@ -171,8 +171,8 @@ pub(crate) fn sweep<F: Score, const K: usize>(
     scales: &mut [F],
 ) {
     let [ahead, behind] = chain.scaled().each_ref().map(|scaled| &scaled.matrices);
-    let (emissions, [forward, backward]) =
-        (emissions.as_chunks::<K>().0, messages.map(|rows| rows.as_chunks_mut::<K>().0));
+    let emissions = &emissions.as_chunks::<K>().0[..scales.len()];
+    let [forward, backward] = messages.map(|rows| rows.as_chunks_mut::<K>().0);
     dispatch!(for 32, simd => {
         let mut matrix = [[f64x2::splat(simd, 0.0); K]; K];
         for (from, row) in matrix.iter_mut().enumerate() {
@@ -222,7 +222,7 @@ pub(crate) fn combine<F: Score, const K: usize>(
     counts: &mut [F],
 ) -> Option<F> {
     let [emissions, forward, backward] = [messages.emissions, messages.forward, messages.backward]
-        .map(|rows| rows.as_chunks::<K>().0);
+        .map(|rows| &rows.as_chunks::<K>().0[..messages.scales.len()]);
     let past = |position: usize| {
         from_fn::<_, K, _>(|label| {
             forward[position][label].widen() * emissions[position][label].widen()

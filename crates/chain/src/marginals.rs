@@ -3,7 +3,7 @@
 use std::f64::consts::LN_2;
 
 use trellium_simd::{
-    Aligned, Real, Select, Simd, SimdBase, SimdFloat, dispatch, lanes, load, load_or, splat, store,
+    Aligned, Real, Select, Simd, SimdBase, SimdFloat, dispatch, lanes, load, splat, store,
     store_clipped,
 };
 
@@ -18,6 +18,7 @@ const BLOCK: usize = 64;
 
 #[derive(Debug, Default)]
 pub(crate) struct Lattice<F> {
+    /// This and both messages end in a spare row, so that every row can be read in whole vectors.
     pub(crate) emissions: Aligned<F>,
     pub(crate) forward: Aligned<F>,
     /// The last position first.
@@ -28,6 +29,18 @@ pub(crate) struct Lattice<F> {
     pub(crate) marginals: Aligned<F>,
     pub(crate) transitions: Aligned<F>,
     pub(crate) scratch: Aligned<F>,
+}
+
+impl<F: Score> Lattice<F> {
+    /// Makes room for `size` emissions and their messages, and returns the emissions.
+    pub(crate) fn resize(&mut self, chain: &Chain<F>, size: usize) -> &mut [F] {
+        self.scales.reuse(size / chain.labels());
+        self.forward.reuse(size + chain.stride());
+        self.backward.reuse(size + chain.stride());
+        let (emissions, spare) = self.emissions.reuse(size + chain.stride()).split_at_mut(size);
+        spare.fill(F::ZERO);
+        emissions
+    }
 }
 
 /// Fills the lattice's marginals and transitions, whose lengths are set: to 0 if they are not
@@ -42,7 +55,7 @@ pub(crate) fn forward_backward<F: Score>(worker: &mut Worker<F>, scores: &[F]) -
         pieces::is_long(length).then(|| pieces::forward_backward(chain, scores, lattice));
     let log_mass = in_pieces.flatten().or_else(|| {
         lattice.marginals.reuse(scores.len());
-        let peaks = exponentiate(chain, scores, lattice.emissions.reuse(scores.len()))?;
+        let peaks = exponentiate(chain, scores, lattice.resize(chain, scores.len()))?;
         sweep(chain, lattice);
         let Lattice {
             emissions, forward, backward, scales, marginals, transitions, scratch, ..
@@ -66,6 +79,7 @@ pub(crate) fn forward_backward<F: Score>(worker: &mut Worker<F>, scores: &[F]) -
     Some(log_mass + chain.offset(length)).filter(|total| total.is_finite())
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Messages<'a, F: Real> {
     pub(crate) chain: &'a Chain<F>,
     pub(crate) emissions: &'a [F],
@@ -110,13 +124,14 @@ impl<F: Score> Messages<'_, F> {
         sums.fill(F::ZERO);
         let end = first + marginals.len() / labels;
         dispatch!(for labels * size_of::<F>(), simd => with_vectors!(simd, F, labels, vectors => {
-            let mut mass = F::ONE;
+            // A copy lives in registers, where `self` would be read again after every store.
+            let (rows, mut mass) = (*self, F::ONE);
             for block in (first..end).step_by(BLOCK) {
                 let size = BLOCK.min(end - block);
                 for (slot, position) in (block..block + size).enumerate() {
                     let out = &mut marginals[(position - first) * labels..];
                     let pair = [&mut before[slot * stride..], &mut after[slot * stride..]];
-                    mass = self.position(simd, vectors, position, out, pair)?;
+                    mass = rows.position(simd, vectors, position, out, pair, !counts.is_empty())?;
                 }
                 if !counts.is_empty() {
                     let skip = if block == 0 { stride } else { 0 };
@@ -133,7 +148,7 @@ impl<F: Score> Messages<'_, F> {
         }))
     }
 
-    /// Writes one position's marginals, and the two factors that make
+    /// Writes one position's marginals and, with `wants_pairs`, the two factors that make
     /// P(yₜ₋₁ = i, yₜ = j) = before[i] · transition[i][j] · after[j]. Returns its mass.
     #[inline(always)]
     fn position<S: Simd>(
@@ -143,34 +158,43 @@ impl<F: Score> Messages<'_, F> {
         position: usize,
         marginals: &mut [F],
         [before, after]: [&mut [F]; 2],
+        wants_pairs: bool,
     ) -> Option<F> {
         let (labels, zero) = (self.chain.labels(), splat(simd, F::ZERO));
-        let columns = (0..vectors).map(|vector| vector * lanes::<F, S>(simd));
-        let (row, padding) = (position * labels, self.chain.rows(&[]).padding);
-        let (previous, reversed) =
-            (row.saturating_sub(labels), self.emissions.len() - labels - row);
+        let (width, span) = (lanes::<F, S>(simd), vectors * lanes::<F, S>(simd));
+        let columns = (0..vectors).map(|vector| vector * width);
+        let forward = &self.forward[position * labels..][..span];
+        let emissions = &self.emissions[position * labels..][..span];
+        let backward = &self.backward[(self.scales.len() - 1 - position) * labels..][..span];
+        let (padding, after) = (&self.chain.rows(&[]).padding[..span], &mut after[..span]);
         // A backward message that holds nothing but the floor marks a dead end.
         let dead_end = floor::<F>() * F::of(2.0 * labels as f64);
         let mut mass = zero;
         for column in columns.clone() {
-            let backward = load(simd, self.backward, reversed + column);
+            let backward = load(simd, backward, column);
             let live = (backward + load(simd, padding, column)).simd_gt(dead_end);
-            let future =
-                live.select(backward * load_or(simd, self.emissions, row + column, F::ZERO), zero);
-            mass = load(simd, self.forward, row + column).mul_add(future, mass);
+            let future = live.select(backward * load(simd, emissions, column), zero);
+            mass = load(simd, forward, column).mul_add(future, mass);
             store(future, after, column);
-            let emission = load_or(simd, self.emissions, previous + column, F::ZERO);
-            store(load(simd, self.forward, previous + column) * emission, before, column);
         }
         let mass = mass.reduce_sum();
         if !(mass >= least_mass() && mass < F::INFINITY) {
             return None;
         }
         let normaliser = F::ONE / mass;
-        for column in columns {
+        for column in columns.clone() {
             let future = load(simd, after, column) * normaliser;
-            store_clipped(load(simd, self.forward, row + column) * future, marginals, column);
-            store(future * self.scales[position], after, column);
+            store_clipped(load(simd, forward, column) * future, marginals, column);
+        }
+        if wants_pairs {
+            let previous = position.saturating_sub(1) * labels;
+            let (forward, emissions) =
+                (&self.forward[previous..][..span], &self.emissions[previous..][..span]);
+            let (before, scale) = (&mut before[..span], normaliser * self.scales[position]);
+            for column in columns {
+                store(load(simd, forward, column) * load(simd, emissions, column), before, column);
+                store(load(simd, after, column) * scale, after, column);
+            }
         }
         Some(mass)
     }

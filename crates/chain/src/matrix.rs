@@ -87,8 +87,9 @@ fn tile<const SEMIRING: bool, const WIDTH: usize, const SUMS: usize, F: Real, S:
     let width = lanes::<F, S>(simd);
     let zero = splat(simd, if SEMIRING == MAX_PLUS { F::NEG_INFINITY } else { F::ZERO });
     let (mut sums, mut tops) = ([[zero; WIDTH]; SUMS], [zero; SUMS]);
-    for (block, weights) in weights.as_chunks::<UNROLL>().0.iter().enumerate() {
-        let rows = &matrix[block * UNROLL * stride..][..UNROLL * stride];
+    for (weights, rows) in
+        weights.as_chunks::<UNROLL>().0.iter().zip(matrix.chunks_exact(UNROLL * stride))
+    {
         for (i, &weight) in weights.iter().enumerate() {
             let (weight, row) =
                 (splat(simd, weight), &rows[i * stride + column..][..WIDTH * width]);
@@ -120,18 +121,17 @@ fn tile<const SEMIRING: bool, const WIDTH: usize, const SUMS: usize, F: Real, S:
 }
 
 /// Evaluates `$body` with `$vectors` set to the number of vectors in a row of `$labels`: a constant
-/// for one and two vectors, where loop overhead would otherwise rule.
+/// for up to four vectors, where loop overhead would otherwise rule.
 macro_rules! with_vectors {
     ($simd:expr, $F:ty, $labels:expr, $vectors:ident => $body:expr) => {
+        with_vectors!($simd, $F, $labels, $vectors => $body, 1 2 3 4)
+    };
+    ($simd:expr, $F:ty, $labels:expr, $vectors:ident => $body:expr, $($count:literal)*) => {
         match $labels.div_ceil(trellium_simd::lanes::<$F, _>($simd)) {
-            1 => {
-                let $vectors = 1;
+            $($count => {
+                let $vectors = $count;
                 $body
-            }
-            2 => {
-                let $vectors = 2;
-                $body
-            }
+            })*
             $vectors => $body,
         }
     };

@@ -73,7 +73,7 @@ fn run<F: Score>(
     let end = first + marginals.len() / labels;
     let length = (end + MARGIN).min(scores.len() / labels);
 
-    let emissions = lattice.emissions.reuse(length * labels);
+    let emissions = lattice.resize(chain, length * labels);
     let [before, peaks, after] = [0..first, first..end, end..length].map(|part| {
         let cells = part.start * labels..part.end * labels;
         exponentiate(chain, &scores[cells.clone()], &mut emissions[cells])

@@ -7,7 +7,7 @@
 //! was lost. Otherwise the caller starts again in log space.
 
 use trellium_simd::{
-    Real, Simd, SimdFloat, dispatch, exp_in_place, lanes, load_or, reciprocal_power_of_two, store,
+    Real, Simd, SimdFloat, dispatch, exp_in_place, lanes, load, reciprocal_power_of_two, store,
     store_clipped,
 };
 
@@ -73,18 +73,13 @@ impl<'a, F: Real> Sweep<'a, F> {
         Self { matrices, floor, previous, current, messages }
     }
 
-    /// Writes the message at `out`, takes in the emissions at `row`, and returns the scale used.
+    /// Writes the message at `out`, takes in the `emissions`, and returns the scale used.
     #[inline(always)]
-    fn step<S: Simd>(
-        &mut self,
-        simd: S,
-        vectors: usize,
-        emissions: &[F],
-        row: usize,
-        out: usize,
-    ) -> F {
+    fn step<S: Simd>(&mut self, simd: S, vectors: usize, emissions: &[F], out: usize) -> F {
         let matrix = if out == 0 { &self.matrices.first } else { &self.matrices.next };
-        let mut used = F::ONE;
+        let (span, mut used) = (vectors * lanes::<F, S>(simd), F::ONE);
+        let (emissions, current) = (&emissions[..span], &mut self.current[..span]);
+        let message = &mut self.messages[out..][..span];
         product::<SUM_PRODUCT, F, S>(
             simd,
             self.previous,
@@ -93,9 +88,9 @@ impl<'a, F: Real> Sweep<'a, F> {
             #[inline(always)]
             |column, incoming, top| {
                 let scale = reciprocal_power_of_two(simd, top);
-                let emission = load_or(simd, emissions, row + column, F::ZERO) * scale;
-                store(incoming.mul_add(emission, self.floor), self.current, column);
-                store(incoming * scale, self.messages, out + column);
+                let emission = load(simd, emissions, column) * scale;
+                store(incoming.mul_add(emission, self.floor), current, column);
+                store(incoming * scale, message, column);
                 used = scale[0];
             },
         );
@@ -108,18 +103,18 @@ impl<'a, F: Real> Sweep<'a, F> {
 pub(crate) fn sweep<F: Score>(chain: &Chain<F>, lattice: &mut Lattice<F>) {
     let (labels, scaled) = (chain.labels(), chain.scaled());
     let Lattice { emissions, forward, backward, scales, recent, .. } = lattice;
-    let (emissions, size) = (&emissions[..], emissions.len() + chain.stride());
-    let (forward, backward) = (forward.reuse(size), backward.reuse(size));
-    let scales = scales.reuse(emissions.len() / labels);
+    let (emissions, forward, backward) = (&emissions[..], &mut forward[..], &mut backward[..]);
+    let scales = &mut scales[..];
     return_if_few!(labels, K => few_labels::sweep::<F, K>(chain, emissions, [forward, backward], scales));
     let (ahead, behind) = recent.reuse(4 * chain.stride()).split_at_mut(2 * chain.stride());
     dispatch!(for labels * size_of::<F>(), simd => with_vectors!(simd, F, labels, vectors => {
         let mut forward = Sweep::new(&scaled[FORWARD].matrices, F::ZERO, ahead, forward);
         let mut backward = Sweep::new(&scaled[BACKWARD].matrices, floor(), behind, backward);
+        let last = (scales.len() - 1) * labels;
         for (position, scale) in scales.iter_mut().enumerate() {
             let row = position * labels;
-            *scale = forward.step(simd, vectors, emissions, row, row);
-            backward.step(simd, vectors, emissions, emissions.len() - labels - row, row);
+            *scale = forward.step(simd, vectors, &emissions[row..], row);
+            backward.step(simd, vectors, &emissions[last - row..], row);
         }
     }));
 }
