@@ -214,9 +214,13 @@ impl Index<u32> for Vocabulary {
 
     #[inline]
     fn index(&self, id: u32) -> &str {
-        let start = id.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        &self.text[start..self.ends[id as usize]]
+        string(&self.text, &self.ends, id)
     }
+}
+
+#[inline]
+fn string<'a>(text: &'a str, ends: &[usize], id: u32) -> &'a str {
+    &text[id.checked_sub(1).map_or(0, |before| ends[before as usize])..ends[id as usize]]
 }
 
 impl<S: AsRef<str>> FromIterator<S> for Vocabulary {
@@ -251,28 +255,40 @@ struct Saved<'a> {
 
 impl Saved<'_> {
     fn restore(self) -> Option<Vocabulary> {
-        let (text, mut ends, mut end) = (self.text.into_owned(), self.lengths, 0_usize);
+        let (text, mut ends, mut end) = (&*self.text, self.lengths, 0_usize);
         for length in &mut ends {
             end = end.checked_add(*length).filter(|&end| text.is_char_boundary(end))?;
             *length = end;
         }
         // Distinct strings take a byte each, but for the empty one.
         (end == text.len() && ends.len() <= end + 1).then_some(())?;
-        let mut slots = HashTable::with_capacity(ends.len());
-        let strings = Vocabulary { text, ends, ..Vocabulary::default() };
-        let (hasher, mut all_differ) = (&strings.hasher, true);
-        in_batches(strings.iter(), hasher, |words, keys, hashes| {
-            for ((&word, &key), &hash) in words.iter().zip(keys).zip(hashes) {
-                let is_same = |slot: &Slot| slot.key == key && &strings[slot.id] == word;
-                all_differ = all_differ && slots.find(hash, is_same).is_none();
-                if all_differ {
-                    let slot = Slot { key, id: slots.len() as u32 };
-                    slots.insert_unique(hash, slot, |slot| slot.key.hash(hasher));
-                }
-            }
-        });
-        all_differ.then_some(Vocabulary { slots, ..strings })
+        let hasher = RandomState::default();
+        let (slots, text) = rayon::join(|| index(text, &ends, &hasher), || text.to_owned());
+        Some(Vocabulary { text, ends, slots: slots?, hasher })
     }
+}
+
+/// The slots of the strings in `text` that stop at the `ends`, unless one is repeated.
+fn index(text: &str, ends: &[usize], hasher: &RandomState) -> Option<HashTable<Slot>> {
+    let (mut slots, mut all_differ) = (HashTable::with_capacity(ends.len()), true);
+    let strings = (0..ends.len()).map(|id| string(text, ends, id as u32));
+    in_batches(strings, hasher, |words, keys, hashes| {
+        // The table lays its slots out downwards, so any one of them tells where the others will go.
+        let known = slots.iter_buckets().next().and_then(|at| Some((at, slots.get_bucket(at)?)));
+        if let Some((at, slot)) = known {
+            let home = |hash: u64| hash as usize & (slots.num_buckets() - 1);
+            hashes.iter().for_each(|&hash| prefetch(from_ref(slot), at.wrapping_sub(home(hash))));
+        }
+        for ((&word, &key), &hash) in words.iter().zip(keys).zip(hashes) {
+            let is_same = |slot: &Slot| slot.key == key && string(text, ends, slot.id) == word;
+            all_differ = all_differ && slots.find(hash, is_same).is_none();
+            if all_differ {
+                let slot = Slot { key, id: slots.len() as u32 };
+                slots.insert_unique(hash, slot, |slot| slot.key.hash(hasher));
+            }
+        }
+    });
+    all_differ.then_some(slots)
 }
 
 impl Serialize for Vocabulary {

@@ -11,7 +11,7 @@ pub enum Decimal {
 
 /// A finite number, written with a decimal point.
 #[inline]
-pub fn parse_number(text: &str) -> Option<f64> {
+pub fn parse_number(text: impl AsRef<[u8]>) -> Option<f64> {
     fast_float2::parse(text).ok().filter(|number: &f64| number.is_finite())
 }
 
@@ -47,7 +47,7 @@ fn local_number(cell: &str, decimal: Option<Decimal>) -> Option<f64> {
             _ => byte,
         };
     }
-    parse_number(str::from_utf8(buffer).ok()?).map(|number| sign * number)
+    parse_number(buffer).map(|number| sign * number)
 }
 
 /// The decimal mark that `cell` proves: `1,5` and `0,125` do, `1,250` does not.

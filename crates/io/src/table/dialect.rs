@@ -137,8 +137,8 @@ fn separator(head: &Block, source: &Source) -> u8 {
         }
     };
     // Of equals the last wins: `1,5;2,5` has two cells, not three.
-    let best = [b'|', b',', b';', b'\t'].map(|mark| (agreement(mark), mark)).into_iter();
-    match best.max_by_key(|&(agreement, _)| agreement) {
+    let marks = b"|,;\t".iter().filter(|mark| head.text.as_bytes().contains(mark));
+    match marks.map(|&mark| (agreement(mark), mark)).max_by_key(|&(agreement, _)| agreement) {
         Some((1.., separator)) => separator,
         _ if agreement(b' ') > 1500 => b' ',
         _ => NO_SEPARATOR,

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use memchr::memchr;
 use trellium_simd::find_bytes;
 
-use super::{Decimal, Header, cell, is_missing};
+use super::{Decimal, Header, cell, is_missing, parse_number};
 use crate::block::count_lines;
 use crate::{Block, Error, quoted};
 
@@ -49,12 +49,18 @@ impl Rows {
         let (bytes, mut first, mut line) = (block.text.as_bytes(), 0, block.first_line);
         let ends = find_bytes(bytes, [separator, b'\n']);
         rows.cuts.reserve(ends.len() + ends.len() / header.len() + 1);
+        rows.lines.reserve(ends.len() / header.len());
         rows.cuts.push(0);
         for end in ends {
             rows.cuts.push(end as u32 + 1);
             if bytes[end] == b'\n' {
-                let is_blank = rows.cuts.len() == first + 2;
-                rows.end_row(&block.text, first, line, header, keep_empty && !is_blank)?;
+                let (count, start) =
+                    (rows.cuts.len() - first - 1, bytes[rows.cuts[first] as usize]);
+                if count == header.len() && start.is_ascii_graphic() && start != separator {
+                    rows.lines.push(line);
+                } else {
+                    rows.end_row(&block.text, first, line, header, keep_empty && count > 1)?;
+                }
                 (first, line) = (rows.cuts.len(), line + 1);
                 rows.cuts.push(end as u32 + 1);
             }
@@ -64,7 +70,6 @@ impl Rows {
     }
 
     /// Keeps or drops the row whose cuts start at `first`.
-    #[inline]
     fn end_row(
         &mut self,
         text: &str,
@@ -179,6 +184,17 @@ impl<'a> Row<'a> {
     /// The finite number in a cell, or `None` for a [missing value](is_missing).
     #[inline(always)]
     pub fn number(self, column: usize) -> Result<Option<f64>, Error> {
+        let raw = self.cuts[column] as usize..self.cuts[column + 1] as usize - 1;
+        let is_plain = self.header.decimal != Some(Decimal::Comma);
+        match is_plain.then(|| parse_number(&self.text.as_bytes()[raw])).flatten() {
+            None => self.unusual_number(column),
+            number => Ok(number),
+        }
+    }
+
+    /// As [`Self::number`], for a cell with spaces, a decimal comma, a gap or a fault.
+    #[inline(never)]
+    fn unusual_number(self, column: usize) -> Result<Option<f64>, Error> {
         let text = self.cell(column);
         match cell::number(text, self.header.decimal) {
             None if !is_missing(text) => Err(self.not_a_number(column)),

@@ -163,7 +163,7 @@ impl Cases {
         let number = |row| {
             let label = self.label(row)?;
             let truth = ["false", "true"].iter().position(|word| label.eq_ignore_ascii_case(word));
-            let number = parse_number(&label.replace(',', ".")).or(truth.map(|at| at as f64));
+            let number = parse_number(label.replace(',', ".")).or(truth.map(|at| at as f64));
             let expected = "expected a number that is highest for the best candidate";
             number.ok_or_else(|| {
                 self.error(row, format!("the label is {}, {expected}", quoted(label)))

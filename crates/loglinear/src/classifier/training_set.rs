@@ -120,7 +120,7 @@ fn classes(cases: &mut Cases) -> Result<Vocabulary, trellium_io::Error> {
         .notes
         .extend(absent.map(|label| format!("the label {} counts as a class", quoted(label))));
     let mut sorted: Vec<&str> = labels.iter().collect();
-    let number = |label| parse_number(label).unwrap_or(f64::INFINITY);
+    let number = |label: &str| parse_number(label).unwrap_or(f64::INFINITY);
     sorted.sort_unstable_by(|a, b| number(a).total_cmp(&number(b)).then(a.cmp(b)));
     Ok(sorted.into_iter().collect())
 }

@@ -229,7 +229,7 @@ pub(crate) fn vector_bytes<F>(weights: &[F], labels: usize) -> usize {
 
 /// Asks for a row's cache lines, up to four: the CPU itself streams what follows.
 #[inline(always)]
-pub(super) fn prefetch_row<F>(matrix: &[F], start: usize, length: usize) {
+pub(crate) fn prefetch_row<F>(matrix: &[F], start: usize, length: usize) {
     let line = 64 / size_of::<F>();
     prefetch(matrix, start);
     prefetch(matrix, start + (length - 1).min(3 * line));

@@ -48,7 +48,7 @@ struct Bucket {
 }
 
 /// Consecutive rows.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Run<F> {
     first: usize,
     /// The frequent features of each row, numbered by their slot.
@@ -218,7 +218,8 @@ impl<F: Real> Run<F> {
             run.singles.append(singles);
             run.starts.push([run.rows.places.len(), run.singles.places.len()]);
         }
-        Self { dealt: vec![F::ZERO; run.singles.places.len()], ..run }
+        // A copy has no spare capacity.
+        Self { dealt: vec![F::ZERO; run.singles.places.len()], ..run.clone() }
     }
 
     /// Adds the terms of frequent features to `sums`, and deals those of single weights.
@@ -273,9 +274,10 @@ impl<F: Real> Run<F> {
     }
 }
 
-/// Adds value × `row[..length]` to the padded row of `sums` at each of the `terms` (start, value).
+/// Adds value × `row[..length]` to `sums` at each of the `terms` (start, value). It works in whole
+/// vectors, so either `sums` has padded rows or `row` is padded with zeros.
 #[inline(always)]
-fn scatter_row<F: Real, S: Simd>(
+pub(crate) fn scatter_row<F: Real, S: Simd>(
     simd: S,
     row: &[F],
     length: usize,
@@ -306,9 +308,13 @@ fn scatter_tile<const VECTORS: usize, F: Real, S: Simd>(
         *vector = load_or(simd, row, column + i * width, F::ZERO);
     }
     for (start, value) in terms {
-        let sums = &mut sums[start + column..][..VECTORS * width];
-        for (i, vector) in tile.iter().enumerate() {
-            store(vector.mul_add(value, load(simd, sums, i * width)), sums, i * width);
+        let sums = &mut sums[start + column..];
+        if let Some(sums) = sums.get_mut(..VECTORS * width) {
+            for (i, vector) in tile.iter().enumerate() {
+                store(vector.mul_add(value, load(simd, sums, i * width)), sums, i * width);
+            }
+        } else {
+            sums.iter_mut().zip(&row[column..]).for_each(|(sum, &x)| *sum += value * x);
         }
     }
     VECTORS * width

@@ -9,6 +9,7 @@
 //! The bias is a feature whose penalty is centred on where the last pass left it (the method of
 //! multipliers), so that at the fixed point it has none.
 
+use std::iter::once;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -20,10 +21,10 @@ use trellium_simd::{dispatch, dot, padded, prefetch};
 
 use super::Softmax;
 use super::anchors::Anchors;
-use super::kernels::{add_row, belief_step, divergence, shrink};
+use super::kernels::{belief_step, divergence, shrink};
 use super::loss::Problem;
-use crate::sparse::vector_bytes;
-use crate::{Features, Progress, Report, Stopped};
+use crate::sparse::{prefetch_row, scatter_row, vector_bytes};
+use crate::{Features, Layout, Progress, Report, Stopped};
 
 /// The largest mean of cᵢ·‖xᵢ‖² / `l2` at which passes are quicker than L-BFGS.
 const MAX_STIFFNESS: f64 = 20_000.0;
@@ -32,7 +33,7 @@ const PATIENCE: usize = 60;
 /// The gap is a loose bound: the objective is several times closer than it says.
 const GAP_ALLOWANCE: f64 = 10.0;
 /// The most visits to one row in a pass.
-const MAX_VISITS: f32 = 16.0;
+const MAX_VISITS: usize = 16;
 /// Frequent features follow the last few visits, so steps fade out over this share of a pass.
 const FADE: f32 = 0.1;
 
@@ -50,6 +51,15 @@ pub(super) struct Dual {
     /// Σ cᵢ·(yᵢ − qᵢ), which is 0 at the optimum.
     imbalance: Vec<f64>,
     random: Xoshiro256PlusPlus,
+}
+
+/// What a visit needs of its row.
+struct Visit {
+    row: usize,
+    weight: f32,
+    norm: f32,
+    /// The share of the step that is taken.
+    fade: f32,
 }
 
 impl Dual {
@@ -169,8 +179,11 @@ impl Dual {
         let scale = gaps.len() as f64 / needs.clone().map(f64::from).sum::<f64>();
         let mut visits = Vec::with_capacity(gaps.len());
         for (row, need) in (0..).zip(needs).filter(|&(_, need)| need > 0.0) {
-            let count = (need * scale as f32).min(MAX_VISITS) + self.random.random::<f32>();
-            visits.extend(std::iter::repeat_n(row, count as usize));
+            let count = (need * scale as f32).min(MAX_VISITS as f32) + self.random.random::<f32>();
+            // A copy of fixed length is quicker than a loop of unpredictable length.
+            let length = visits.len() + count as usize;
+            visits.extend_from_slice(&[row; MAX_VISITS]);
+            visits.truncate(length);
         }
         visits.shuffle(&mut self.random);
         visits
@@ -178,73 +191,71 @@ impl Dual {
 
     fn pass(&mut self, problem: &Problem<f32>, all: &Features, point: &mut [f32], visits: &[u32]) {
         const BATCH: usize = 4096;
-        // Copied out in the order of their visits, rows let the weights be fetched ahead.
-        let gather = |rows: Option<&[u32]>| -> Features {
-            let rows: Vec<_> =
-                rows.into_iter().flatten().map(|&row| all.row(row as usize)).collect();
-            let entries = |index: usize| {
-                let upcoming = rows.get(index + 8).map_or(&[][..], |row| row.ids());
+        // Another thread copies out the next batch, in the order of its visits.
+        let norms = std::mem::take(&mut self.norms);
+        let gather = |first: usize| {
+            let rows = visits.get(first..visits.len().min(first + BATCH)).unwrap_or_default();
+            let entries: Vec<_> = rows.iter().map(|&row| all.row(row as usize)).collect();
+            let features = (0..rows.len()).map(|index| {
+                let upcoming = entries.get(index + 8).map_or(&[][..], |row| row.ids());
                 prefetch(upcoming, 0);
                 prefetch(upcoming, upcoming.len());
-                rows[index].iter()
+                entries[index].iter()
+            });
+            let visit = |(index, &row): (usize, &u32)| Visit {
+                row: row as usize,
+                weight: problem.weights[row as usize] as f32,
+                norm: norms[row as usize],
+                fade: ((visits.len() - index) as f32 / (FADE * visits.len() as f32)).min(1.0),
             };
-            (0..rows.len()).map(entries).collect()
+            (Vec::from_iter((first..).zip(rows).map(visit)), features.collect::<Features>())
         };
-        let mut batches = visits.chunks(BATCH).peekable();
-        let mut features = gather(batches.peek().copied());
-        let mut fades =
-            (1..=visits.len()).rev().map(|left| left as f32 / (FADE * visits.len() as f32));
-        while let Some(rows) = batches.next() {
-            let next = batches.peek().copied();
-            let visit = || self.visit(problem, point, rows, &features, &mut fades);
-            features = rayon::join(visit, || gather(next)).1;
+        let (weights, bias) = point.split_at_mut(problem.layout.size());
+        let mut moved = vec![f32::NEG_INFINITY; padded::<f32>(bias.len())];
+        moved[..bias.len()].copy_from_slice(bias);
+        let mut batch = gather(0);
+        for next in (BATCH..visits.len() + BATCH).step_by(BATCH) {
+            let visit = || self.visit(&problem.layout, weights, &mut moved, &batch.0, &batch.1);
+            batch = rayon::join(visit, || gather(next)).1;
+        }
+        self.norms = norms;
+        let penalty = self.bias_penalty();
+        for ((bias, moved), imbalance) in bias.iter_mut().zip(moved).zip(&mut self.imbalance) {
+            *imbalance += penalty * f64::from(moved - std::mem::replace(bias, moved));
         }
     }
 
-    /// Visits `rows`, which have the `features`, taking at most the next of `fades` of each step.
+    /// Makes the `visits`, whose rows have the `features`. `bias` is padded with −∞.
     fn visit(
         &mut self,
-        problem: &Problem<f32>,
-        point: &mut [f32],
-        rows: &[u32],
+        layout: &Layout,
+        weights: &mut [f32],
+        bias: &mut [f32],
+        visits: &[Visit],
         features: &Features,
-        fades: &mut impl Iterator<Item = f32>,
     ) {
-        let (classes, Softmax { l1, l2, .. }) = (problem.examples.classes, self.settings);
-        let (weights, bias) = point.split_at_mut(problem.layout.size());
-        let mut step = vec![0.0; padded::<f32>(classes)];
-        let (mut room, bias_penalty) = (step.clone(), self.bias_penalty());
-        dispatch!(for vector_bytes(weights, classes), simd => for ((index, &row), fade) in rows.iter().enumerate().zip(fades) {
-            let (row, upcoming) = (row as usize, *rows.get(index + 8).unwrap_or(&0) as usize);
-            prefetch(&self.beliefs, upcoming * classes);
-            prefetch(&self.beliefs, upcoming * classes + classes - 1);
-            prefetch(&self.norms, upcoming);
-            prefetch(&problem.weights, upcoming);
-            problem.layout.score(weights, features, index..index + 1, &mut step);
-            step.iter_mut().zip(&*bias).for_each(|(score, bias)| *score += bias);
-            step[classes..].fill(f32::NEG_INFINITY);
-            let belief = &mut self.beliefs[row * classes..][..classes];
-            let (weight, fade) = (problem.weights[row], fade.min(1.0));
-            let bias_rate = (weight / bias_penalty) as f32;
-            belief_step(simd, belief, self.norms[row] / l2 as f32 + bias_rate, &mut step, &mut room);
+        let (classes, per_bias) = (layout.labels(), self.bias_penalty().recip() as f32);
+        let (per_l2, threshold) =
+            (self.settings.l2.recip() as f32, (self.settings.l1 / self.settings.l2) as f32);
+        let (beliefs, unshrunk, anchors) =
+            (&mut self.beliefs[..], &mut self.unshrunk[..], &self.anchors);
+        let [mut step, mut room] = [(); 2].map(|()| vec![0.0; bias.len()]);
+        dispatch!(for vector_bytes(weights, classes), simd => for (index, &Visit { row, weight, norm, fade }) in visits.iter().enumerate() {
+            let upcoming = visits.get(index + 8).map_or(0, |visit| visit.row);
+            prefetch_row(beliefs, upcoming * classes, classes);
+            layout.score(weights, features, index..index + 1, &mut step);
+            let (belief, stiffness) = (&beliefs[row * classes..][..classes], norm * per_l2 + weight * per_bias);
+            belief_step(simd, belief, stiffness, bias, &mut step, &mut room);
 
-            let rate = -fade * (weight / l2) as f32;
-            for (class, &change) in step[..classes].iter().enumerate() {
-                belief[class] += fade * change;
-                bias[class] -= bias_rate * fade * change;
-                self.imbalance[class] -= weight * f64::from(fade * change);
-            }
+            scatter_row(simd, &step, classes, once((row * classes, fade)), beliefs);
+            scatter_row(simd, &step, classes, once((0, -fade * weight * per_bias)), bias);
             let entries = features.row(index);
-            for (place, (id, value)) in entries.iter().enumerate() {
-                let share = self.anchors.share(place, entries.ids().len());
-                let weights = &mut weights[id as usize * classes..];
-                if l1 > 0.0 {
-                    let unshrunk = &mut self.unshrunk[id as usize * classes..];
-                    add_row(simd, rate * share * value, &step, classes, unshrunk);
-                    shrink(simd, unshrunk, classes, share * (l1 / l2) as f32, weights);
-                } else {
-                    add_row(simd, rate * share * value, &step, classes, weights);
-                }
+            let share = |place| anchors.share(place, entries.ids().len());
+            let rate = -fade * weight * per_l2;
+            let terms = entries.iter().enumerate().map(|(place, (id, value))| (id as usize * classes, rate * share(place) * value));
+            scatter_row(simd, &step, classes, terms.clone(), if unshrunk.is_empty() { weights } else { unshrunk });
+            for (place, (start, _)) in terms.enumerate().take_while(|_| !unshrunk.is_empty()) {
+                shrink(simd, &unshrunk[start..], classes, share(place) * threshold, &mut weights[start..]);
             }
         });
     }

@@ -1,11 +1,11 @@
 //! The vector arithmetic of dual coordinate ascent.
 
 use trellium_simd::{
-    Select, Simd, SimdBase, SimdFloat, Vector, dispatch, exp, lanes, ln, load, load_or, splat,
-    store, store_clipped,
+    Select, Simd, SimdBase, Vector, dispatch, exp, lanes, ln, load, load_or, splat, store,
+    store_clipped,
 };
 
-/// Turns a row's `scores`, padded with −∞, into the change in its `belief` q.
+/// Turns a row's `scores` into the change in its `belief` q. `bias` is padded with −∞.
 ///
 /// The best new belief solves ln q′ + a·q′ = ln p + a·q + constant, for a `stiffness` a. With the
 /// logarithm replaced by a secant, q′ = (s·p + a·m·q) / (1 + a·m), where m = (p + q) / 2 and s
@@ -15,14 +15,17 @@ pub(super) fn belief_step<S: Simd>(
     simd: S,
     belief: &[f32],
     stiffness: f32,
+    bias: &[f32],
     scores: &mut [f32],
     room: &mut [f32],
 ) {
     let places = (0..belief.len()).step_by(lanes::<f32, S>(simd));
     let zero: Vector<f32, S> = splat(simd, 0.0_f32);
-    let mut top = load(simd, scores, 0);
+    let mut top = splat(simd, f32::NEG_INFINITY);
     for at in places.clone() {
-        top = top.max(load(simd, scores, at));
+        let score = load(simd, scores, at) + load(simd, bias, at);
+        store(score, scores, at);
+        top = top.max(score);
     }
     let (top, mut total) = (top.reduce_max(), zero);
     for at in places.clone() {
@@ -41,25 +44,6 @@ pub(super) fn belief_step<S: Simd>(
     let balance = of_q.reduce_sum() / of_p.reduce_sum();
     for at in places {
         store(load(simd, scores, at) * balance - load(simd, room, at), scores, at);
-    }
-}
-
-/// Adds `rate` × `step` to the first `length` of `weights`. `step` is padded with zeros.
-#[inline(always)]
-pub(super) fn add_row<S: Simd>(
-    simd: S,
-    rate: f32,
-    step: &[f32],
-    length: usize,
-    weights: &mut [f32],
-) {
-    let width = lanes::<f32, S>(simd);
-    if let Some(whole) = weights.get_mut(..length.next_multiple_of(width)) {
-        for (weights, step) in whole.chunks_exact_mut(width).zip(step.chunks_exact(width)) {
-            store(load(simd, step, 0).mul_add(rate, load(simd, weights, 0)), weights, 0);
-        }
-    } else {
-        weights.iter_mut().zip(step).for_each(|(weight, step)| *weight += rate * step);
     }
 }
 
