@@ -11,6 +11,8 @@ use hashbrown::HashTable;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use trellium_simd::prefetch;
 
+use crate::Block;
+
 /// The look-ups whose waits for memory overlap.
 const BATCH: usize = 128;
 
@@ -76,6 +78,11 @@ impl Vocabulary {
     pub fn with_capacity(count: usize) -> Self {
         let slots = HashTable::with_capacity(count);
         Self { ends: Vec::with_capacity(count), slots, ..Self::default() }
+    }
+
+    /// An empty vocabulary with room for the feature names that a `block` of items usually has.
+    pub fn for_block(block: &Block) -> Self {
+        Self::with_capacity((block.text.len() / 20).min(14_000))
     }
 
     /// The number of strings.

@@ -1,5 +1,7 @@
 //! Averaging that costs nothing for the weights that a step leaves alone.
 
+use trellium_simd::paged_zeros;
+
 /// A weight vector, and its average over all steps so far.
 ///
 /// A change δ made after s of S steps is present in the last S − s of them. So the average is
@@ -14,7 +16,7 @@ pub struct Averaged {
 
 impl Averaged {
     pub(crate) fn zeros(size: usize) -> Self {
-        Self { current: vec![0.0; size], lateness: vec![0.0; size], steps: 0 }
+        Self { current: paged_zeros(size), lateness: paged_zeros(size), steps: 0 }
     }
 
     /// The weights after the last step.

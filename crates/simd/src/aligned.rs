@@ -1,6 +1,8 @@
-//! Buffers that start on a cache line.
+//! Buffers that suit cache lines and pages.
 
 use std::ops::{Deref, DerefMut};
+
+use rayon::prelude::*;
 
 use crate::Real;
 
@@ -10,6 +12,16 @@ const LINE: usize = 64;
 #[inline(always)]
 pub fn padded<F>(count: usize) -> usize {
     count.next_multiple_of(LINE / size_of::<F>())
+}
+
+/// `len` zeros, for a loop on one thread that reads them before it writes. It would wait for the
+/// system twice at each page, so all threads write them first. A vast table is left to the system,
+/// since most of it may never be written.
+pub fn paged_zeros<F: Real>(len: usize) -> Vec<F> {
+    match len * size_of::<F>() <= 64 << 20 {
+        true => (0..len).into_par_iter().with_min_len(1 << 16).map(|_| F::ZERO).collect(),
+        false => vec![F::ZERO; len],
+    }
 }
 
 /// A slice that starts on a cache line, so that no vector in it straddles two.

@@ -21,7 +21,7 @@ mod math;
 mod real;
 mod slices;
 
-pub use aligned::{Aligned, padded};
+pub use aligned::{Aligned, padded, paged_zeros};
 pub use bytes::find_bytes;
 pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdInt, SimdMask, f64x2};
 pub use instruction_set::{InstructionSet, on_every_instruction_set};

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use trellium_linear_chain::{Decoder, Parameters, stretches};
+use trellium_simd::paged_zeros;
 
 use crate::Error;
 use crate::flow::{Flow, Trail, WHOLE};
@@ -38,7 +39,7 @@ impl<'a> Dual<'a> {
         Ok(Self {
             parameters,
             l2,
-            weights: vec![0.0; parameters.transitions().end],
+            weights: paged_zeros(parameters.transitions().end),
             expected_loss: 0.0,
             flows: (0..examples.sequences()).map(gold).collect(),
             decoder: Decoder::new(parameters)?,

@@ -173,15 +173,18 @@ fn axpy() -> Result<Sized> {
 
 /// Reads and writes back four streams at once, which keeps more loads in flight than one does.
 fn memory() -> Result<Sized> {
-    let mut streams = [(); 4].map(|()| vec![1_u64; LONG / 2]);
+    // Streams that are a power of two apart would compete for the same sets of the cache.
+    const STREAM: usize = LONG / 2 + 8 * 1013;
+    let mut values = vec![1_u64; 4 * STREAM];
     let work = || {
-        let [a, b, c, d] = black_box(&mut streams);
+        let (front, back) = black_box(&mut values).split_at_mut(2 * STREAM);
+        let ((a, b), (c, d)) = (front.split_at_mut(STREAM), back.split_at_mut(STREAM));
         for ((a, b), (c, d)) in a.iter_mut().zip(b).zip(c.iter_mut().zip(d)) {
             (*a, *b, *c, *d) = (*a + 1, *b + 1, *c + 1, *d + 1);
         }
         Ok(a[0] as f64)
     };
-    Ok((timed(work, |first| first)?, Some(format!("{} bytes", 4 * LONG * size_of::<u64>()))))
+    Ok((timed(work, |first| first)?, Some(format!("{} bytes", 8 * STREAM * size_of::<u64>()))))
 }
 
 fn fma<F: Real>() -> Result<Sized> {

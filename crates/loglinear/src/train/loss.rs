@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use trellium_optim::Loss;
-use trellium_simd::{Real, exp_in_place};
+use trellium_simd::{Real, exp_in_place, paged_zeros};
 
 use super::design::{Design, Transposed};
 use crate::{Examples, Layout};
@@ -106,7 +106,7 @@ impl<F: Real> Problem<'_, F> {
 
     /// Room for a number for each row and class.
     pub(super) fn score_buffer(&self) -> Vec<F> {
-        vec![F::ZERO; self.examples.features.len() * self.examples.classes]
+        paged_zeros(self.examples.features.len() * self.examples.classes)
     }
 }
 

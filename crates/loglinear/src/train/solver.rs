@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use rayon::prelude::*;
 use trellium_optim::Lbfgs;
-use trellium_simd::{Real, axpy};
+use trellium_simd::{Real, axpy, paged_zeros};
 
 use super::Softmax;
 use super::centring::centre;
@@ -82,9 +82,7 @@ impl<'a, F: Real> Primal<'a, F> {
         // With every weight 0, the best biases give the classes' shares.
         let logs: Vec<f64> = examples.class_weights().iter().map(|total| total.ln()).collect();
         let bias = if examples.has_bias() { around_zero(logs) } else { Vec::new() };
-        // Written by all threads, which then share the cost of first touching its pages.
-        let zeros = (0..layout.size() + bias.len()).into_par_iter().with_min_len(1 << 16);
-        let mut point: Vec<F> = zeros.map(|_| F::ZERO).collect();
+        let mut point = paged_zeros(layout.size() + bias.len());
         point[layout.size()..].iter_mut().zip(bias).for_each(|(to, bias)| *to = F::of(bias));
         let mut scales = mean_squares(&design, examples.width);
         scales.push(1.0);

@@ -19,7 +19,10 @@ struct Items<'a> {
 }
 
 impl<'a> Items<'a> {
-    fn new(known: Option<&'a Vocabulary>) -> Self {
+    fn new(known: Option<&'a Vocabulary>, block: &Block, corpus: &mut Corpus) -> Self {
+        if known.is_none() {
+            corpus.attributes = Vocabulary::for_block(block);
+        }
         Self { known, names: Vec::new(), values: Vec::new(), ends: Vec::new() }
     }
 
@@ -65,7 +68,7 @@ impl Dialect {
         let separator = if self.tabs || block.text.contains('\t') { b'\t' } else { b' ' };
         let text = block.text.as_str();
         let (mut line, mut start, mut plain) = (block.first_line, 0, true);
-        let (mut label, mut has_features, mut items) = (None, false, Items::new(known));
+        let (mut label, mut has_features, mut items) = (None, false, Items::new(known, block, corpus));
         for end in find_bytes(text.as_bytes(), [separator, b'\n', b':', b'\\']) {
             let mark = text.as_bytes()[end];
             if mark != separator && mark != b'\n' {
@@ -109,7 +112,7 @@ impl Dialect {
         known: Option<&Vocabulary>,
         corpus: &mut Corpus,
     ) -> Result<(), Error> {
-        let (mut sentence, mut items) = (None, Items::new(known));
+        let (mut sentence, mut items) = (None, Items::new(known, block, corpus));
         for (number, line) in block.lines() {
             let (fault, mut fits) =
                 (|message: String| self.source.error_at(number, message), Ok(()));
