@@ -24,6 +24,7 @@ fn routines<F: Score>(criterion: &mut Criterion) {
         bench("viterbi", &mut || worker.viterbi(&scores).is_ok());
         bench("loss_augmented", &mut || worker.loss_augmented(&scores, &gold, F::ONE).is_ok());
         bench("forward_backward", &mut || worker.forward_backward(&scores).is_ok());
+        bench("log_partition", &mut || worker.log_partition(&scores).is_ok());
         bench("expectations", &mut || worker.expectations(&scores).is_ok());
         if length == 20 {
             bench("edge_marginals", &mut || worker.edge_marginals(&scores).is_ok());

@@ -40,7 +40,9 @@ pub(crate) fn forward_backward<F: Score>(
     let mut wanted = out.marginals.chunks_mut(PIECE * labels);
     let pieces: Vec<_> =
         scores.chunks(PIECE * labels).map(|own| (own.len(), wanted.next())).collect();
-    let pieces = pieces.into_par_iter().enumerate().map_init(
+    // Each task pages in a lattice of its own.
+    let task = (pieces.len() / (2 * rayon::current_num_threads())).clamp(1, 16);
+    let pieces = pieces.into_par_iter().enumerate().with_min_len(task).map_init(
         <(Lattice<F>, Aligned<F>)>::default,
         |(lattice, spare), (index, (size, marginals))| {
             let marginals = marginals.unwrap_or_else(|| spare.reuse(size));

@@ -3,6 +3,7 @@
 use trellium_linear_chain::{Parameters, Watch};
 use trellium_optim::Lbfgs;
 
+use crate::sizes::check_outliers;
 use crate::{Error, Examples, Fit, Likelihood, Pairs, Trainer};
 
 /// The largest feature value: the sum of its squares must fit an `f32`.
@@ -75,6 +76,7 @@ impl Trainer for Crf {
         let (tokens, labels) = (examples.gold().len(), examples.labels());
         u32::try_from(tokens * labels).map_err(|_| Error::Marginals { tokens, labels })?;
         examples.check_values(MAX_VALUE)?;
+        check_outliers(examples)?;
         let parameters = Parameters::new(examples, self.pairs, ROOM)?;
         let mut weights = vec![0.0; parameters.transitions().end];
         let optimiser = Lbfgs::new()

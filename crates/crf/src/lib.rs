@@ -18,6 +18,7 @@
 mod coupling;
 mod crf;
 mod likelihood;
+mod sizes;
 
 pub use crf::Crf;
 pub use likelihood::Likelihood;

@@ -10,6 +10,7 @@ use trellium_optim::{Block, Loss};
 use trellium_simd::axpy;
 
 use crate::coupling::Sample;
+use crate::sizes::{mean_squares, usual_squares};
 
 /// The iterations at which the Hessian is measured. Before the first, the model is too poor for it
 /// to tell about the minimum.
@@ -54,7 +55,6 @@ impl<'a> Likelihood<'a> {
                 None => tasks.push(Task {
                     sequences: sequence..sequence + 1,
                     tokens,
-
                     transitions: vec![0.0; pairs],
                 }),
             }
@@ -62,22 +62,6 @@ impl<'a> Likelihood<'a> {
         let transpose = Transpose::new(examples.features(), parameters.layout());
         let residuals = vec![0.0; total * examples.labels()];
         Self { parameters, transpose, tasks, residuals }
-    }
-
-    /// For each feature, the mean of `function` over its values.
-    fn means(&self, function: impl Fn(f32) -> f32) -> Vec<f32> {
-        let (features, width) =
-            (self.parameters.examples().features(), self.parameters.layout().features());
-        if features.is_binary() {
-            return vec![function(1.0); width];
-        }
-        let (mut sums, one) = (vec![(0.0, 0.0); width], function(1.0));
-        for (feature, value) in features.rows().flat_map(|row| row.iter()) {
-            let (sum, count) = &mut sums[feature as usize];
-            (*sum, *count) =
-                (*sum + f64::from(if value == 1.0 { one } else { function(value) }), *count + 1.0);
-        }
-        sums.into_iter().map(|(sum, count)| (sum / f64::max(count, 1.0)) as f32).collect()
     }
 }
 
@@ -173,10 +157,10 @@ impl Loss<f32> for Likelihood<'_> {
         self.transpose
             .multiply_squares(&self.residuals, &mut diagonal[..self.parameters.layout().size()]);
         // Where labels are certain the loss is flat, but not for long if a feature's values are
-        // large. Their geometric mean says so, and is not swayed by an outlier.
-        for (feature, log) in (0..).zip(self.means(|x| (x * x).max(1e-6).ln())) {
-            let (places, least) = (self.parameters.layout().pairs(feature), LEAST * log.exp());
-            places.for_each(|(_, place)| diagonal[place] += least);
+        // large.
+        for (feature, square) in (0..).zip(usual_squares(self.parameters.examples())) {
+            let places = self.parameters.layout().pairs(feature);
+            places.for_each(|(_, place)| diagonal[place] += LEAST * square);
         }
         let transitions = diagonal[self.parameters.transitions()].iter_mut();
         for (value, &weighted) in transitions.zip(self.parameters.weighted_transitions()) {
@@ -194,7 +178,7 @@ impl Loss<f32> for Likelihood<'_> {
         let (examples, layout) = (self.parameters.examples(), self.parameters.layout());
         let estimate = |count: f32, square: f32| VARIANCE * square * count.sqrt();
         let (counts, squares) =
-            (examples.features().counts(layout.features()), self.means(|x| x * x));
+            (examples.features().counts(layout.features()), mean_squares(examples));
         for ((feature, count), square) in (0..).zip(counts).zip(squares) {
             diagonal[layout.places(feature)].fill(estimate(count as f32, square));
         }

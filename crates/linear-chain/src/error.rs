@@ -45,6 +45,18 @@ pub enum Error {
         /// The trainer's limit.
         limit: f32,
     },
+    /// A feature value so far above the feature's others that the trainer cannot fit both.
+    #[error("feature {feature} is {value} at token {token}, far above its usual size of {usual}")]
+    Outlier {
+        /// The feature.
+        feature: u32,
+        /// Where it occurs.
+        token: usize,
+        /// Its value.
+        value: f32,
+        /// The geometric mean of the feature's sizes.
+        usual: f32,
+    },
     /// A setting outside its range.
     #[error(transparent)]
     Setting(#[from] BadSetting),

@@ -123,6 +123,10 @@ impl<'a> Training<'a> {
                 let name = quoted(&encoder.name(feature).unwrap_or_default());
                 corpus.error_at(token, format!("feature {name} has the value {value:e}, above this trainer's limit of {limit:e}; rescale it, or use the CRF, which takes values up to 1e14"))
             }
+            trellium_linear_chain::Error::Outlier { feature, token, value, usual } => {
+                let name = quoted(&encoder.name(feature).unwrap_or_default());
+                corpus.error_at(token, format!("feature {name} has the value {value}, too far above its usual size of {usual:.3} to fit; leave it out if it stands for a missing value, or take logarithms"))
+            }
             other => other.into(),
         })?;
         failure?;

@@ -71,6 +71,15 @@ proptest! {
 }
 
 #[test]
+fn the_likelihood_of_long_sequences_is_the_textbooks() {
+    let shape = Shape { states: 3, mixtures: 1, dimensions: 2, covariance: Covariance::Full };
+    let model = random_model(shape, &mut random(2));
+    let data = draw(&model, &[17_000, 9000], 0.05, &mut random(3));
+    let total = model.log_likelihoods(&data).unwrap().iter().sum();
+    assert_close(&[total], &[textbook::step(&model, &data, &[]).0], 1e-11);
+}
+
+#[test]
 fn a_forecast_moves_the_last_belief_along_the_chain() {
     let mut filter = scalar_model(&[(0.0, 1.0), (100.0, 2.0)], &[0.9, 0.1, 0.3, 0.7]).filter();
     assert_eq!(filter.forecast().next().unwrap().states, [0.5, 0.5]);

@@ -91,7 +91,7 @@ impl Table {
             Ok(())
         };
         let results: Vec<Result<(), Error>> =
-            self.parts.par_iter().zip(outputs).map(parse).collect();
+            self.parts.par_iter().zip(outputs).with_max_len(1).map(parse).collect();
         results.into_iter().collect::<Result<(), _>>()?;
         Ok(values)
     }

@@ -68,7 +68,8 @@ impl Dialect {
         let separator = if self.tabs || block.text.contains('\t') { b'\t' } else { b' ' };
         let text = block.text.as_str();
         let (mut line, mut start, mut plain) = (block.first_line, 0, true);
-        let (mut label, mut has_features, mut items) = (None, false, Items::new(known, block, corpus));
+        let (mut label, mut has_features, mut items) =
+            (None, false, Items::new(known, block, corpus));
         for end in find_bytes(text.as_bytes(), [separator, b'\n', b':', b'\\']) {
             let mark = text.as_bytes()[end];
             if mark != separator && mark != b'\n' {

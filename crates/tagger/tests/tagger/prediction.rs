@@ -165,6 +165,17 @@ fn negative_and_huge_values_are_learnt_or_named() {
     }
     let refusal = Training::new().trainer(Perceptron::new()).fit(&items([1.0, 1.7e9])).unwrap_err();
     assert!(refusal.to_string().starts_with("sentence 2: feature \"size\" has the value 1.7e9"));
+    let mut corpus = items([2.0, 4.0]);
+    corpus.push_items(&[[("size", 999_999.0)]], &["A"]).unwrap();
+    let refusal = Training::new().trainer(Crf::new()).fit(&corpus).unwrap_err();
+    assert!(refusal.to_string().starts_with("sentence 21: feature \"size\" has the value 999999"));
+    // Zeros say nothing of a feature's size.
+    let mut corpus = Corpus::new();
+    for (size, label) in [(0.0, "A"); 40].into_iter().chain([(3e6, "B"); 3]) {
+        corpus.push_items(&[[("size", size), ("bias", 1.0)]], &[label]).unwrap();
+    }
+    let tagger = Training::new().trainer(Crf::new()).fit(&corpus).unwrap().model;
+    assert_eq!(tagger.evaluate(&corpus, Decoding::new()).unwrap().confusion.errors(), 0);
 }
 
 /// The last label copies the first, across tokens that are all alike. A chain cannot carry that.
