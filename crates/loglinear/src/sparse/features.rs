@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use trellium_simd::{Real, dispatch};
+use trellium_simd::{Real, dispatch, prefetch};
 
 /// A sparse matrix with one row an observation. A feature is a number from 0, and has a value;
 /// values take no space while all are 1. A feature that a row repeats counts each time.
@@ -136,6 +136,20 @@ impl<F: Real> Features<F> {
         }
         ids.truncate(end);
         Self { starts, ids, values: Vec::new() }
+    }
+
+    /// Replaces the rows by these `rows` of `other`, which may lie far apart in memory.
+    pub(crate) fn select(&mut self, other: &Self, rows: &[u32]) {
+        self.clear();
+        let rows = Vec::from_iter(rows.iter().map(|&row| other.row(row as usize)));
+        for (index, row) in rows.iter().enumerate() {
+            let upcoming = rows.get(index + 12).unwrap_or(row);
+            prefetch(upcoming.ids, 0);
+            prefetch(upcoming.ids, upcoming.ids.len());
+            self.ids.extend_from_slice(row.ids);
+            self.values.extend_from_slice(row.values);
+            self.end_row();
+        }
     }
 
     /// Removes every row, and keeps the memory.

@@ -10,7 +10,7 @@ mod weights;
 pub use features::{Features, Row};
 pub use layout::{Layout, ShapeError};
 pub use score::Scorer;
-pub(crate) use score::{prefetch_row, vector_bytes};
+pub(crate) use score::{prefetch_row, sum_rows};
 pub use transpose::Transpose;
 pub(crate) use transpose::scatter_row;
 pub use weights::{Lists, Weights};

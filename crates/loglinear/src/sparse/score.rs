@@ -220,7 +220,7 @@ fn is_far<F>(weights: &[F]) -> bool {
 
 /// The bytes that a vector should hold, for rows of so many `labels`. Where half of the last wide
 /// vector would go unused, narrow ones bring fewer cache lines from memory.
-pub(crate) fn vector_bytes<F>(weights: &[F], labels: usize) -> usize {
+fn vector_bytes<F>(weights: &[F], labels: usize) -> usize {
     match labels * size_of::<F>() {
         65..=96 if is_far(weights) => 32,
         bytes => bytes,
@@ -244,7 +244,7 @@ pub(crate) fn prefetch_row<F>(matrix: &[F], start: usize, length: usize) {
 /// Writes Σ value × `matrix[start..start + length]` over the `terms` (start, value) to the front of
 /// `out`. It works in whole vectors, so it may also overwrite up to one vector more.
 #[inline(always)]
-fn sum_rows<F: Real, S: Simd>(
+pub(crate) fn sum_rows<F: Real, S: Simd>(
     simd: S,
     matrix: &[F],
     length: usize,

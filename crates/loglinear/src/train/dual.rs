@@ -9,7 +9,6 @@
 //! The bias is a feature whose penalty is centred on where the last pass left it (the method of
 //! multipliers), so that at the fixed point it has none.
 
-use std::iter::once;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -17,14 +16,14 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
-use trellium_simd::{dispatch, dot, padded, prefetch};
+use trellium_simd::dot;
 
 use super::Softmax;
 use super::anchors::Anchors;
-use super::kernels::{belief_step, divergence, shrink};
+use super::kernels::divergence;
 use super::loss::Problem;
-use crate::sparse::{prefetch_row, scatter_row, vector_bytes};
-use crate::{Features, Layout, Progress, Report, Stopped};
+use super::pass::{Pass, Split, Table};
+use crate::{Features, Progress, Report, Stopped};
 
 /// The largest mean of cᵢ·‖xᵢ‖² / `l2` at which passes are quicker than L-BFGS.
 const MAX_STIFFNESS: f64 = 20_000.0;
@@ -34,8 +33,6 @@ const PATIENCE: usize = 60;
 const GAP_ALLOWANCE: f64 = 10.0;
 /// The most visits to one row in a pass.
 const MAX_VISITS: usize = 16;
-/// Frequent features follow the last few visits, so steps fade out over this share of a pass.
-const FADE: f32 = 0.1;
 
 pub(super) struct Dual {
     /// The settings, with the `l2` that the point was last made for.
@@ -46,20 +43,12 @@ pub(super) struct Dual {
     norms: Vec<f32>,
     mean_weight: f64,
     anchors: Anchors,
+    split: Split,
     /// With an L1 penalty, the weights before they are moved towards 0.
     unshrunk: Vec<f32>,
     /// Σ cᵢ·(yᵢ − qᵢ), which is 0 at the optimum.
     imbalance: Vec<f64>,
     random: Xoshiro256PlusPlus,
-}
-
-/// What a visit needs of its row.
-struct Visit {
-    row: usize,
-    weight: f32,
-    norm: f32,
-    /// The share of the step that is taken.
-    fade: f32,
 }
 
 impl Dual {
@@ -91,6 +80,7 @@ impl Dual {
             imbalance: vec![0.0; examples.classes],
             random: Xoshiro256PlusPlus::seed_from_u64(settings.seed),
             anchors,
+            split: Split::new(features, layout.features()),
         }
     }
 
@@ -104,7 +94,6 @@ impl Dual {
     pub(super) fn solve(
         &mut self,
         problem: &Problem<f32>,
-        features: &Features,
         point: &mut [f32],
         l2: f64,
         tolerance: f64,
@@ -143,7 +132,7 @@ impl Dual {
             self.anchors.advance(point, &mut self.unshrunk, (self.settings.l1 / l2) as f32);
             let visits = self.choose_rows(&row_gaps);
             // Inside the pool, the visits stay on one thread, whose cache holds the weights.
-            rayon::scope(|_| self.pass(problem, features, point, &visits));
+            rayon::scope(|_| self.pass(problem, point, &visits));
         };
         Report { iterations: history.len() - 1, stopped, history }
     }
@@ -189,74 +178,28 @@ impl Dual {
         visits
     }
 
-    fn pass(&mut self, problem: &Problem<f32>, all: &Features, point: &mut [f32], visits: &[u32]) {
-        const BATCH: usize = 4096;
-        // Another thread copies out the next batch, in the order of its visits.
-        let norms = std::mem::take(&mut self.norms);
-        let gather = |first: usize| {
-            let rows = visits.get(first..visits.len().min(first + BATCH)).unwrap_or_default();
-            let entries: Vec<_> = rows.iter().map(|&row| all.row(row as usize)).collect();
-            let features = (0..rows.len()).map(|index| {
-                let upcoming = entries.get(index + 8).map_or(&[][..], |row| row.ids());
-                prefetch(upcoming, 0);
-                prefetch(upcoming, upcoming.len());
-                entries[index].iter()
-            });
-            let visit = |(index, &row): (usize, &u32)| Visit {
-                row: row as usize,
-                weight: problem.weights[row as usize] as f32,
-                norm: norms[row as usize],
-                fade: ((visits.len() - index) as f32 / (FADE * visits.len() as f32)).min(1.0),
-            };
-            (Vec::from_iter((first..).zip(rows).map(visit)), features.collect::<Features>())
+    fn pass(&mut self, problem: &Problem<f32>, point: &mut [f32], visits: &[u32]) {
+        let (Softmax { l1, l2, .. }, penalty) = (self.settings, self.bias_penalty());
+        let pass = Pass {
+            layout: &problem.layout,
+            split: &self.split,
+            anchors: &self.anchors,
+            row_weights: &problem.weights,
+            norms: &self.norms,
+            per_l2: l2.recip() as f32,
+            per_bias: penalty.recip() as f32,
+            threshold: (l1 / l2) as f32,
         };
         let (weights, bias) = point.split_at_mut(problem.layout.size());
-        let mut moved = vec![f32::NEG_INFINITY; padded::<f32>(bias.len())];
-        moved[..bias.len()].copy_from_slice(bias);
-        let mut batch = gather(0);
-        for next in (BATCH..visits.len() + BATCH).step_by(BATCH) {
-            let visit = || self.visit(&problem.layout, weights, &mut moved, &batch.0, &batch.1);
-            batch = rayon::join(visit, || gather(next)).1;
+        let before = bias.to_vec();
+        pass.run(
+            visits,
+            Table { stride: bias.len(), weights, unshrunk: &mut self.unshrunk },
+            bias,
+            &mut self.beliefs,
+        );
+        for ((imbalance, now), then) in self.imbalance.iter_mut().zip(bias).zip(before) {
+            *imbalance += penalty * f64::from(*now - then);
         }
-        self.norms = norms;
-        let penalty = self.bias_penalty();
-        for ((bias, moved), imbalance) in bias.iter_mut().zip(moved).zip(&mut self.imbalance) {
-            *imbalance += penalty * f64::from(moved - std::mem::replace(bias, moved));
-        }
-    }
-
-    /// Makes the `visits`, whose rows have the `features`. `bias` is padded with −∞.
-    fn visit(
-        &mut self,
-        layout: &Layout,
-        weights: &mut [f32],
-        bias: &mut [f32],
-        visits: &[Visit],
-        features: &Features,
-    ) {
-        let (classes, per_bias) = (layout.labels(), self.bias_penalty().recip() as f32);
-        let (per_l2, threshold) =
-            (self.settings.l2.recip() as f32, (self.settings.l1 / self.settings.l2) as f32);
-        let (beliefs, unshrunk, anchors) =
-            (&mut self.beliefs[..], &mut self.unshrunk[..], &self.anchors);
-        let [mut step, mut room] = [(); 2].map(|()| vec![0.0; bias.len()]);
-        dispatch!(for vector_bytes(weights, classes), simd => for (index, &Visit { row, weight, norm, fade }) in visits.iter().enumerate() {
-            let upcoming = visits.get(index + 8).map_or(0, |visit| visit.row);
-            prefetch_row(beliefs, upcoming * classes, classes);
-            layout.score(weights, features, index..index + 1, &mut step);
-            let (belief, stiffness) = (&beliefs[row * classes..][..classes], norm * per_l2 + weight * per_bias);
-            belief_step(simd, belief, stiffness, bias, &mut step, &mut room);
-
-            scatter_row(simd, &step, classes, once((row * classes, fade)), beliefs);
-            scatter_row(simd, &step, classes, once((0, -fade * weight * per_bias)), bias);
-            let entries = features.row(index);
-            let share = |place| anchors.share(place, entries.ids().len());
-            let rate = -fade * weight * per_l2;
-            let terms = entries.iter().enumerate().map(|(place, (id, value))| (id as usize * classes, rate * share(place) * value));
-            scatter_row(simd, &step, classes, terms.clone(), if unshrunk.is_empty() { weights } else { unshrunk });
-            for (place, (start, _)) in terms.enumerate().take_while(|_| !unshrunk.is_empty()) {
-                shrink(simd, &unshrunk[start..], classes, share(place) * threshold, &mut weights[start..]);
-            }
-        });
     }
 }

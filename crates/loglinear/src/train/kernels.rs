@@ -5,7 +5,8 @@ use trellium_simd::{
     store_clipped,
 };
 
-/// Turns a row's `scores` into the change in its `belief` q. `bias` is padded with −∞.
+/// Turns a row's `scores`, with the `rare` features' and the `bias` added, into the change in its
+/// `belief` q. `bias` is padded with −∞.
 ///
 /// The best new belief solves ln q′ + a·q′ = ln p + a·q + constant, for a `stiffness` a. With the
 /// logarithm replaced by a secant, q′ = (s·p + a·m·q) / (1 + a·m), where m = (p + q) / 2 and s
@@ -15,7 +16,7 @@ pub(super) fn belief_step<S: Simd>(
     simd: S,
     belief: &[f32],
     stiffness: f32,
-    bias: &[f32],
+    [rare, bias]: [&[f32]; 2],
     scores: &mut [f32],
     room: &mut [f32],
 ) {
@@ -23,7 +24,7 @@ pub(super) fn belief_step<S: Simd>(
     let zero: Vector<f32, S> = splat(simd, 0.0_f32);
     let mut top = splat(simd, f32::NEG_INFINITY);
     for at in places.clone() {
-        let score = load(simd, scores, at) + load(simd, bias, at);
+        let score = load(simd, scores, at) + (load(simd, rare, at) + load(simd, bias, at));
         store(score, scores, at);
         top = top.max(score);
     }

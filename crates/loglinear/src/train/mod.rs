@@ -6,6 +6,7 @@ mod design;
 mod dual;
 mod kernels;
 mod loss;
+mod pass;
 mod scales;
 mod separation;
 mod solver;

@@ -16,7 +16,7 @@ const MAX_RATIO: f64 = 100.0;
 pub(super) fn mean_squares<F: Real>(design: &Design<F>, width: usize) -> Vec<f64> {
     let (mut sums, mut counts) = (vec![0.0; width], vec![0.0; width]);
     match design {
-        Design::Sparse(rows) if rows.is_binary() => {}
+        Design::Sparse(rows) if rows.is_binary() => return vec![1.0; width],
         Design::Sparse(rows) => rows.rows().flat_map(|row| row.iter()).for_each(|(id, x)| {
             sums[id as usize] += x.widen().powi(2);
             counts[id as usize] += 1.0;

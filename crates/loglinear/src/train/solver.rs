@@ -176,12 +176,10 @@ struct DualFirst<'a> {
 impl Solver for DualFirst<'_> {
     fn solve(&mut self, l2: f64, progress: Callback) -> Result<Report, Error> {
         let primal = &mut self.primal;
-        let dual = self.dual.take().filter(|dual| dual.suits(l2));
-        let Some((mut dual, rows)) = dual.zip(primal.problem.design.sparse()) else {
+        let Some(mut dual) = self.dual.take().filter(|dual| dual.suits(l2)) else {
             return primal.solve(l2, progress);
         };
-        let report =
-            dual.solve(&primal.problem, rows, &mut primal.point, l2, primal.tolerance, progress);
+        let report = dual.solve(&primal.problem, &mut primal.point, l2, primal.tolerance, progress);
         if report.stopped != Stopped::Stalled {
             self.dual = Some(dual);
             return Ok(report);
