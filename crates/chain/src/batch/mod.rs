@@ -15,7 +15,7 @@ use crate::error::check_length;
 use crate::score::LaneKernel;
 use crate::{Chain, Error, Score, Worker};
 
-/// The most labels for which lanes across sequences beat lanes across labels.
+/// The most labels for which lanes across sequences beat lanes across labels, with wide vectors.
 const LANE_LABELS: usize = 14;
 /// The longest sequence that is given a lane: the group's scores should stay in cache.
 const LANE_LENGTH: usize = 512;
@@ -131,7 +131,8 @@ impl<F: Score> Chain<F> {
     fn suits_lanes<Output>(&self, jobs: &[Job<'_, F, Output>], lanes: usize) -> bool {
         let (shortest, longest) = (jobs[0].length, jobs[jobs.len() - 1].length);
         let half_full = 2 * jobs.iter().map(|job| job.length).sum::<usize>() >= longest * lanes;
-        self.labels() <= LANE_LABELS && shortest > 0 && longest <= LANE_LENGTH && half_full
+        let has_few = self.labels() <= LANE_LABELS.min(6 + lanes);
+        has_few && shortest > 0 && longest <= LANE_LENGTH && half_full
     }
 }
 
