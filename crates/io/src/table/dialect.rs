@@ -35,6 +35,10 @@ impl Record {
         self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     }
 
+    fn is_rule(&self) -> bool {
+        self.cells.len() > 1 && self.cells.iter().all(|cell| cell.bytes().all(|byte| byte == b'-'))
+    }
+
     fn is_comment(&self) -> bool {
         self.cells[0].starts_with("# ") || self.cells[0].starts_with("##")
     }
@@ -65,14 +69,20 @@ impl Dialect {
         {
             rows[0].cells[0] = name.to_owned();
         }
-        let (first, data) = (&rows[0], &rows[usize::from(has_header)..]);
+        // Dashes under the header underline it, or say that its columns have no units.
+        let has_rule =
+            has_header && !options.keep_empty_rows && rows.get(1).is_some_and(Record::is_rule);
+        let above = usize::from(has_header) + usize::from(has_rule);
+        let (first, data) = (&rows[0], &rows[above..]);
         // An empty column after the last is only a separator at the end of each line.
         let width = rows.iter().map(Record::reach).max().unwrap_or(0).min(first.cells.len());
         let decimal = options.decimal.or_else(|| decimal(data));
         let written = has_header.then_some(&first.cells[..]);
         let header = Header::new(source.clone(), written, width, first.line, decimal)?;
-        let header_lines = first.cells.iter().map(|name| name.matches('\n').count()).sum::<usize>();
-        let data_line = first.line + if has_header { header_lines + 1 } else { 0 };
+        let after = |row: &Record| {
+            row.line + row.cells.iter().map(|cell| cell.matches('\n').count()).sum::<usize>() + 1
+        };
+        let data_line = rows[..above].last().map_or(first.line, after);
         Ok(Some(Self { separator, header, data_line: (!data.is_empty()).then_some(data_line) }))
     }
 }

@@ -13,7 +13,7 @@ pub struct TableOptions {
     pub(super) separator: Option<u8>,
     pub(super) header: Option<bool>,
     pub(super) decimal: Option<Decimal>,
-    keep_empty_rows: bool,
+    pub(super) keep_empty_rows: bool,
 }
 
 impl TableOptions {

@@ -32,6 +32,8 @@ fn every_form_gives_the_clean_table() {
         CLEAN.replace('-', "−").replace("40", "4.0E+01"),
         CLEAN.replace("name,unit_price", "NAME,Unit Price"),
         CLEAN.replace("1.5", "\"1,5\"").replace("-2.25", " \"-2,25\""),
+        CLEAN.replace("stock\n", "stock\n-,-,-\n"),
+        CLEAN.replace("stock\n", "stock\n---,---,---\n").replace(',', " | "),
         format!("sep=;\n{}", CLEAN.replace(',', ";")),
         format!("Fruit prices\n\n{CLEAN}"),
         format!("Fruit prices,,\n,,\n{CLEAN}"),
