@@ -3,11 +3,17 @@
 use trellium_linear_chain::{Parameters, Watch};
 use trellium_optim::Lbfgs;
 
-use crate::sizes::check_outliers;
+use crate::sizes::worst_outlier;
 use crate::{Error, Examples, Fit, Likelihood, Pairs, Trainer};
 
 /// The largest feature value: the sum of its squares must fit an `f32`.
 const MAX_VALUE: f32 = 1e14;
+
+/// Beside a value so many times its feature's usual size, steps gain so little that the tolerance
+/// must be tighter.
+const SLOW_RATIO: f32 = 1e3;
+/// From this ratio on, steps can be too fine for `f32`, and the fit then ends far from the minimum.
+const MAX_RATIO: f32 = 1e5;
 
 /// The most pairs for [`Pairs::Auto`] to take all: each iteration reads some 25 copies of them.
 const ROOM: usize = 1 << 20;
@@ -76,7 +82,11 @@ impl Trainer for Crf {
         let (tokens, labels) = (examples.gold().len(), examples.labels());
         u32::try_from(tokens * labels).map_err(|_| Error::Marginals { tokens, labels })?;
         examples.check_values(MAX_VALUE)?;
-        check_outliers(examples)?;
+        let tolerance = match worst_outlier(examples, SLOW_RATIO) {
+            Some((MAX_RATIO.., error)) => return Err(error),
+            Some(_) => self.tolerance * 1e-4,
+            None => self.tolerance,
+        };
         let parameters = Parameters::new(examples, self.pairs, ROOM)?;
         let mut weights = vec![0.0; parameters.transitions().end];
         let optimiser = Lbfgs::new()
@@ -85,7 +95,7 @@ impl Trainer for Crf {
             // Without L1, the measured Hessian does the work of a longer memory.
             .memory(if self.l1 > 0.0 { 6 } else { 4 })
             .iterations(self.iterations)
-            .tolerance(self.tolerance);
+            .tolerance(tolerance);
         let report = optimiser.minimise_with(
             &mut Likelihood::new(&parameters),
             &mut weights,

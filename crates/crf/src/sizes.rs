@@ -2,10 +2,6 @@
 
 use crate::{Error, Examples};
 
-/// The most times that a value may exceed its feature's usual size. Beyond it, the steps that keep the
-/// token's scores in balance are too fine for `f32`, and the fit stops far from the minimum.
-const MAX_RATIO: f32 = 1e5;
-
 /// For each feature, the mean square of its values other than 0.
 pub(crate) fn mean_squares(examples: &Examples) -> Vec<f32> {
     means(examples, |x| x * x)
@@ -16,22 +12,24 @@ pub(crate) fn usual_squares(examples: &Examples) -> Vec<f32> {
     means(examples, |x| (x * x).max(1e-6).ln()).into_iter().map(f32::exp).collect()
 }
 
-/// Refuses a value that dwarfs its feature's others. Small features count as of size 1, since the
-/// penalty keeps their weights from making up for it.
-pub(crate) fn check_outliers(examples: &Examples) -> Result<(), Error> {
-    if examples.features().is_within(MAX_RATIO) {
-        return Ok(());
+/// The value that most exceeds its feature's usual size, if any does so `least` times: that ratio, and
+/// an error that names it. Small features count as of size 1, since the penalty keeps their weights
+/// from making up for it.
+pub(crate) fn worst_outlier(examples: &Examples, least: f32) -> Option<(f32, Error)> {
+    if examples.features().is_within(least) {
+        return None;
     }
-    let squares = usual_squares(examples);
+    let (squares, mut worst) = (usual_squares(examples), None);
     for (token, row) in examples.features().rows().enumerate() {
         for (feature, value) in row.iter() {
             let usual = squares[feature as usize].sqrt();
-            if value.abs() > MAX_RATIO * usual.max(1.0) {
-                return Err(Error::Outlier { feature, token, value, usual });
+            let ratio = value.abs() / usual.max(1.0);
+            if ratio > worst.as_ref().map_or(least, |&(most, _)| most) {
+                worst = Some((ratio, Error::Outlier { feature, token, value, usual }));
             }
         }
     }
-    Ok(())
+    worst
 }
 
 fn means(examples: &Examples, function: impl Fn(f32) -> f32) -> Vec<f32> {

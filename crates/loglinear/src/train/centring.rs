@@ -84,8 +84,7 @@ impl Centring<'_> {
         }
     }
 
-    /// Means of a sample, less its extremes: an outlier would move every other row far from 0. They
-    /// are taken around a member, so that a constant becomes exactly 0.
+    /// Means of a sample, less its outliers, which would move every other row far from 0.
     fn means(&self, rows: Range<usize>) -> Vec<f64> {
         let sample = rows.clone().step_by(rows.len().div_ceil(SAMPLE).max(1));
         let (origin, mut values) = (vec![0.0; self.count], vec![0.0; sample.len() * self.count]);
@@ -95,13 +94,7 @@ impl Centring<'_> {
         let mut column = Vec::new();
         let mean = |slot: usize| {
             column.splice(.., values.iter().copied().skip(slot).step_by(self.count));
-            let Some(trim) = (!column.is_empty()).then_some(column.len() / 32) else { return 0.0 };
-            let (_, &mut least, rest) = column.select_nth_unstable_by(trim, f64::total_cmp);
-            let kept = rest.len() - trim;
-            if trim > 0 {
-                rest.select_nth_unstable_by(kept, f64::total_cmp);
-            }
-            least + rest[..kept].iter().map(|value| value - least).sum::<f64>() / (kept + 1) as f64
+            robust_mean(&mut column)
         };
         (0..self.count).map(mean).collect()
     }
@@ -117,4 +110,20 @@ impl Centring<'_> {
             }
         }
     }
+}
+
+/// The mean of the values near the median. It is taken around the median, so that a constant becomes
+/// exactly 0.
+fn robust_mean(values: &mut [f64]) -> f64 {
+    let Some(median) = lower_median(values) else { return 0.0 };
+    // The usual distance is that of the values that differ, as most of a column may be equal.
+    let mut distances =
+        Vec::from_iter(values.iter().map(|x| (x - median).abs()).filter(|&d| d > 0.0));
+    let reach = 100.0 * lower_median(&mut distances).unwrap_or(0.0);
+    let near = values.iter().map(|x| x - median).filter(|offset| offset.abs() <= reach);
+    median + near.clone().sum::<f64>() / near.count() as f64
+}
+
+fn lower_median(values: &mut [f64]) -> Option<f64> {
+    Some(*values.select_nth_unstable_by(values.len().checked_sub(1)? / 2, f64::total_cmp).1)
 }

@@ -38,6 +38,22 @@ impl<F: Real> Design<F> {
         }
     }
 
+    /// The same, with each value no larger in size than the `limit` of its feature.
+    pub(super) fn clipped(&self, limit: impl Fn(usize) -> f64) -> Self {
+        let clip = |id: usize, x: F| F::of(x.widen().clamp(-limit(id), limit(id)));
+        match self {
+            Self::Sparse(features) => {
+                let rows =
+                    features.rows().map(|row| row.iter().map(|(id, x)| (id, clip(id as usize, x))));
+                Self::Sparse(rows.collect())
+            }
+            Self::Dense { values, width } => {
+                let values = (0..*width).cycle().zip(values).map(|(id, &x)| clip(id, x)).collect();
+                Self::Dense { values, width: *width }
+            }
+        }
+    }
+
     /// As [`Layout::score`].
     pub(super) fn score(&self, layout: &Layout, weights: &[F], rows: Range<usize>, out: &mut [F]) {
         match self {

@@ -131,7 +131,7 @@ impl Dual {
             }
             self.anchors.advance(point, &mut self.unshrunk, (self.settings.l1 / l2) as f32);
             let visits = self.choose_rows(&row_gaps);
-            // Inside the pool, the visits stay on one thread, whose cache holds the weights.
+            // Inside the pool, each half of a batch mostly stays on the thread that has its weights.
             rayon::scope(|_| self.pass(problem, point, &visits));
         };
         Report { iterations: history.len() - 1, stopped, history }

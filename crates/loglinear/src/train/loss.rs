@@ -7,6 +7,7 @@ use trellium_optim::Loss;
 use trellium_simd::{Real, exp_in_place, paged_zeros};
 
 use super::design::{Design, Transposed};
+use super::scales::Scales;
 use crate::{Examples, Layout};
 
 /// The examples that one thread scores at a time.
@@ -19,8 +20,7 @@ pub(super) struct Problem<'a, F> {
     pub(super) layout: Layout,
     /// How much each example counts in this fit.
     pub(super) weights: Vec<f64>,
-    /// The mean square of each feature where it is present, then 1 for the bias.
-    pub(super) scales: Vec<f64>,
+    pub(super) scales: Scales,
 }
 
 impl<F: Real> Problem<'_, F> {
@@ -218,9 +218,10 @@ impl<F: Real> Loss<F> for LogLoss<'_, F> {
         // All classes of a feature share one curvature, so that steps keep its weights summing to 0
         // and never stray along that flat direction. Frequent features overlap, which leaves more
         // flat directions; so their frequency is only partly made up for, and their scale in full.
-        let features = diagonal.par_chunks_mut(examples.classes).zip(scales);
-        features.with_min_len(4096).for_each(|(curvatures, &scale)| {
-            let mean = mean(curvatures);
+        let features = diagonal.par_chunks_mut(examples.classes).enumerate();
+        features.with_min_len(4096).for_each(|(feature, curvatures)| {
+            // The bias comes last, and has the value 1.
+            let (mean, scale) = (mean(curvatures), *scales.squares.get(feature).unwrap_or(&1.0));
             curvatures.fill(F::of(mean / (1.0 + mean / scale / self.penalty).powf(0.7)));
         });
         true

@@ -1,5 +1,6 @@
 //! Choosing the precision and the method, and keeping the point between fits.
 
+use std::mem::replace;
 use std::ops::ControlFlow;
 
 use rayon::prelude::*;
@@ -10,7 +11,7 @@ use super::Softmax;
 use super::centring::centre;
 use super::dual::Dual;
 use super::loss::{LogLoss, Problem};
-use super::scales::{has_outliers, mean_squares};
+use super::scales::Scales;
 use super::whitening::{self, Whitened};
 use crate::{Error, Examples, Layout, Model, Progress, Report, Stopped};
 
@@ -49,9 +50,8 @@ pub(super) fn solver<'a>(
         return double(weights);
     }
     let primal = Primal::<f32>::new(settings, tolerance, examples, weights)?;
-    // An outlier's row is a wall across its feature's weights. Progress along it is so slow that a
-    // loose tolerance takes it for the end, and needs steps too fine for `f32`.
-    if has_outliers(&primal.problem.design, features.len(), &primal.problem.scales) {
+    // Beside an outlier, steps gain too little for a loose tolerance and are too fine for `f32`.
+    if primal.problem.scales.has_outliers() {
         return double(primal.problem.weights);
     }
     // Where features are dense, L-BFGS needs few iterations, and shares each among threads.
@@ -84,21 +84,47 @@ impl<'a, F: Real> Primal<'a, F> {
         let bias = if examples.has_bias() { around_zero(logs) } else { Vec::new() };
         let mut point = paged_zeros(layout.size() + bias.len());
         point[layout.size()..].iter_mut().zip(bias).for_each(|(to, bias)| *to = F::of(bias));
-        let mut scales = mean_squares(&design, examples.width);
-        scales.push(1.0);
+        let scales = Scales::of(&design, examples.width);
         let problem = Problem { examples, design, layout, weights, scales };
         Ok(Self { settings: *settings, tolerance, problem, means, point })
     }
 
-    /// Goes on from where `report` ends.
-    fn minimise(
+    /// Solves with the outliers clipped, at ever higher limits, to get near the minimum.
+    ///
+    /// An outlier's row ties some of its feature's weights together. To move them all at once is too
+    /// gentle a slope for L-BFGS to find beside so steep a wall, so that is done while it is low.
+    fn approach(
         &mut self,
         l2: f64,
         mut report: Report,
         progress: Callback,
     ) -> Result<Report, Error> {
-        let Self { settings: Softmax { l1, iterations, .. }, tolerance, .. } = *self;
-        let Self { problem, point, .. } = self;
+        let (width, share) = (self.problem.layout.features(), self.settings.iterations / 8);
+        for ratio in std::iter::successors(Some(100.0), |ratio| Some(ratio * 30.0)).take(6) {
+            let Problem { design, scales, .. } = &mut self.problem;
+            let clipped = design.clipped(|id| ratio * scales.usual[id]);
+            let lower = Scales::of(&clipped, width);
+            if lower.squares == scales.squares || report.stopped == Stopped::Interrupted {
+                break;
+            }
+            let whole = (replace(design, clipped), replace(scales, lower));
+            let limits = (report.iterations + share, self.tolerance.max(1e-9));
+            let outcome = self.minimise(l2, limits, report, progress);
+            (self.problem.design, self.problem.scales) = whole;
+            report = outcome?;
+        }
+        Ok(report)
+    }
+
+    /// Goes on from where `report` ends, to so many `iterations` in all or to the `tolerance`.
+    fn minimise(
+        &mut self,
+        l2: f64,
+        (iterations, tolerance): (usize, f64),
+        mut report: Report,
+        progress: Callback,
+    ) -> Result<Report, Error> {
+        let (l1, Self { problem, point, .. }) = (self.settings.l1, self);
         let optimiser =
             Lbfgs::new().tolerance(tolerance).memory(if point.len() < 100_000 { 16 } else { 5 });
         let mut loss = LogLoss::new(problem, l1 + l2);
@@ -130,7 +156,7 @@ impl<'a, F: Real> Primal<'a, F> {
             {
                 return Ok(report);
             }
-            let before = std::mem::replace(&mut spread, loss.spread(point));
+            let before = replace(&mut spread, loss.spread(point));
             if report.stopped != Stopped::IterationLimit && spread.has_settled(&before, l1 + l2) {
                 return Ok(report);
             }
@@ -140,8 +166,14 @@ impl<'a, F: Real> Primal<'a, F> {
 
 impl<F: Real> Solver for Primal<'_, F> {
     fn solve(&mut self, l2: f64, progress: Callback) -> Result<Report, Error> {
-        let start = Report { iterations: 0, stopped: Stopped::Stalled, history: Vec::new() };
-        self.minimise(l2, start, progress)
+        let mut report = Report { iterations: 0, stopped: Stopped::Stalled, history: Vec::new() };
+        if self.problem.scales.has_outliers() {
+            report = self.approach(l2, report, progress)?;
+        }
+        if report.stopped == Stopped::Interrupted {
+            return Ok(report);
+        }
+        self.minimise(l2, (self.settings.iterations, self.tolerance), report, progress)
     }
 
     fn loss(&self, weights: &[f64]) -> f64 {
@@ -188,7 +220,7 @@ impl Solver for DualFirst<'_> {
         if !report.objective().is_finite() {
             primal.point.fill(0.0);
         }
-        primal.minimise(l2, report, progress)
+        primal.minimise(l2, (primal.settings.iterations, primal.tolerance), report, progress)
     }
 
     fn loss(&self, weights: &[f64]) -> f64 {

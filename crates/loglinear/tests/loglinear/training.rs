@@ -119,23 +119,45 @@ fn dense_tables_reach_the_minimum() {
     }
 }
 
-/// The row's class is the one that the feature favours, so at the minimum it costs nothing. The
+/// Their class is the one that the feature favours, so at the minimum those rows cost nothing. The
 /// problem is just large enough for the quick solvers.
 #[test]
-fn a_row_with_a_huge_value_does_not_stop_the_fit_short() {
+fn rows_with_a_huge_value_do_not_stop_the_fit_short() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(8);
-    let mut rows = Vec::from_iter((0..6000).map(|_| [0; 60].map(|_| random.random::<f64>() - 0.5)));
+    let rows = Vec::from_iter((0..6000).map(|_| [0; 60].map(|_| random.random::<f64>() - 0.5)));
     let label = |row: &[f64; 60]| (6.0 + 6.0 * row[0] + random.random_range(-5.0..5.0)) as u32;
-    let labels = Vec::from_iter([11].into_iter().chain(rows[1..].iter().map(label)));
-    let labels = Vec::from_iter(labels.into_iter().map(|label| label.min(11)));
-    for (trainer, huge) in [(Softmax::new(), 1e9), (Softmax::new().l1(0.5), 999_999.0)] {
-        let objective = |trainer: Softmax, rows: &[[f64; 60]], labels| {
-            let features = dense(rows.iter().copied());
-            trainer.fit(&Examples::classes(&features, labels).unwrap()).unwrap().report.objective()
-        };
-        let without = objective(trainer.tolerance(1e-9), &rows[1..], &labels[1..]);
-        rows[0][0] = huge;
+    let labels = Vec::from_iter(rows.iter().map(label).map(|label| label.min(11)));
+    let objective = |trainer: Softmax, rows: &[[f64; 60]], labels: &[u32]| {
+        let features = dense(rows.iter().copied());
+        trainer.fit(&Examples::classes(&features, labels).unwrap()).unwrap().report.objective()
+    };
+    for (trainer, huge, count) in
+        [(Softmax::new(), 1e9, 400), (Softmax::new().l1(0.5), 999_999.0, 1)]
+    {
+        let without = objective(trainer.tolerance(1e-9), &rows[count..], &labels[count..]);
+        let (mut rows, mut labels) = (rows.clone(), labels.clone());
+        (0..count).for_each(|row| (rows[row][0], labels[row]) = (huge, 11));
         assert_close(&[objective(trainer, &rows, &labels) / without], &[1.0], 1e-6);
+    }
+}
+
+/// Rows with a huge value tie the weights of classes 0 and 1, and those two still have to move.
+#[test]
+fn weights_that_outliers_tie_together_reach_the_minimum() {
+    // Without the feature the classes are even. With it at 1, 90% are of the first two.
+    let kinds = [(0.0, [100, 100, 100]), (1.0, [135, 135, 30]), (1e8, [3, 3, 0])];
+    let (mut rows, mut labels, mut entropy) = (Vec::new(), Vec::new(), 0.0);
+    for (value, counts) in kinds {
+        for (class, count) in (0..).zip(counts).filter(|&(_, count)| count > 0) {
+            rows.extend(vec![[value]; count]);
+            labels.extend(vec![class; count]);
+            entropy -= count as f64 * (count as f64 / counts.iter().sum::<usize>() as f64).ln();
+        }
+    }
+    let features = dense(rows);
+    let examples = Examples::classes(&features, &labels).unwrap();
+    for trainer in [Softmax::new().l2(1e-6), Softmax::new().l1(1e-6).l2(0.0)] {
+        assert_close(&[trainer.fit(&examples).unwrap().report.objective()], &[entropy], 1e-4);
     }
 }
 
