@@ -66,8 +66,10 @@ pub(crate) fn product<const SEMIRING: bool, F: Real, S: Simd>(
         done += match vectors - done {
             1 => tile::<SEMIRING, 1, 4, F, S>(simd, weights, values, stride, column, &mut finish),
             2 => tile::<SEMIRING, 2, 2, F, S>(simd, weights, values, stride, column, &mut finish),
-            3 | 5 | 6 => {
-                tile::<SEMIRING, 3, 2, F, S>(simd, weights, values, stride, column, &mut finish)
+            3 => tile::<SEMIRING, 3, 2, F, S>(simd, weights, values, stride, column, &mut finish),
+            5 => tile::<SEMIRING, 5, 2, F, S>(simd, weights, values, stride, column, &mut finish),
+            6 | 12 => {
+                tile::<SEMIRING, 6, 1, F, S>(simd, weights, values, stride, column, &mut finish)
             }
             _ => tile::<SEMIRING, 4, 2, F, S>(simd, weights, values, stride, column, &mut finish),
         };
@@ -86,6 +88,10 @@ fn tile<const SEMIRING: bool, const WIDTH: usize, const SUMS: usize, F: Real, S:
 ) -> usize {
     let width = lanes::<F, S>(simd);
     let zero = splat(simd, if SEMIRING == MAX_PLUS { F::NEG_INFINITY } else { F::ZERO });
+    // Some CPUs add and compare in the same units. A multiply-add by 1, hidden from the compiler,
+    // gives the same sum in others.
+    let is_fused = SEMIRING == MAX_PLUS && WIDTH > 2 && size_of::<Vector<F, S>>() >= 32;
+    let one = splat(simd, if is_fused { std::hint::black_box(F::ONE) } else { F::ONE });
     let (mut sums, mut tops) = ([[zero; WIDTH]; SUMS], [zero; SUMS]);
     for (weights, rows) in
         weights.as_chunks::<UNROLL>().0.iter().zip(matrix.chunks_exact(UNROLL * stride))
@@ -97,6 +103,7 @@ fn tile<const SEMIRING: bool, const WIDTH: usize, const SUMS: usize, F: Real, S:
             for (j, sum) in sums[i % SUMS].iter_mut().enumerate() {
                 let entry = load(simd, row, j * width);
                 *sum = match SEMIRING {
+                    MAX_PLUS if is_fused => sum.max(weight.mul_add(one, entry)),
                     MAX_PLUS => sum.max(weight + entry),
                     SUM_PRODUCT => weight.mul_add(entry, *sum),
                 };
@@ -121,10 +128,10 @@ fn tile<const SEMIRING: bool, const WIDTH: usize, const SUMS: usize, F: Real, S:
 }
 
 /// Evaluates `$body` with `$vectors` set to the number of vectors in a row of `$labels`: a constant
-/// for up to four vectors, where loop overhead would otherwise rule.
+/// for up to six vectors, where loop overhead would otherwise rule.
 macro_rules! with_vectors {
     ($simd:expr, $F:ty, $labels:expr, $vectors:ident => $body:expr) => {
-        with_vectors!($simd, $F, $labels, $vectors => $body, 1 2 3 4)
+        with_vectors!($simd, $F, $labels, $vectors => $body, 1 2 3 4 5 6)
     };
     ($simd:expr, $F:ty, $labels:expr, $vectors:ident => $body:expr, $($count:literal)*) => {
         match $labels.div_ceil(trellium_simd::lanes::<$F, _>($simd)) {
