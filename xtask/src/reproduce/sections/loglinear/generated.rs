@@ -1,6 +1,6 @@
 //! The tutorial's thought experiment, run on generated data.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
@@ -48,17 +48,23 @@ pub(super) fn divergence(page: &mut Section) -> Result<()> {
         generate(TRAINING, 1).iter().map(|one| Use::new(one.sense, Vec::new())).collect();
     let after = |iterations| Ok(fit(&uses, Softmax::new().l2(0.0).iterations(iterations))?.model);
     let models: Vec<Model> = (0..=SHOWN).map(after).collect::<Result<_>>()?;
+    // Every use has one of the two tags, so a sense's bias belongs to both of its weights.
+    let weight =
+        |model: &Model, tag, sense: usize| model.weights_of(tag)[sense] + model.bias()[sense];
+    let change = |tag| weight(&models[SHOWN], tag, 1) - weight(&models[PLOTTED], tag, 1);
+    ensure!(change(VB) > 1.0 && change(NN) < -1.0, "the weights of the verb sense do not diverge");
     let mut chart = Lines::new("Iteration", "Weight");
     for (tag, name, first) in [(NN, "NN", 10), (VB, "VB", 13)] {
         for (sense, sense_name) in SENSES.iter().enumerate() {
-            let weights = models[..=PLOTTED].iter().map(|model| model.weights_of(tag)[sense]);
+            let weights = models[..=PLOTTED].iter().map(|model| weight(model, tag, sense));
             let name = format!("w{}: {name}, {sense_name}", first + sense);
             chart = chart.line(&name, (0..).map(f64::from).zip(weights));
         }
     }
     let caption = format!(
         "The weights of the tags with no penalty, on {TRAINING} generated uses with no other feature. \
-         A quarter are verbs; 60% of the nouns are flora and 40% factories."
+         A quarter are verbs; 60% of the nouns are flora and 40% factories. Each weight includes \
+         its sense's bias, so they start from the senses' shares."
     );
     page.figure("plant-weights", caption, chart.to_svg()?);
 
@@ -76,8 +82,8 @@ pub(super) fn divergence(page: &mut Section) -> Result<()> {
         let [verb, noun] = [p[1], p[3] + p[5]].map(|p| format!("{p:.1e}"));
         Ok([
             iteration.to_string(),
-            format!("{:.2}", model.weights_of(NN)[1]),
-            format!("{:.2}", model.weights_of(VB)[1]),
+            format!("{:.2}", weight(model, NN, 1)),
+            format!("{:.2}", weight(model, VB, 1)),
             flora,
             factory,
             verb,
