@@ -57,6 +57,8 @@ fn arrays_cross_buffers_and_a_false_count_is_an_error() {
         payload.array(u16::from_le_bytes)
     });
     assert_eq!(fault(loaded), FileFault::Invalid("an array is cut off".into()));
+    let unfinished = FORMAT.load_with(&path, |payload| payload.array(u8::from_le_bytes));
+    assert_eq!(fault(unfinished), FileFault::Invalid("bytes follow the end".into()));
 }
 
 #[test]

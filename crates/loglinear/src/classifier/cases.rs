@@ -215,7 +215,10 @@ impl Cases {
         source: &Source,
         names: Names,
     ) -> Result<Self, Error> {
-        let mut cases = Self { names: Vocabulary::for_block(block), ..Self::new(source) };
+        let mut cases = Self::new(source);
+        if let Names::New = names {
+            cases.names = Vocabulary::for_block(block);
+        }
         for (line, text) in block.lines() {
             let mut too_large = None;
             let parsed = SvmlightLine::parse(text, |name, value| {

@@ -82,13 +82,16 @@ impl<F: Real> Loss<F> for Whitened<'_, '_, F> {
 /// Rows to stand for all, each with the factor on its values. A row's chance follows its share of the
 /// features' curvatures, so a rare feature or a huge value is neither missed nor magnified.
 fn sample<F: Real>(problem: &Problem<F>, spread: &Spread) -> Vec<(usize, f64)> {
+    if spread.rows.len() <= 2000 {
+        return spread.rows.iter().map(|variance| variance.sqrt()).enumerate().collect();
+    }
     let (size, width) = (spread.columns.len(), problem.layout.features());
     let reciprocals = spread.columns.iter().map(|&sum| if sum > 0.0 { sum.recip() } else { 0.0 });
     let (reciprocals, rate) = (Vec::from_iter(reciprocals), 10.0 + 2000.0 / size as f64);
     let chance = |(row, variance): (usize, &f64)| {
         let mut share = *reciprocals.get(width).unwrap_or(&0.0);
         problem.design.visit_row(row, |id, value| share += value.widen().powi(2) * reciprocals[id]);
-        if spread.rows.len() <= 2000 { 1.0 } else { (rate * variance * share).min(1.0) }
+        (rate * variance * share).min(1.0)
     };
     let chances: Vec<f64> =
         spread.rows.par_iter().enumerate().with_min_len(4096).map(chance).collect();
