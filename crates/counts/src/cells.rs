@@ -157,7 +157,7 @@ impl Cells {
 
     fn store(&self, bytes: &[u8]) -> Result<Place, Error> {
         let with_these = |used| Some(used + bytes.len()).filter(|&sum| sum <= self.budget.limit);
-        if self.budget.used.fetch_update(Relaxed, Relaxed, with_these).is_ok() {
+        if self.budget.used.try_update(Relaxed, Relaxed, with_these).is_ok() {
             self.in_memory.fetch_add(bytes.len(), Relaxed);
             return Ok(Place::Memory(bytes.into()));
         }

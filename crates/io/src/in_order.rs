@@ -43,7 +43,7 @@ pub fn map_in_order<I, T: Send, E: Send>(
     // One that gets too far ahead leaves, and is hired again when there is room.
     let worker = |spawn: &dyn Fn()| {
         let hire = || {
-            let is_idle = idle.fetch_update(SeqCst, SeqCst, |idle| idle.checked_sub(1)).is_ok();
+            let is_idle = idle.try_update(SeqCst, SeqCst, |idle| idle.checked_sub(1)).is_ok();
             is_idle.then(spawn);
         };
         while let Some((index, item)) = take() {

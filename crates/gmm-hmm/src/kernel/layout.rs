@@ -131,7 +131,7 @@ pub(super) fn spread<S: Simd>(
                 );
             }
         }
-        for (octet, frames) in frames.chunks_exact_mut(GROUP).enumerate() {
+        for (octet, frames) in frames.as_chunks_mut::<GROUP>().0.iter_mut().enumerate() {
             for (out, line) in frames.iter_mut().zip(&square_of(simd, &rows, octet * GROUP)) {
                 out.set(*line);
             }

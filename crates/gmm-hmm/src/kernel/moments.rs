@@ -173,7 +173,7 @@ impl Accumulator {
             columns.iter_mut().for_each(|column| column.0[at] = 0.0);
         }
         let mut rows = [Row::default(); TILE];
-        for (first, pairs) in (0..).step_by(TILE).zip(self.products.chunks_exact(TILE)) {
+        for (first, pairs) in (0..).step_by(TILE).zip(self.products.as_chunks::<TILE>().0) {
             for (row, &(i, j)) in rows.iter_mut().zip(pairs) {
                 let (left, right) = (&columns[usize::from(i)].0, &columns[usize::from(j)].0);
                 for at in (0..BLOCK).step_by(width) {
