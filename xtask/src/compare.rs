@@ -7,6 +7,7 @@ pub(crate) mod library;
 mod page;
 mod record;
 mod timing;
+mod units;
 
 use std::path::PathBuf;
 use std::time::Instant;

@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 
 use trellium_simd::Real;
 
+use crate::Error;
 use crate::error::{check_length, check_scores};
 use crate::matrix::{Matrix, Rows};
-use crate::{Error, Filter, Score, Worker};
 
 /// The matrices that a recursion multiplies by: `first` before the first position that it visits,
 /// with one row, and `next` between positions.
@@ -36,7 +36,7 @@ pub struct Chain<F: Real> {
     scaled: OnceLock<[Scaled<F>; 2]>,
 }
 
-impl<F: Score> Chain<F> {
+impl<F: Real> Chain<F> {
     /// A chain with `transitions[from * labels + to]`, and start and end scores of 0.
     pub fn new(labels: usize, transitions: &[F]) -> Result<Self, Error> {
         if labels == 0 {
@@ -109,20 +109,14 @@ impl<F: Score> Chain<F> {
     #[inline]
     pub fn set_transition(&mut self, from: usize, to: usize, score: F) -> Result<(), Error> {
         self.check_label(from.max(to))?;
-        if score.widen().is_nan() || score == F::INFINITY {
-            return Err(Error::Score {
-                what: "transitions",
-                row: from,
-                label: to,
-                value: score.widen(),
-            });
+        let value = score.widen();
+        if value.is_nan() || value == f64::INFINITY {
+            return Err(Error::Score { what: "transitions", row: from, label: to, value });
         }
         for (direction, (i, j)) in self.directions.iter_mut().zip([(from, to), (to, from)]) {
             direction.next.values[i * direction.next.stride + j] = score;
         }
-        if self.scaled.get().is_some() {
-            self.scaled.take();
-        }
+        self.scaled.take();
         Ok(())
     }
 
@@ -144,19 +138,8 @@ impl<F: Score> Chain<F> {
     pub fn score(&self, scores: &[F], labels: &[u32]) -> Result<f64, Error> {
         self.check_path(scores, labels)?;
         check_scores("scores", scores, self.labels, 0)?;
-        Some(self.total(scores, labels))
-            .filter(|&total| total < f64::INFINITY)
-            .ok_or(Error::Overflow)
-    }
-
-    /// A worker with its own copy of this chain, and buffers that it keeps between calls.
-    pub fn worker(&self) -> Worker<F> {
-        Worker::new(self.clone())
-    }
-
-    /// A filter at the start of a sequence.
-    pub fn filter(&self) -> Filter {
-        Filter::new(self.widen())
+        let total = self.total(scores, labels);
+        if total < f64::INFINITY { Ok(total) } else { Err(Error::Overflow) }
     }
 
     /// The sum runs from the end, as a back-trace does.
@@ -224,4 +207,28 @@ impl<F: Score> Chain<F> {
             |from, to| self.transition(from, to).widen(),
         )
     }
+}
+
+/// The kernels only notice that something is not finite. This slow pass finds the cause.
+#[cold]
+pub(crate) fn diagnose<F: Real>(chain: &Chain<F>, scores: &[F]) -> Error {
+    let labels = chain.labels();
+    if let Err(error) = check_scores("scores", scores, labels, 0) {
+        return error;
+    }
+    let allowed = |score: F| score > F::NEG_INFINITY;
+    let last = (scores.len() / labels).saturating_sub(1);
+    let mut reachable = Vec::new();
+    for (position, row) in scores.chunks(labels).enumerate() {
+        let entered = |to: usize| match position {
+            0 => allowed(chain.start()[to]),
+            _ => reachable.iter().any(|&from| allowed(chain.transition(from, to))),
+        };
+        let left = |to: usize| position < last || allowed(chain.end()[to]);
+        reachable = (0..labels).filter(|&to| allowed(row[to]) && entered(to) && left(to)).collect();
+        if reachable.is_empty() {
+            return Error::Impossible { position };
+        }
+    }
+    Error::Overflow
 }

@@ -1,6 +1,6 @@
-//! What can go wrong, and finding out which it was.
+//! What can go wrong.
 
-use crate::{Chain, Score};
+use trellium_simd::Real;
 
 /// Why inference has no answer. Positions, labels and sequences count from 0.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -62,7 +62,7 @@ pub(crate) fn check_length(what: &'static str, found: usize, expected: usize) ->
     if found == expected { Ok(()) } else { Err(Error::Length { what, found, expected }) }
 }
 
-pub(crate) fn check_scores<F: Score>(
+pub(crate) fn check_scores<F: Real>(
     what: &'static str,
     values: &[F],
     labels: usize,
@@ -73,28 +73,4 @@ pub(crate) fn check_scores<F: Score>(
         let (row, label) = (first_row + at / labels, at % labels);
         Err(Error::Score { what, row, label, value: values[at].widen() })
     })
-}
-
-/// The kernels only notice that something is not finite. This slow pass finds the cause.
-#[cold]
-pub(crate) fn diagnose<F: Score>(chain: &Chain<F>, scores: &[F]) -> Error {
-    let labels = chain.labels();
-    if let Err(error) = check_scores("scores", scores, labels, 0) {
-        return error;
-    }
-    let allowed = |score: F| score > F::NEG_INFINITY;
-    let last = (scores.len() / labels).saturating_sub(1);
-    let mut reachable = Vec::new();
-    for (position, row) in scores.chunks(labels).enumerate() {
-        let entered = |to: usize| match position {
-            0 => allowed(chain.start()[to]),
-            _ => reachable.iter().any(|&from| allowed(chain.transition(from, to))),
-        };
-        let left = |to: usize| position < last || allowed(chain.end()[to]);
-        reachable = (0..labels).filter(|&to| allowed(row[to]) && entered(to) && left(to)).collect();
-        if reachable.is_empty() {
-            return Error::Impossible { position };
-        }
-    }
-    Error::Overflow
 }

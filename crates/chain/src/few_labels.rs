@@ -6,14 +6,13 @@
 use std::array::from_fn;
 
 use trellium_simd::{
-    Simd, SimdBase, SimdFloat, Vector, dispatch, f64x2, prefetch, reciprocal_power_of_two, splat,
+    Real, Simd, SimdBase, SimdFloat, Vector, dispatch, f64x2, prefetch, reciprocal_power_of_two,
+    splat,
 };
 
+use crate::Chain;
 use crate::chain::{BACKWARD, FORWARD};
-use crate::marginals::Messages;
-use crate::matrix::Matrix;
-use crate::scaled::{floor, least_mass};
-use crate::{Chain, Score};
+use crate::lattice::{Messages, floor, least_mass};
 
 /// Returns `$call`, with the constant `$K` set to `$labels`, if there are few enough.
 macro_rules! return_if_few {
@@ -30,22 +29,13 @@ macro_rules! return_if_few {
 pub(crate) use return_if_few;
 
 #[inline(always)]
-fn wide<F: Score, const K: usize>(row: &[F]) -> [f64; K] {
-    from_fn(|label| row[label].widen())
-}
-
-fn square<F: Score, const K: usize>(matrix: &Matrix<F>) -> [[f64; K]; K] {
-    from_fn(|row| wide(matrix.row(row)))
-}
-
-#[inline(always)]
 fn greatest<T: Copy + PartialOrd, const K: usize>(row: [T; K]) -> T {
     row[1..].iter().fold(row[0], |top, &value| if value > top { value } else { top })
 }
 
 /// The lowest index of the greatest of `row` + `steps`, with no branch.
 #[inline(always)]
-fn arg_max<F: Score, const K: usize>(row: &[F; K], steps: &[F; K]) -> u32 {
+fn arg_max<F: Real, const K: usize>(row: &[F; K], steps: &[F; K]) -> u32 {
     let sums: [F; K] = from_fn(|label| row[label] + steps[label]);
     let top = greatest(sums);
     (0..K - 1).rev().fold(0, |later, label| (later + 1) * u32::from(sums[label] < top))
@@ -53,7 +43,7 @@ fn arg_max<F: Score, const K: usize>(row: &[F; K], steps: &[F; K]) -> u32 {
 
 /// Writes each score less the peak of its row, and returns the sum of the peaks, unless a score is
 /// NaN or +∞ or all in a row are −∞.
-pub(crate) fn centre<F: Score, const K: usize>(scores: &[F], out: &mut [F]) -> Option<f64> {
+pub(crate) fn centre<F: Real, const K: usize>(scores: &[F], out: &mut [F]) -> Option<f64> {
     const RUN: usize = 64;
     let (scores, out) = (scores.as_chunks::<K>().0, out.as_chunks_mut::<K>().0);
     dispatch!(for 32, _simd => {
@@ -77,7 +67,7 @@ pub(crate) fn centre<F: Score, const K: usize>(scores: &[F], out: &mut [F]) -> O
 }
 
 /// Viterbi. Returns the path's score.
-pub(crate) fn viterbi<F: Score, const K: usize>(
+pub(crate) fn viterbi<F: Real, const K: usize>(
     chain: &Chain<F>,
     scores: &[F],
     best: &mut [F],
@@ -109,7 +99,7 @@ pub(crate) fn viterbi<F: Score, const K: usize>(
 /// The forward pass of Viterbi. Each number fills a vector of its own: packed side by side, they
 /// would wait for a shuffle at every position.
 #[inline(always)]
-fn best_scores<F: Score, S: Simd, const K: usize>(
+fn best_scores<F: Real, S: Simd, const K: usize>(
     simd: S,
     start: &[F],
     into: &[[F; K]; K],
@@ -155,7 +145,7 @@ fn best_scores<F: Score, S: Simd, const K: usize>(
 }
 
 #[inline(always)]
-fn highest<F: Score, S: Simd, const K: usize>(row: &[Vector<F, S>; K]) -> Vector<F, S> {
+fn highest<F: Real, S: Simd, const K: usize>(row: &[Vector<F, S>; K]) -> Vector<F, S> {
     let mut top = row[0];
     for &value in &row[1..] {
         top = top.max(value);
@@ -164,7 +154,7 @@ fn highest<F: Score, S: Simd, const K: usize>(row: &[Vector<F, S>; K]) -> Vector
 }
 
 /// As [`crate::scaled::sweep`], with a lane for each direction.
-pub(crate) fn sweep<F: Score, const K: usize>(
+pub(crate) fn sweep<F: Real, const K: usize>(
     chain: &Chain<F>,
     emissions: &[F],
     messages: [&mut [F]; 2],
@@ -206,7 +196,7 @@ pub(crate) fn sweep<F: Score, const K: usize>(
 
 /// A row of each direction, side by side.
 #[inline(always)]
-fn paired<F: Score, S: Simd, const K: usize>(simd: S, ahead: &[F], behind: &[F]) -> [f64x2<S>; K] {
+fn paired<F: Real, S: Simd, const K: usize>(simd: S, ahead: &[F], behind: &[F]) -> [f64x2<S>; K] {
     let mut pairs = [f64x2::splat(simd, 0.0); K];
     for (label, pair) in pairs.iter_mut().enumerate() {
         *pair = f64x2::from_slice(simd, &[ahead[label].widen(), behind[label].widen()]);
@@ -215,7 +205,7 @@ fn paired<F: Score, S: Simd, const K: usize>(simd: S, ahead: &[F], behind: &[F])
 }
 
 /// Writes the marginals from position `first` on and the `counts`. Returns the last one's mass.
-pub(crate) fn combine<F: Score, const K: usize>(
+pub(crate) fn combine<F: Real, const K: usize>(
     messages: &Messages<'_, F>,
     first: usize,
     marginals: &mut [F],
@@ -234,7 +224,7 @@ pub(crate) fn combine<F: Score, const K: usize>(
         let mut before = first.checked_sub(1).map_or([0.0; K], past);
         let (mut sums, mut mass, wants_counts) = ([[0.0; K]; K], 1.0, wants_counts);
         for (position, out) in (first..).zip(marginals.as_chunks_mut::<K>().0) {
-            let (own, future) = (past(position), wide::<F, K>(&backward[emissions.len() - 1 - position]));
+            let (own, future) = (past(position), backward[emissions.len() - 1 - position].map(F::widen));
             let future: [f64; K] = from_fn(|label| if future[label] > dead_end { future[label] } else { 0.0 });
             mass = (1..K).fold(own[0] * future[0], |sum, label| sum + own[label] * future[label]);
             (mass >= least_mass::<F>().widen() && mass < f64::INFINITY).then_some(())?;
@@ -252,11 +242,9 @@ pub(crate) fn combine<F: Score, const K: usize>(
         }
         Some((sums, mass))
     })?;
-    let transitions = square::<F, K>(&messages.chain.scaled()[FORWARD].matrices.next);
-    let pairs = sums.as_flattened().iter().zip(transitions.as_flattened());
-    counts
-        .iter_mut()
-        .zip(pairs)
-        .for_each(|(count, (sum, transition))| *count = F::of(sum * transition));
+    let transitions = &messages.chain.scaled()[FORWARD].matrices.next;
+    for (pair, count) in counts.iter_mut().enumerate() {
+        *count = F::of(sums[pair / K][pair % K] * transitions.row(pair / K)[pair % K].widen());
+    }
     Some(F::of(mass))
 }

@@ -1,9 +1,11 @@
 //! Filtering: beliefs that see only the past.
 
+use trellium_simd::Real;
+
 use crate::chain::FORWARD;
 use crate::error::{check_length, check_scores};
 use crate::log_space::Recursion;
-use crate::{Chain, Error, Score};
+use crate::{Chain, Error};
 
 /// P(yₜ | positions up to t), a position at a time, in constant memory. End scores play no part.
 #[derive(Clone, Debug)]
@@ -13,14 +15,18 @@ pub struct Filter {
     probabilities: Vec<f64>,
 }
 
-impl Filter {
-    pub(crate) fn new(chain: Chain<f64>) -> Self {
-        Self { recursion: Recursion::new(&chain, FORWARD), chain, probabilities: Vec::new() }
+impl<F: Real> Chain<F> {
+    /// A filter at the start of a sequence.
+    pub fn filter(&self) -> Filter {
+        let chain = self.widen();
+        Filter { recursion: Recursion::new(&chain, FORWARD), chain, probabilities: Vec::new() }
     }
+}
 
+impl Filter {
     /// Takes in the scores of the next position, and returns the probability of each label there.
     /// After an error, the filter is as it was.
-    pub fn push<F: Score>(&mut self, row: &[F]) -> Result<&[f64], Error> {
+    pub fn push<F: Real>(&mut self, row: &[F]) -> Result<&[f64], Error> {
         let (labels, position) = (self.chain.labels(), self.recursion.steps);
         check_length("the row", row.len(), labels)?;
         if self.recursion.step(&self.chain, row).is_none() {

@@ -1,11 +1,11 @@
 //! The recursions in log space and `f64`, where nothing underflows.
 
-use trellium_simd::{Aligned, dispatch, exp_in_place, ln_in_place, softmax, store};
+use trellium_simd::{Aligned, Real, dispatch, exp_in_place, ln_in_place, softmax, store};
 
+use crate::Chain;
 use crate::chain::{BACKWARD, FORWARD};
-use crate::marginals::Lattice;
+use crate::lattice::Lattice;
 use crate::matrix::{SUM_PRODUCT, product};
-use crate::{Chain, Score};
 
 /// A recursion in one direction, a position at a time.
 #[derive(Clone, Debug)]
@@ -34,7 +34,7 @@ impl Recursion {
     }
 
     /// Takes in one position. On `None`, something was not finite and the belief is unchanged.
-    pub(crate) fn step<F: Score>(&mut self, chain: &Chain<f64>, row: &[F]) -> Option<()> {
+    pub(crate) fn step<F: Real>(&mut self, chain: &Chain<f64>, row: &[F]) -> Option<()> {
         let offset = self.predict(chain);
         let scores = row.iter().map(|score| score.widen());
         let peak = scores.clone().fold(f64::NEG_INFINITY, f64::max);
@@ -102,7 +102,7 @@ impl LogSpace {
     }
 
     /// Fills `beliefs` and returns log Z.
-    pub(crate) fn forward<F: Score>(&mut self, scores: &[F]) -> Option<f64> {
+    pub(crate) fn forward<F: Real>(&mut self, scores: &[F]) -> Option<f64> {
         let forward = &mut self.recursions[FORWARD];
         forward.restart();
         self.beliefs.clear();
@@ -118,7 +118,7 @@ impl LogSpace {
 
     /// Goes from the last position to the first, and gives `visit` each one's marginals and, if
     /// `pairs`, those of the label pairs that lead into it. Returns log Z.
-    fn smooth<F: Score>(
+    fn smooth<F: Real>(
         &mut self,
         scores: &[F],
         pairs: bool,
@@ -151,11 +151,7 @@ impl LogSpace {
     }
 
     /// Fills the lattice's marginals and transitions, whose lengths are set, and returns log Z.
-    pub(crate) fn posterior<F: Score>(
-        &mut self,
-        scores: &[F],
-        out: &mut Lattice<F>,
-    ) -> Option<f64> {
+    pub(crate) fn posterior<F: Real>(&mut self, scores: &[F], out: &mut Lattice<F>) -> Option<f64> {
         let mut counts = vec![0.0; out.transitions.len()];
         let log_partition = self.smooth(scores, !counts.is_empty(), |position, nodes, pairs| {
             narrow(nodes, &mut out.marginals[position * nodes.len()..]);
@@ -165,7 +161,7 @@ impl LogSpace {
         Some(log_partition)
     }
 
-    pub(crate) fn edge_marginals<F: Score>(&mut self, scores: &[F]) -> Option<Vec<F>> {
+    pub(crate) fn edge_marginals<F: Real>(&mut self, scores: &[F]) -> Option<Vec<F>> {
         let labels = self.chain.labels();
         let mut edges = vec![F::ZERO; scores.len().saturating_sub(labels) * labels];
         self.smooth(scores, true, |position, _, pairs| {
@@ -175,6 +171,6 @@ impl LogSpace {
     }
 }
 
-fn narrow<F: Score>(from: &[f64], to: &mut [F]) {
+fn narrow<F: Real>(from: &[f64], to: &mut [F]) {
     to.iter_mut().zip(from).for_each(|(to, &from)| *to = F::of(from));
 }

@@ -1,4 +1,4 @@
-//! Forward-backward: from the scaled messages to marginals and expected transitions.
+//! From the scaled messages to marginals and expected transitions.
 
 use std::f64::consts::LN_2;
 
@@ -9,86 +9,13 @@ use trellium_simd::{
 
 use crate::chain::FORWARD;
 use crate::few_labels::{self, return_if_few};
+use crate::lattice::{Messages, floor, least_mass};
 use crate::matrix::{Matrix, UNROLL, with_vectors};
-use crate::scaled::{exponentiate, floor, least_mass, sweep};
-use crate::{Chain, Score, Worker, pieces};
 
 /// Positions whose pair counts are added together, while they are in the first-level cache.
 const BLOCK: usize = 64;
 
-#[derive(Debug, Default)]
-pub(crate) struct Lattice<F> {
-    /// This and both messages end in a spare row, so that every row can be read in whole vectors.
-    pub(crate) emissions: Aligned<F>,
-    pub(crate) forward: Aligned<F>,
-    /// The last position first.
-    pub(crate) backward: Aligned<F>,
-    /// The power of two that scaled the forward message into each position.
-    pub(crate) scales: Aligned<F>,
-    pub(crate) recent: Aligned<F>,
-    pub(crate) marginals: Aligned<F>,
-    pub(crate) transitions: Aligned<F>,
-    pub(crate) scratch: Aligned<F>,
-}
-
-impl<F: Score> Lattice<F> {
-    /// Makes room for `size` emissions and their messages, and returns the emissions.
-    pub(crate) fn resize(&mut self, chain: &Chain<F>, size: usize) -> &mut [F] {
-        self.scales.reuse(size / chain.labels());
-        self.forward.reuse(size + chain.stride());
-        self.backward.reuse(size + chain.stride());
-        let (emissions, spare) = self.emissions.reuse(size + chain.stride()).split_at_mut(size);
-        spare.fill(F::ZERO);
-        emissions
-    }
-}
-
-/// Fills the lattice's marginals and transitions, whose lengths are set: to 0 if they are not
-/// wanted. Returns log Z, or `None` where scaled probabilities cannot be trusted.
-pub(crate) fn forward_backward<F: Score>(worker: &mut Worker<F>, scores: &[F]) -> Option<f64> {
-    let Worker { chain, lattice, .. } = worker;
-    let length = scores.len() / chain.labels();
-    if length == 0 {
-        return Some(0.0);
-    }
-    let in_pieces =
-        pieces::is_long(length).then(|| pieces::forward_backward(chain, scores, lattice));
-    let log_mass = in_pieces.flatten().or_else(|| {
-        lattice.marginals.reuse(scores.len());
-        let peaks = exponentiate(chain, scores, lattice.resize(chain, scores.len()))?;
-        sweep(chain, lattice);
-        let Lattice {
-            emissions, forward, backward, scales, marginals, transitions, scratch, ..
-        } = lattice;
-        let messages = Messages { chain, emissions, forward, backward, scales };
-        if length <= pieces::PIECE {
-            return Some(peaks + messages.combine(0, marginals, transitions, scratch)?);
-        }
-        // Long sums go by parts, and in `f64`.
-        let (mut log_mass, mut counts) = (peaks, vec![0.0; transitions.len()]);
-        for (index, marginals) in marginals.chunks_mut(pieces::PIECE * chain.labels()).enumerate() {
-            log_mass += messages.combine(index * pieces::PIECE, marginals, transitions, scratch)?;
-            counts
-                .iter_mut()
-                .zip(&transitions[..])
-                .for_each(|(count, part)| *count += part.widen());
-        }
-        transitions.iter_mut().zip(counts).for_each(|(out, count)| *out = F::of(count));
-        Some(log_mass)
-    })?;
-    Some(log_mass + chain.offset(length)).filter(|total| total.is_finite())
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Messages<'a, F: Real> {
-    pub(crate) chain: &'a Chain<F>,
-    pub(crate) emissions: &'a [F],
-    pub(crate) forward: &'a [F],
-    pub(crate) backward: &'a [F],
-    pub(crate) scales: &'a [F],
-}
-
-impl<F: Score> Messages<'_, F> {
+impl<F: Real> Messages<'_, F> {
     /// Writes the marginals of the positions from `first` on and, unless `counts` is empty, the
     /// expected transitions into them. Returns their share of the scaled chain's log Z.
     pub(crate) fn combine(

@@ -4,8 +4,8 @@ use rand::{Rng, RngExt};
 use trellium_simd::softmax;
 
 use crate::chain::BACKWARD;
-use crate::marginals::Lattice;
-use crate::pieces::is_long;
+use crate::forward_backward::is_long;
+use crate::lattice::Lattice;
 use crate::{Error, Path, Score, Worker};
 
 impl<F: Score> Worker<F> {
@@ -19,7 +19,8 @@ impl<F: Score> Worker<F> {
         let (labels, length) = (self.chain.labels(), self.chain.length(scores)?);
         self.lattice.transitions.reuse(0);
         // The scaled messages serve where they can be trusted, and are kept whole.
-        let scaled = (!is_long(length)).then(|| (F::kernels().forward_backward)(self, scores));
+        let scaled = (!is_long(length))
+            .then(|| (F::kernels().forward_backward)(&self.chain, scores, &mut self.lattice));
         let quick = scaled.flatten().and_then(|_| {
             let Lattice { forward, emissions, .. } = &self.lattice;
             let into = &self.chain.scaled()[BACKWARD].matrices;

@@ -1,9 +1,9 @@
 //! The forward and backward recursions on scaled probabilities.
 //!
 //! Underflow can drop a path that would matter later. So the forward pass, which underflows to 0,
-//! is a lower bound, and the backward pass adds [`floor`] at each step, which makes it an upper
+//! is a lower bound, and the backward pass adds `floor` at each step, which makes it an upper
 //! bound. Both are scaled to about 1, so the bounds differ by about `floor / mass` at a position,
-//! where `mass` = Σ forward × backward. While that stays above [`least_mass`], nothing that matters
+//! where `mass` = Σ forward × backward. While that stays above `least_mass`, nothing that matters
 //! was lost. Otherwise the caller starts again in log space.
 
 use trellium_simd::{
@@ -11,28 +11,18 @@ use trellium_simd::{
     store_clipped,
 };
 
+use crate::Chain;
 use crate::chain::{BACKWARD, Direction, FORWARD};
 use crate::few_labels::{self, return_if_few};
-use crate::marginals::Lattice;
+use crate::lattice::{Lattice, floor};
 use crate::matrix::{SUM_PRODUCT, product, with_vectors};
-use crate::{Chain, Score};
-
-#[inline(always)]
-pub(crate) fn floor<F: Real>() -> F {
-    F::of(if F::SINGLE { 1e-30 } else { 1e-200 })
-}
-
-#[inline(always)]
-pub(crate) fn least_mass<F: Real>() -> F {
-    F::of(if F::SINGLE { 1e-18 } else { 1e-150 })
-}
 
 /// Writes exp(score − the peak of its row), and returns the sum of the peaks.
-pub(crate) fn exponentiate<F: Score>(chain: &Chain<F>, scores: &[F], out: &mut [F]) -> Option<f64> {
+pub(crate) fn exponentiate<F: Real>(chain: &Chain<F>, scores: &[F], out: &mut [F]) -> Option<f64> {
     centre(chain, scores, out).inspect(|_| exp_in_place(out))
 }
 
-fn centre<F: Score>(chain: &Chain<F>, scores: &[F], out: &mut [F]) -> Option<f64> {
+fn centre<F: Real>(chain: &Chain<F>, scores: &[F], out: &mut [F]) -> Option<f64> {
     return_if_few!(chain.labels(), K => few_labels::centre::<F, K>(scores, out));
     let rows = chain.rows(scores);
     dispatch!(for chain.labels() * size_of::<F>(), simd => with_vectors!(simd, F, chain.labels(), vectors => {
@@ -100,7 +90,7 @@ impl<'a, F: Real> Sweep<'a, F> {
 }
 
 /// Runs both recursions over `lattice.emissions` in one loop, where each hides the other's latency.
-pub(crate) fn sweep<F: Score>(chain: &Chain<F>, lattice: &mut Lattice<F>) {
+pub(crate) fn sweep<F: Real>(chain: &Chain<F>, lattice: &mut Lattice<F>) {
     let (labels, scaled) = (chain.labels(), chain.scaled());
     let Lattice { emissions, forward, backward, scales, recent, .. } = lattice;
     let (emissions, forward, backward) = (&emissions[..], &mut forward[..], &mut backward[..]);

@@ -1,9 +1,11 @@
 //! The two score types.
 
-use trellium_simd::Real;
+use trellium_simd::{Aligned, Real};
 
-use crate::batch::{Group, posterior_lanes, viterbi_lanes};
-use crate::{Chain, Worker, marginals, viterbi};
+use crate::lanes::{self, Job};
+use crate::lattice::Lattice;
+use crate::viterbi::{Trellis, best_path};
+use crate::{Chain, forward_backward};
 
 /// `f32` or `f64`. Totals are `f64` with either.
 pub trait Score: Real {
@@ -14,13 +16,15 @@ pub trait Score: Real {
 /// The vector kernels of one score type. Calls through this table keep their machine code in this
 /// crate, where it is compiled once and not again for each user.
 pub struct Kernels<F: Real> {
-    pub(crate) viterbi: fn(&mut Worker<F>, &[F]) -> Option<()>,
-    pub(crate) forward_backward: fn(&mut Worker<F>, &[F]) -> Option<f64>,
+    pub(crate) viterbi: ViterbiKernel<F>,
+    pub(crate) forward_backward: PosteriorKernel<F>,
     pub(crate) viterbi_lanes: LaneKernel<F, u32>,
     pub(crate) posterior_lanes: LaneKernel<F, F>,
 }
 
-pub(crate) type LaneKernel<F, Output> = fn(&Chain<F>, &mut Group<'_, '_, F, Output>);
+type ViterbiKernel<F> = fn(&Chain<F>, &[F], &mut Trellis<F>, &mut [u32]) -> Option<f64>;
+type PosteriorKernel<F> = fn(&Chain<F>, &[F], &mut Lattice<F>) -> Option<f64>;
+pub(crate) type LaneKernel<F, Output> = fn(&Chain<F>, &mut [Job<F, Output>], &mut Aligned<F>);
 
 macro_rules! score {
     ($type:ty) => {
@@ -28,10 +32,10 @@ macro_rules! score {
             #[inline(never)]
             fn kernels() -> &'static Kernels<Self> {
                 &Kernels {
-                    viterbi: viterbi::decode,
-                    forward_backward: marginals::forward_backward,
-                    viterbi_lanes,
-                    posterior_lanes,
+                    viterbi: best_path,
+                    forward_backward: forward_backward::forward_backward,
+                    viterbi_lanes: lanes::viterbi,
+                    posterior_lanes: lanes::forward_backward,
                 }
             }
         }

@@ -3,12 +3,14 @@
 //! The forward pass keeps only maxima. The back-trace then finds the one arg max that it needs at
 //! each step, by repeating that step's additions and looking for the stored result.
 
-use trellium_simd::{Aligned, Simd, SimdBase, SimdMask, dispatch, lanes, load, padded, store};
+use trellium_simd::{
+    Aligned, Real, Simd, SimdBase, SimdMask, dispatch, lanes, load, padded, store,
+};
 
+use crate::Chain;
 use crate::chain::{BACKWARD, FORWARD};
 use crate::few_labels::{self, return_if_few};
 use crate::matrix::{MAX_PLUS, product, with_vectors};
-use crate::{Chain, Score, Worker};
 
 /// A labelling and its score.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,16 +31,9 @@ pub(crate) struct Trellis<F> {
     recent: Aligned<F>,
 }
 
-/// Fills `worker.path`, whose length is set. `None` means that something was not finite.
-pub(crate) fn decode<F: Score>(worker: &mut Worker<F>, scores: &[F]) -> Option<()> {
-    let Worker { chain, trellis, path, .. } = worker;
-    path.score =
-        if scores.is_empty() { 0.0 } else { best_path(chain, scores, trellis, &mut path.labels)? };
-    path.score.is_finite().then_some(())
-}
-
-/// Returns the path's score.
-fn best_path<F: Score>(
+/// Fills `path` for a sequence that is not empty, and returns its score. `None` means that something
+/// was not finite.
+pub(crate) fn best_path<F: Real>(
     chain: &Chain<F>,
     scores: &[F],
     trellis: &mut Trellis<F>,
@@ -53,7 +48,7 @@ fn best_path<F: Score>(
 }
 
 #[inline(always)]
-fn forward<F: Score, S: Simd>(
+fn forward<F: Real, S: Simd>(
     simd: S,
     chain: &Chain<F>,
     scores: &[F],
@@ -96,7 +91,7 @@ fn forward<F: Score, S: Simd>(
 }
 
 #[inline(always)]
-fn back_trace<F: Score, S: Simd>(
+fn back_trace<F: Real, S: Simd>(
     simd: S,
     chain: &Chain<F>,
     scores: &[F],

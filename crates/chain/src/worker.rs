@@ -2,9 +2,9 @@
 
 use trellium_simd::{Aligned, Real};
 
-use crate::error::diagnose;
+use crate::chain::diagnose;
+use crate::lattice::Lattice;
 use crate::log_space::LogSpace;
-use crate::marginals::Lattice;
 use crate::viterbi::Trellis;
 use crate::{Chain, Error, Path, Score};
 
@@ -27,24 +27,21 @@ pub struct Posterior<'a, F> {
 pub struct Worker<F: Real> {
     pub(crate) chain: Chain<F>,
     pub(crate) trellis: Trellis<F>,
-    pub(crate) path: Path,
+    path: Path,
     pub(crate) lattice: Lattice<F>,
     log_space: Option<LogSpace>,
     augmented: Aligned<F>,
 }
 
-impl<F: Score> Worker<F> {
-    pub(crate) fn new(chain: Chain<F>) -> Self {
-        Self {
-            chain,
-            trellis: Trellis::default(),
-            path: Path::default(),
-            lattice: Lattice::default(),
-            log_space: None,
-            augmented: Aligned::default(),
-        }
+impl<F: Score> Chain<F> {
+    /// A worker with its own copy of this chain, and buffers that it keeps between calls.
+    pub fn worker(&self) -> Worker<F> {
+        let (trellis, path, lattice, log_space, augmented) = Default::default();
+        Worker { chain: self.clone(), trellis, path, lattice, log_space, augmented }
     }
+}
 
+impl<F: Score> Worker<F> {
     /// The chain.
     pub fn chain(&self) -> &Chain<F> {
         &self.chain
@@ -59,9 +56,14 @@ impl<F: Score> Worker<F> {
     /// The path with the highest score. Ties go to the lowest last label, then to the lowest
     /// predecessor at each step back.
     pub fn viterbi(&mut self, scores: &[F]) -> Result<&Path, Error> {
-        self.path.labels.resize(self.chain.length(scores)?, 0);
-        (F::kernels().viterbi)(self, scores).ok_or_else(|| diagnose(&self.chain, scores))?;
-        Ok(&self.path)
+        let Self { chain, trellis, path, .. } = self;
+        path.labels.resize(chain.length(scores)?, 0);
+        let score = match scores {
+            [] => Some(0.0),
+            _ => (F::kernels().viterbi)(chain, scores, trellis, &mut path.labels),
+        };
+        path.score = score.filter(|x| x.is_finite()).ok_or_else(|| diagnose(chain, scores))?;
+        Ok(path)
     }
 
     /// The path that maximises its score plus `cost` for each position where it differs from
@@ -81,41 +83,31 @@ impl<F: Score> Worker<F> {
 
     /// log Z alone. On a long sequence it mostly needs less memory than the marginals.
     pub fn log_partition(&mut self, scores: &[F]) -> Result<f64, Error> {
-        self.posterior(scores, 0, 0).map(|posterior| posterior.log_partition)
+        self.posterior(scores, [0, 0]).map(|posterior| posterior.log_partition)
     }
 
     /// log Z and the marginal of each label at each position. A long sequence uses rayon.
     pub fn forward_backward(&mut self, scores: &[F]) -> Result<Posterior<'_, F>, Error> {
-        self.posterior(scores, scores.len(), 0)
+        self.posterior(scores, [scores.len(), 0])
     }
 
     /// As [`Self::forward_backward`], and also the expected count of each transition: all that an
     /// E step or a gradient needs.
     pub fn expectations(&mut self, scores: &[F]) -> Result<Posterior<'_, F>, Error> {
-        self.posterior(scores, scores.len(), self.chain.labels().pow(2))
+        self.posterior(scores, [scores.len(), self.chain.labels().pow(2)])
     }
 
-    /// Makes room for so many `marginals` and `transitions`: all of them, or none.
-    fn posterior(
-        &mut self,
-        scores: &[F],
-        marginals: usize,
-        transitions: usize,
-    ) -> Result<Posterior<'_, F>, Error> {
-        self.chain.length(scores)?;
-        self.lattice.marginals.reuse(marginals);
-        self.lattice.transitions.reuse(transitions).fill(F::ZERO);
-        let log_partition = match (F::kernels().forward_backward)(self, scores) {
-            Some(log_partition) => log_partition,
-            None => {
-                let mut lattice = std::mem::take(&mut self.lattice);
-                lattice.marginals.reuse(scores.len());
-                let outcome =
-                    self.in_log_space(scores, |space| space.posterior(scores, &mut lattice));
-                self.lattice = lattice;
-                outcome?
-            }
-        };
+    /// `sizes` are those of the marginals and the transitions: all of them, or none.
+    fn posterior(&mut self, scores: &[F], sizes: [usize; 2]) -> Result<Posterior<'_, F>, Error> {
+        let Self { chain, lattice, log_space, .. } = self;
+        chain.length(scores)?;
+        lattice.marginals.reuse(sizes[0]);
+        lattice.transitions.reuse(sizes[1]).fill(F::ZERO);
+        let log_partition = (F::kernels().forward_backward)(chain, scores, lattice).or_else(|| {
+            lattice.marginals.reuse(scores.len());
+            log_space.get_or_insert_with(|| LogSpace::new(chain.widen())).posterior(scores, lattice)
+        });
+        let log_partition = log_partition.ok_or_else(|| diagnose(chain, scores))?;
         let Lattice { marginals, transitions, .. } = &self.lattice;
         Ok(Posterior { log_partition, marginals, transitions })
     }

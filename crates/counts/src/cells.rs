@@ -150,6 +150,7 @@ impl Cells {
     }
 
     /// Visits every cell in order.
+    #[cfg(feature = "files")]
     pub(crate) fn each(&self, mut visit: impl FnMut(Cell) -> io::Result<()>) -> io::Result<()> {
         let mut chunks = self.chunks.iter().map(|chunk| self.unpack(chunk));
         chunks.try_for_each(|cells| cells.map_err(io::Error::other)?.try_for_each(&mut visit))

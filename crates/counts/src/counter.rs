@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
-use trellium_io::compose;
+use trellium_text::compose;
 
 use crate::cells::Budget;
 use crate::shard::Shard;

@@ -9,6 +9,7 @@ use crate::{MAX_DOCUMENT_WORDS, MAX_WINDOW, MIN_MEMORY};
 #[non_exhaustive]
 pub enum Error {
     /// A file could not be read or written.
+    #[cfg(feature = "files")]
     #[error(transparent)]
     File(#[from] trellium_io::Error),
     /// No sample has these counts.

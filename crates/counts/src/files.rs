@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use trellium_io::{
-    Block, ColumnKind, Encoding, FileFormat, Source, Table, TableOptions, Text, Vocabulary, Words,
-    compose, extension, quoted,
+    Block, ColumnKind, Encoding, FileFormat, Setting, Source, Table, TableOptions, Text, extension,
+    quoted,
 };
+use trellium_text::{Vocabulary, Words, compose};
 use walkdir::WalkDir;
 
 use crate::shard::Shard;
@@ -145,8 +146,11 @@ impl Corpus {
         }
         let mut words = (0..header.len()).filter(|&column| table.kind(column) == ColumnKind::Text);
         let only = || words.next().filter(|_| words.next().is_none());
-        let advice = "name the column that holds the text with --text, or pass --format text";
-        header.position("text").or_else(only).ok_or_else(|| table.source().error(advice))
+        header.position("text").or_else(only).ok_or_else(|| {
+            (table.source().error("no one column is plainly the text"))
+                .remedy("name it with", Setting::Text, "")
+                .remedy("or pass", Setting::Format, "text")
+        })
     }
 
     fn add(&self, piece: Piece, shard: &mut Shard) -> Result<(), trellium_io::Error> {
@@ -159,7 +163,13 @@ impl Corpus {
             }),
             Piece::JsonLines(source, block) => block.lines().try_for_each(|(line, json)| {
                 let text = json_field(json, self.column.as_deref().unwrap_or("text"));
-                let text = text.map_err(|message| source.error_at(line, message))?;
+                let text = text.map_err(|message| {
+                    source.error_at(line, message).remedy(
+                        "name the field of text with",
+                        Setting::Text,
+                        "",
+                    )
+                })?;
                 shard.add_document(&compose(&text)).map_err(|error| source.error_at(line, error))
             }),
             Piece::Document(text) => {
@@ -193,7 +203,7 @@ fn json_field(line: &str, name: &str) -> Result<String, String> {
         Some(Value::String(text)) => Ok(text),
         Some(Value::Null) => Ok(String::new()),
         Some(_) => Err(format!("field {} is not a string", quoted(name))),
-        None => Err(format!("no field is called {}; name the right one with --text", quoted(name))),
+        None => Err(format!("no field is called {}", quoted(name))),
     }
 }
 

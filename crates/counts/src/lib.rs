@@ -13,7 +13,7 @@
 //! ```
 //!
 //! [`Contingency`] scores counts from anywhere. A [`Counter`] takes text piece by piece, in
-//! bounded memory; with the feature `files` it also reads folders, tables and JSON Lines.
+//! bounded memory. The feature `files` reads folders, tables and JSON Lines, and saves tables.
 
 mod batch;
 mod cells;
@@ -23,9 +23,11 @@ mod counts;
 mod error;
 #[cfg(feature = "files")]
 mod files;
+#[cfg(feature = "files")]
 mod matrix;
 mod merge;
 mod ranking;
+#[cfg(feature = "files")]
 mod saved;
 mod settings;
 mod shard;

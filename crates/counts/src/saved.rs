@@ -5,22 +5,37 @@
 //! words. Each word follows in byte order, as its length, its bytes, C(x) and C(y). Then come the
 //! number of cells and each cell in order, as the step in 2³²·first + second, and its count.
 
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use trellium_io::{FileFormat, Source};
+use trellium_io::{FileFormat, PayloadWriter, Source};
 
 use crate::cells::{Budget, Cell, Cells, pack_number, unpack_number};
 use crate::counts::Margins;
 use crate::word_list::WordList;
 use crate::{Contingency, Counter, Counting, Counts, Error, Pairing, Splitting};
 
-const FORMAT: FileFormat = FileFormat::new("counts", 1);
+const FORMAT: FileFormat = FileFormat::new("counts", 1).unlimited();
 
 impl Counts {
+    /// The bytes of the table's file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
+        Ok(FORMAT.to_bytes(|file| self.write(file))?)
+    }
+
+    /// The table in these `bytes`, under the default memory budget.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let payload = FORMAT.from_bytes(bytes, |payload| Ok(payload.rest()))?;
+        read(&payload[..], &"counts bytes".into(), &Budget::new(&Counting::new(Pairing::ADJACENT)))
+    }
+
     /// Saves the table atomically.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        Ok(FORMAT.save(path, |file| self.write(file))?)
+    }
+
+    fn write(&self, file: &mut PayloadWriter) -> io::Result<()> {
         let (pairing, width) = match self.pairing {
             Pairing::Window(width) => (0, width as u64),
             Pairing::SymmetricWindow(width) => (1, width as u64),
@@ -39,17 +54,15 @@ impl Counts {
         }
         pack_number(self.cells.len() as u64, &mut bytes);
         let mut last_key = 0;
-        Ok(FORMAT.save_with(path, |file| {
-            self.cells.each(|cell| {
-                cell.pack(std::mem::replace(&mut last_key, cell.key), &mut bytes);
-                if bytes.len() >= 1 << 16 {
-                    file.write_all(&bytes)?;
-                    bytes.clear();
-                }
-                Ok(())
-            })?;
-            file.write_all(&bytes)
-        })?)
+        self.cells.each(|cell| {
+            cell.pack(std::mem::replace(&mut last_key, cell.key), &mut bytes);
+            if bytes.len() >= 1 << 16 {
+                file.write_all(&bytes)?;
+                bytes.clear();
+            }
+            Ok(())
+        })?;
+        file.write_all(&bytes)
     }
 
     /// Loads a saved table, under the default memory budget.
@@ -59,8 +72,8 @@ impl Counts {
 
     /// What a saved table counts.
     pub fn saved_kind(path: impl AsRef<Path>) -> Result<(Pairing, Splitting), Error> {
-        let kind = read_kind(&mut bytes(FORMAT.open(&path)?));
-        Ok(kind.ok_or_else(|| FORMAT.invalid(&path.as_ref().into(), "unknown settings"))?)
+        let kind = read_kind(&mut bytes(FORMAT.stream(path.as_ref())?));
+        Ok(kind.ok_or_else(|| FileFormat::invalid(&path.as_ref().into(), "unknown settings"))?)
     }
 }
 
@@ -113,8 +126,12 @@ fn read_words(
 }
 
 fn load(path: &Path, budget: &Arc<Budget>) -> Result<Counts, Error> {
-    let invalid = |reason| Error::File(FORMAT.invalid(&path.into(), reason));
-    let bytes = &mut bytes(FORMAT.open(path)?);
+    read(FORMAT.stream(path)?, &path.into(), budget)
+}
+
+fn read(payload: impl BufRead, source: &Source, budget: &Arc<Budget>) -> Result<Counts, Error> {
+    let invalid = |reason| Error::File(FileFormat::invalid(source, reason));
+    let bytes = &mut bytes(payload);
     let (pairing, splitting) = read_kind(bytes).ok_or_else(|| invalid("unknown settings"))?;
     let total = unpack_number(bytes).ok_or_else(|| invalid("no total"))?;
     let (words, margins) = read_words(bytes, total).ok_or_else(|| invalid("a faulty word"))?;

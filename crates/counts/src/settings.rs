@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 
-use trellium_io::{Words, compose};
+use trellium_text::{Words, compose};
 
 use crate::{Counter, Counts, Error};
 

@@ -1,6 +1,6 @@
 //! The text that one thread has read, as word ids.
 
-use trellium_io::{Vocabulary, Words};
+use trellium_text::{Vocabulary, Words};
 
 use crate::{Error, MAX_DOCUMENT_WORDS, Pairing, Splitting};
 

@@ -5,7 +5,7 @@
 
 use std::cmp::Ordering;
 
-use trellium_io::Vocabulary;
+use trellium_text::Vocabulary;
 
 use crate::Error;
 

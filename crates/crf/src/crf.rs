@@ -3,20 +3,12 @@
 use trellium_linear_chain::{Parameters, Watch};
 use trellium_optim::Lbfgs;
 
-use crate::sizes::worst_outlier;
-use crate::{Error, Examples, Fit, Likelihood, Pairs, Trainer};
+use crate::{Error, Examples, Fit, Likelihood, Model, Pairs, Progress, Report, Stopped, Trainer};
 
-/// The largest feature value: the sum of its squares must fit an `f32`.
-const MAX_VALUE: f32 = 1e14;
-
-/// Beside a value so many times its feature's usual size, steps gain so little that the tolerance
-/// must be tighter.
-const SLOW_RATIO: f32 = 1e3;
-/// From this ratio on, steps can be too fine for `f32`, and the fit then ends far from the minimum.
-const MAX_RATIO: f32 = 1e5;
-
+/// Beside outliers, steps gain so little that the tolerance must be tighter by this factor.
+const OUTLIER_TOLERANCE: f64 = 1e-4;
 /// The most pairs for [`Pairs::Auto`] to take all: each iteration reads some 25 copies of them.
-const ROOM: usize = 1 << 20;
+const CAPACITY: usize = 1 << 20;
 
 /// The settings of CRF training.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,48 +57,61 @@ impl Crf {
     pub fn pairs(self, pairs: Pairs) -> Self {
         Self { pairs, ..self }
     }
+
+    /// The optimiser with these settings, for a [`Likelihood`] or for the sum of several.
+    pub fn optimiser(&self) -> Lbfgs {
+        // Without L1, the measured Hessian does the work of a longer memory.
+        let memory = if self.l1 > 0.0 { 6 } else { 4 };
+        let Self { l1, l2, iterations, tolerance, .. } = *self;
+        Lbfgs::new().l1(l1).l2(l2).memory(memory).iterations(iterations).tolerance(tolerance)
+    }
 }
 
 impl Trainer for Crf {
-    fn settings(&self, _: &Examples) -> Vec<(&'static str, String)> {
-        vec![
-            ("algorithm", "crf".to_owned()),
-            ("weights", self.pairs.to_string()),
-            ("l1", self.l1.to_string()),
-            ("l2", self.l2.to_string()),
-            ("tolerance", self.tolerance.to_string()),
-        ]
-    }
+    fn fit_watching(
+        &self,
+        examples: &Examples,
+        start: Option<&Model>,
+        watch: Watch<'_>,
+    ) -> Result<Fit, Error> {
+        let parameters = &Parameters::new(examples, (self.pairs, CAPACITY), start, 1.0)?;
+        let mut loss = Likelihood::new(parameters)?;
+        let stages = Vec::from_iter(loss.scales.clipping_limits(self.l2));
+        let tolerance = self.tolerance * if stages.is_empty() { 1.0 } else { OUTLIER_TOLERANCE };
 
-    fn fit_watching(&self, examples: &Examples, watch: Watch<'_>) -> Result<Fit, Error> {
-        let (tokens, labels) = (examples.gold().len(), examples.labels());
-        u32::try_from(tokens * labels).map_err(|_| Error::Marginals { tokens, labels })?;
-        examples.check_values(MAX_VALUE)?;
-        let tolerance = match worst_outlier(examples, SLOW_RATIO) {
-            Some((MAX_RATIO.., error)) => return Err(error),
-            Some(_) => self.tolerance * 1e-4,
-            None => self.tolerance,
+        let (mut weights, mut report) = (parameters.initial_weights(), Report::empty());
+        let mut minimise = |loss: &mut Likelihood, most: usize| {
+            let done = report.iterations;
+            if report.stopped == Stopped::Interrupted {
+                return Ok(());
+            }
+            let optimiser = self.optimiser().tolerance(tolerance);
+            let optimiser = optimiser.iterations(most.min(self.iterations - done));
+            let stage = optimiser.minimise_with(loss, &mut weights, &mut |now, weights| {
+                let now = Progress { iteration: done + now.iteration, ..now };
+                watch(now, &|| parameters.model(weights.to_vec()))
+            });
+            stage.map(|stage| report.extend(stage))
         };
-        let parameters = Parameters::new(examples, self.pairs, ROOM)?;
-        let mut weights = vec![0.0; parameters.transitions().end];
-        let optimiser = Lbfgs::new()
-            .l1(self.l1)
-            .l2(self.l2)
-            // Without L1, the measured Hessian does the work of a longer memory.
-            .memory(if self.l1 > 0.0 { 6 } else { 4 })
-            .iterations(self.iterations)
-            .tolerance(tolerance);
-        let report = optimiser.minimise_with(
-            &mut Likelihood::new(&parameters),
-            &mut weights,
-            &mut |now, weights| watch(now, &|| parameters.model(weights.to_vec())),
-        )?;
+        for limits in &stages {
+            let (clipped, layout) = (examples.clipped(limits), parameters.layout().clone());
+            let transitions = parameters.weighted_transitions().to_vec();
+            let same = Parameters::with_layout(&clipped, layout, transitions)?;
+            minimise(&mut Likelihood::new(&same)?, self.iterations / (stages.len() + 1))?;
+        }
+        minimise(&mut loss, self.iterations)?;
         Ok(Fit {
             model: parameters.model(weights)?,
             report,
             parameters: parameters.count(),
             duality_gap: None,
-            sharpness: 1.0,
+            settings: vec![
+                ("algorithm", "crf".to_owned()),
+                ("weights", self.pairs.to_string()),
+                ("l1", self.l1.to_string()),
+                ("l2", self.l2.to_string()),
+                ("tolerance", tolerance.to_string()),
+            ],
         })
     }
 }

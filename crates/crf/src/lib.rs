@@ -14,12 +14,13 @@
 //! ```
 //!
 //! Training minimises Σ −log P(y | x) + (`l2`/2)·‖w‖² + `l1`·‖w‖₁ over all sequences, on rayon.
+//! For data in shards, add up the [`LossSum`] of each one's [`Likelihood`] under [`Crf::optimiser`].
 
-mod coupling;
 mod crf;
+mod hessian;
 mod likelihood;
-mod sizes;
 
 pub use crf::Crf;
 pub use likelihood::Likelihood;
 pub use trellium_linear_chain::prelude::*;
+pub use trellium_optim::{Loss, LossSum};

@@ -4,13 +4,15 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use trellium_chain::{Chain, Worker};
-use trellium_linear_chain::Parameters;
-use trellium_loglinear::Transpose;
+use trellium_linear_chain::{Error, Parameters, Scales};
 use trellium_optim::{Block, Loss};
 use trellium_simd::axpy;
+use trellium_sparse::Transpose;
 
-use crate::coupling::Sample;
-use crate::sizes::{mean_squares, usual_squares};
+use crate::hessian::Sample;
+
+/// The largest feature value: the sum of its squares must fit an `f32`.
+const MAX_VALUE: f32 = 1e14;
 
 /// The iterations at which the Hessian is measured. Before the first, the model is too poor for it
 /// to tell about the minimum.
@@ -35,16 +37,20 @@ struct Task {
 #[derive(Debug)]
 pub struct Likelihood<'a> {
     parameters: &'a Parameters<'a>,
-    transpose: Transpose<'a, f32>,
+    transpose: Transpose<f32>,
+    pub(crate) scales: Scales,
     tasks: Vec<Task>,
-    /// For each token and label: its marginal, less 1 for the gold label.
+    /// For each token and label: its marginal, less 1 for the gold label, times its sequence's weight.
     residuals: Vec<f32>,
 }
 
 impl<'a> Likelihood<'a> {
     /// The loss of the examples of `parameters`.
-    pub fn new(parameters: &'a Parameters<'a>) -> Self {
+    pub fn new(parameters: &'a Parameters<'a>) -> Result<Self, Error> {
         let examples = parameters.examples();
+        let (tokens, labels) = (examples.gold().len(), examples.labels());
+        u32::try_from(tokens * labels).map_err(|_| Error::Marginals { tokens, labels })?;
+        examples.check_values(MAX_VALUE)?;
         let (total, pairs) = (examples.gold().len(), parameters.transitions().len());
         let size = (total / 64).max(256).max(pairs / 8);
         let mut tasks: Vec<Task> = Vec::new();
@@ -61,15 +67,16 @@ impl<'a> Likelihood<'a> {
         }
         let transpose = Transpose::new(examples.features(), parameters.layout());
         let residuals = vec![0.0; total * examples.labels()];
-        Self { parameters, transpose, tasks, residuals }
+        let scales = Scales::of(examples.features(), examples.width());
+        Ok(Self { parameters, transpose, scales, tasks, residuals })
     }
 }
 
 /// Turns one sequence's `scores` into residuals, adds its expected less observed transitions to
-/// `transitions`, and returns its loss.
+/// `transitions`, and returns its loss. All three are times its `weight`.
 fn residuals_of(
     worker: &mut Worker<f32>,
-    gold: &[u32],
+    (gold, weight): (&[u32], f32),
     scores: &mut [f32],
     transitions: &mut [f32],
 ) -> Option<f64> {
@@ -78,14 +85,17 @@ fn residuals_of(
         gold_score += f64::from(row[label as usize]);
     }
     for [from, to] in gold.windows(2).map(|pair| [pair[0] as usize, pair[1] as usize]) {
-        transitions[from * labels + to] -= 1.0;
+        transitions[from * labels + to] -= weight;
         gold_score += f64::from(worker.chain().transition(from, to));
     }
     let posterior = worker.expectations(scores).ok()?;
     scores.copy_from_slice(posterior.marginals);
     scores.chunks_exact_mut(labels).zip(gold).for_each(|(row, &label)| row[label as usize] -= 1.0);
-    axpy(1.0, posterior.transitions, transitions);
-    Some(posterior.log_partition - gold_score)
+    if weight != 1.0 {
+        scores.iter_mut().for_each(|residual| *residual *= weight);
+    }
+    axpy(weight, posterior.transitions, transitions);
+    Some(f64::from(weight) * (posterior.log_partition - gold_score))
 }
 
 impl Task {
@@ -105,7 +115,12 @@ impl Task {
             let scores = residuals.split_off_mut(..gold.len() * labels)?;
             parameters.score(weights, sequence, scores);
             parameters.prefetch(sequence + 1);
-            loss += residuals_of(worker, gold, scores, &mut self.transitions)?;
+            loss += residuals_of(
+                worker,
+                (gold, examples.weight(sequence)),
+                scores,
+                &mut self.transitions,
+            )?;
         }
         Some(loss)
     }
@@ -147,26 +162,34 @@ impl Loss<f32> for Likelihood<'_> {
         weights: &[f32],
         diagonal: &mut [f32],
     ) -> Option<Block<f32>> {
-        MEASUREMENTS.contains(&iteration).then_some(())?;
-        let sample = Sample::draw(self.parameters, weights)?;
-        // The residual is p or p − 1.
-        let variance = |residual: f32| residual.abs() * (1.0 - residual.abs()).max(0.0);
-        self.residuals
-            .par_chunks_mut(1 << 16)
-            .for_each(|run| run.iter_mut().for_each(|r| *r = variance(*r)));
+        if !MEASUREMENTS.contains(&iteration) {
+            return None;
+        }
+        let (sample, examples) =
+            (Sample::draw(self.parameters, weights)?, self.parameters.examples());
+        let mut rest = &mut self.residuals[..];
+        let own =
+            |sequence| rest.split_off_mut(..examples.tokens(sequence).len() * examples.labels());
+        let sequences: Vec<_> = (0..examples.sequences()).filter_map(own).collect();
+        sequences.into_par_iter().enumerate().for_each(|(sequence, residuals)| {
+            // The residual is the weight times p or p − 1, and the variance the weight times p·(1 − p).
+            let share = examples.weight(sequence).max(f32::MIN_POSITIVE).recip();
+            residuals.iter_mut().for_each(|r| *r = r.abs() * (1.0 - share * r.abs()).max(0.0));
+        });
         self.transpose
             .multiply_squares(&self.residuals, &mut diagonal[..self.parameters.layout().size()]);
         // Where labels are certain the loss is flat, but not for long if a feature's values are
         // large.
-        for (feature, square) in (0..).zip(usual_squares(self.parameters.examples())) {
-            let places = self.parameters.layout().pairs(feature);
+        for feature in 0..examples.width() {
+            let square = self.scales.usual(feature).powi(2) as f32;
+            let places = self.parameters.layout().pairs(feature as u32);
             places.for_each(|(_, place)| diagonal[place] += LEAST * square);
         }
         let transitions = diagonal[self.parameters.transitions()].iter_mut();
         for (value, &weighted) in transitions.zip(self.parameters.weighted_transitions()) {
             *value = if weighted { LEAST } else { 0.0 };
         }
-        Some(sample.stiffest_block(diagonal))
+        Some(sample.block(diagonal))
     }
 
     /// A feature's mean square, which undoes its scale, times the root of its count. Features overlap
@@ -177,9 +200,8 @@ impl Loss<f32> for Likelihood<'_> {
         }
         let (examples, layout) = (self.parameters.examples(), self.parameters.layout());
         let estimate = |count: f32, square: f32| VARIANCE * square * count.sqrt();
-        let (counts, squares) =
-            (examples.features().counts(layout.features()), mean_squares(examples));
-        for ((feature, count), square) in (0..).zip(counts).zip(squares) {
+        for (feature, count) in (0..).zip(examples.features().counts(layout.features())) {
+            let square = self.scales.mean_square(feature as usize) as f32;
             diagonal[layout.places(feature)].fill(estimate(count as f32, square));
         }
 

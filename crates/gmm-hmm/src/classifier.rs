@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
+use trellium_report::Confusion;
 
 use crate::error::check_length;
 use crate::parameters::check_distributions;
@@ -26,6 +28,22 @@ pub struct ClassifierFit {
     pub model: Classifier,
     /// A report for each of its labels.
     pub reports: Vec<Report>,
+}
+
+impl ClassifierFit {
+    /// The fits of all classes taken as one: see [`Report::merge`].
+    pub fn report(&self) -> Report {
+        Report::merge(&self.reports)
+    }
+}
+
+/// How well a classifier does on labelled sequences.
+#[derive(Clone, Debug)]
+pub struct Evaluation {
+    /// True labels against predictions.
+    pub confusion: Confusion,
+    /// Each sequence's log-likelihood under its true class; `None` if the classifier lacks that class.
+    pub log_likelihoods: Vec<Option<f64>>,
 }
 
 impl Classifier {
@@ -91,6 +109,24 @@ impl Classifier {
         let rows = scores.chunks_mut(self.labels.len());
         Ok(rows.map(|row| self.labels[self.posterior(row)].as_str()).collect())
     }
+
+    /// Compares predictions with the true label of each sequence.
+    pub fn evaluate(
+        &self,
+        sequences: &Sequences,
+        labels: &[impl AsRef<str>],
+    ) -> Result<Evaluation, Error> {
+        check_length("the labels", labels.len(), sequences.len())?;
+        let (mut confusion, mut log_likelihoods) = (Confusion::new(&self.labels), Vec::new());
+        for (row, label) in
+            self.log_likelihoods(sequences)?.chunks_mut(self.labels.len()).zip(labels)
+        {
+            let truth = confusion.number(label.as_ref());
+            log_likelihoods.push(row.get(truth as usize).copied());
+            confusion.add(truth, self.posterior(row) as u32);
+        }
+        Ok(Evaluation { confusion, log_likelihoods })
+    }
 }
 
 impl Em {
@@ -135,9 +171,19 @@ impl Em {
         let entries = self.check(data).map(|shape| shape.components() * shape.covariance_len())?;
         check_count("covariance entries", entries * classes.len(), crate::MAX_COVARIANCE_ENTRIES)?;
         let columns = self.measure(data)?;
+        // Once one class is told to stop, all are.
+        let is_stopped = AtomicBool::new(false);
+        let tell = |step| {
+            if is_stopped.load(Relaxed)
+                || progress.lock().unwrap_or_else(PoisonError::into_inner)(step).is_break()
+            {
+                is_stopped.store(true, Relaxed);
+                return ControlFlow::Break(());
+            }
+            ControlFlow::Continue(())
+        };
         let fit = |(label, members): &(&str, Vec<usize>)| {
-            let mut tell = |step| progress.lock().unwrap_or_else(PoisonError::into_inner)(step);
-            let fit = self.fit_columns(&data.select(members.iter().copied()), &columns, &mut tell);
+            let fit = self.fit_columns(&data.select(members.iter().copied()), &columns, &mut &tell);
             fit.map_err(|cause| Error::InClass { label: (*label).to_owned(), cause: cause.into() })
         };
         let fits: Vec<_> = classes.par_iter().with_max_len(1).map(fit).collect();

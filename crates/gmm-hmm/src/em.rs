@@ -10,6 +10,7 @@ mod report;
 mod reseed;
 mod run;
 mod start;
+mod statistics;
 mod trials;
 
 use std::ops::ControlFlow;
@@ -17,6 +18,7 @@ use std::ops::ControlFlow;
 pub(crate) use columns::Columns;
 pub use report::{Fit, Note, Report};
 use run::Run;
+pub use statistics::Statistics;
 
 use crate::error::check_length;
 use crate::shape::check_count;
@@ -154,13 +156,29 @@ impl Em {
         self.fit_with(data, |_| ControlFlow::Continue(()))
     }
 
-    /// As [`Em::fit`], and tells `progress` the log-likelihood before each step.
+    /// As [`Em::fit`], and tells `progress` the log-likelihood before each step. While starts are
+    /// being tried, it hears the best one's so far, as iteration 0.
     pub fn fit_with(
         &self,
         data: &Sequences,
         mut progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
         self.fit_columns(data, &self.measure(data)?, &mut progress)
+    }
+
+    /// The M step: the next model, from the merged `statistics` of all the data under `model`. It
+    /// keeps the fixed groups and the floor, which is here a share of each column's variance.
+    ///
+    /// # Errors
+    /// If the statistics are those of a model of another shape.
+    pub fn step(&self, model: &Hmm, statistics: &Statistics) -> Result<Hmm, Error> {
+        self.check_settings()?;
+        statistics.check(model.shape())?;
+        let mut floor = floor::Floor::new(model.shape(), &statistics.columns(), self.floor);
+        floor.admit(model.parameters());
+        let mut parameters = model.parameters().clone();
+        maximisation::maximise(self, &mut parameters, statistics, &floor);
+        Hmm::new(parameters)
     }
 
     /// Checks the settings against the data, and measures its columns.

@@ -18,6 +18,7 @@
 //! | The best sizes by AIC or BIC | [`Selection`] |
 //! | States, posteriors, likelihoods | [`Hmm::decode`], [`Worker`], [`Hmm::decode_all`] |
 //! | Beliefs from the past alone, forecasts | [`Hmm::filter`], [`Filter::forecast`] |
+//! | EM over shards | [`Hmm::statistics`], [`Statistics::merge`], [`Em::step`] |
 //! | Made-up data | [`Hmm::sample`] |
 //! | The class of a sequence | [`Em::fit_classes`], [`Classifier`] |
 //!
@@ -40,9 +41,9 @@ mod sequences;
 mod shape;
 mod worker;
 
-pub use classifier::{Classifier, ClassifierFit};
+pub use classifier::{Classifier, ClassifierFit, Evaluation};
 pub use covariance::Covariance;
-pub use em::{Em, Fit, Group, Note, Report, Topology};
+pub use em::{Em, Fit, Group, Note, Report, Statistics, Topology};
 pub use error::Error;
 #[cfg(feature = "files")]
 pub use files::{Dataset, LiveFilter, Model, Saved, Schema};
@@ -58,5 +59,5 @@ pub use shape::{
     MAX_MAGNITUDE, MAX_MATRIX_DIMENSIONS, MAX_MIXTURES, MAX_RESTARTS, MAX_STATES, MAX_TRELLIS,
     Shape,
 };
-pub use trellium_optim::{BadSetting, Progress, Stopped};
+pub use trellium_report::{BadSetting, Progress, Stopped};
 pub use worker::Worker;

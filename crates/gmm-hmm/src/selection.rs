@@ -1,9 +1,9 @@
 //! Choosing the numbers of states and components.
 
-use std::ops::RangeInclusive;
+use std::ops::{ControlFlow, RangeInclusive};
 
 use crate::shape::check_count;
-use crate::{ClassifierFit, Em, Error, Fit, MAX_CANDIDATES, Report, Sequences};
+use crate::{ClassifierFit, Em, Error, Fit, MAX_CANDIDATES, Progress, Report, Sequences, Stopped};
 
 /// An information criterion: lower is better.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,15 +35,14 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    fn new(em: &Em, reports: &[Report], frames: usize) -> Self {
-        let log_likelihood: f64 = reports.iter().map(|report| report.log_likelihood).sum();
-        let parameters: usize = reports.iter().map(|report| report.parameters).sum();
+    fn new(em: &Em, report: &Report, frames: usize) -> Self {
+        let Report { log_likelihood, unearned, parameters, .. } = *report;
         let penalised = |cost: f64| cost * parameters as f64 - 2.0 * log_likelihood;
         Self {
             states: em.states,
             mixtures: em.mixtures,
             log_likelihood,
-            unearned: reports.iter().map(|report| report.unearned).sum(),
+            unearned,
             parameters,
             aic: penalised(2.0),
             bic: penalised((frames as f64).ln()),
@@ -58,8 +57,10 @@ pub struct Selected<T> {
     pub fit: T,
     /// Its row in `candidates`.
     pub best: usize,
-    /// Every size, by states and then by components.
+    /// Every size that was fitted, by states and then by components.
     pub candidates: Vec<Candidate>,
+    /// Whether the callback ended the selection. The fit is then the best so far.
+    pub interrupted: bool,
 }
 
 /// Fits every size in two ranges, and keeps the best.
@@ -127,7 +128,16 @@ impl Selection {
     /// # Errors
     /// As [`Em::fit`], for any of the sizes and before the first is fitted.
     pub fn fit(&self, data: &Sequences) -> Result<Selected<Fit>, Error> {
-        self.select(data, |em| em.fit(data), |fit| std::slice::from_ref(&fit.report))
+        self.fit_with(data, |_| ControlFlow::Continue(()))
+    }
+
+    /// As [`Selection::fit`], and tells `progress` of each fit as [`Em::fit_with`] does.
+    pub fn fit_with(
+        &self,
+        data: &Sequences,
+        mut progress: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Selected<Fit>, Error> {
+        self.select(data, |em| em.fit_with(data, &mut progress), |fit| fit.report.clone())
     }
 
     /// Selects one size for the models of all classes.
@@ -139,26 +149,36 @@ impl Selection {
         data: &Sequences,
         labels: &[impl AsRef<str>],
     ) -> Result<Selected<ClassifierFit>, Error> {
-        self.select(data, |em| em.fit_classes(data, labels), |fit| &fit.reports)
+        self.fit_classes_with(data, labels, |_| ControlFlow::Continue(()))
     }
 
-    /// Selects among what `fit` makes of each size's settings, judged by its `reports`. This is
-    /// the way to follow the progress of each fit.
-    ///
-    /// # Errors
-    /// As [`Selection::fit`], and whatever `fit` returns.
-    pub fn select<T>(
+    /// As [`Selection::fit_classes`], and tells `progress` of each fit.
+    pub fn fit_classes_with(
+        &self,
+        data: &Sequences,
+        labels: &[impl AsRef<str>],
+        mut progress: impl FnMut(Progress) -> ControlFlow<()> + Send,
+    ) -> Result<Selected<ClassifierFit>, Error> {
+        self.select(
+            data,
+            |em| em.fit_classes_with(data, labels, &mut progress),
+            ClassifierFit::report,
+        )
+    }
+
+    fn select<T>(
         &self,
         data: &Sequences,
         mut fit: impl FnMut(&Em) -> Result<T, Error>,
-        reports: impl Fn(&T) -> &[Report],
+        report: impl Fn(&T) -> Report,
     ) -> Result<Selected<T>, Error> {
         let sizes = self.sizes()?;
         sizes.iter().try_for_each(|em| em.check(data).map(drop))?;
-        let (mut candidates, mut winner) = (Vec::new(), None);
+        let (mut candidates, mut winner, mut interrupted) = (Vec::new(), None, false);
         for (row, em) in sizes.iter().enumerate() {
             let fit = fit(em)?;
-            let candidate = Candidate::new(em, reports(&fit), data.frames());
+            let report = report(&fit);
+            let candidate = Candidate::new(em, &report, data.frames());
             let score =
                 if self.criterion == Criterion::Aic { candidate.aic } else { candidate.bic };
             let score = score + 2.0 * candidate.unearned;
@@ -166,8 +186,12 @@ impl Selection {
                 winner = Some((score, row, fit));
             }
             candidates.push(candidate);
+            interrupted = report.stopped == Stopped::Interrupted;
+            if interrupted {
+                break;
+            }
         }
         let (_, best, fit) = winner.ok_or(Error::NoData)?;
-        Ok(Selected { fit, best, candidates })
+        Ok(Selected { fit, best, candidates, interrupted })
     }
 }

@@ -1,6 +1,7 @@
 //! Inference on whole sequences.
 
 use rayon::prelude::*;
+use trellium_chain::Chain;
 
 use crate::error::check_length;
 use crate::kernel::{BLOCK, Emissions, Row, Scratch};
@@ -12,8 +13,8 @@ pub(crate) const BATCH: usize = 16 * BLOCK;
 /// A long sequence is split among threads in pieces of this many frames.
 pub(crate) const PIECE: usize = 256 * BLOCK;
 
-type Infer<T> =
-    fn(&mut trellium_chain::Worker<f64>, &[f64], &mut Vec<T>) -> Result<(), trellium_chain::Error>;
+/// What a chain makes of the emission scores of sequences of the given lengths.
+type Infer<T> = fn(&Chain<f64>, &[f64], &[usize]) -> Result<Vec<T>, trellium_chain::Error>;
 
 /// A model with scratch space that it keeps between calls. Every method takes one sequence as
 /// frames × dimensions, with NaN for missing values, and fails if that is not what it gets.
@@ -73,28 +74,28 @@ impl Hmm {
 
     /// [`Worker::decode`] on every sequence, in parallel: a state for each frame.
     pub fn decode_all(&self, sequences: &Sequences) -> Result<Vec<u32>, Error> {
-        self.on_all(sequences, |chain, scores, out| {
-            chain.viterbi(scores).map(|path| out.extend_from_slice(&path.labels))
+        self.on_all(sequences, |chain, scores, lengths| {
+            Ok(chain.viterbi_batch(scores, lengths)?.labels)
         })
     }
 
     /// [`Worker::posteriors`] on every sequence, in parallel: frames × states.
     pub fn posteriors_all(&self, sequences: &Sequences) -> Result<Vec<f64>, Error> {
-        self.on_all(sequences, |chain, scores, out| {
-            chain
-                .forward_backward(scores)
-                .map(|posterior| out.extend_from_slice(posterior.marginals))
+        self.on_all(sequences, |chain, scores, lengths| {
+            Ok(chain.forward_backward_batch(scores, lengths)?.marginals)
         })
     }
 
     /// [`Worker::log_likelihood`] of each sequence, in parallel.
     pub fn log_likelihoods(&self, sequences: &Sequences) -> Result<Vec<f64>, Error> {
-        self.on_all(sequences, |chain, scores, out| {
-            chain.log_partition(scores).map(|total| out.push(total))
+        self.on_all(sequences, |chain, scores, lengths| match lengths {
+            // One sequence may be long, and this needs no memory for its marginals.
+            [_] => Ok(vec![chain.worker().log_partition(scores)?]),
+            _ => Ok(chain.forward_backward_batch(scores, lengths)?.log_partitions),
         })
     }
 
-    /// What `infer` appends for the emission scores of each sequence, in order.
+    /// What `infer` gives for each run of sequences, in order.
     fn on_all<T: Copy + Send>(
         &self,
         sequences: &Sequences,
@@ -102,16 +103,11 @@ impl Hmm {
     ) -> Result<Vec<T>, Error> {
         check_length("a frame", sequences.dimensions(), self.shape().dimensions)?;
         self.shape().check_frames(sequences.longest())?;
-        let batches = sequences.batches(BATCH).into_par_iter();
-        let parts = batches.map_init(
-            || self.worker(),
-            |Worker { chain, scores, scratch, .. }, batch| {
-                score_frames(&self.emissions, batch.values, scores, &mut [], scratch);
-                let mut out = Vec::new();
-                let mut spans = batch.spans(self.shape().states);
-                spans.try_for_each(|span| infer(chain, &scores[span], &mut out)).map(|()| out)
-            },
-        );
+        let batches = sequences.batches(PIECE).into_par_iter();
+        let parts = batches.map_init(<(Vec<f64>, Scratch)>::default, |(scores, scratch), batch| {
+            score_frames(&self.emissions, batch.values, scores, &mut [], scratch);
+            infer(&self.chain, scores, &Vec::from_iter(batch.spans(1).map(|span| span.len())))
+        });
         Ok(joined(parts.collect::<Result<_, _>>()?))
     }
 }

@@ -1,12 +1,10 @@
 //! Runs of whole lines, and the cleaning that turns bytes into one.
 
-use std::borrow::Cow;
-
 use memchr::{memchr, memchr_iter};
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+use trellium_text::Vocabulary;
 
 use crate::file_format::MAGIC;
-use crate::{Error, Source};
+use crate::{Error, Setting, Source};
 
 /// Whole lines of a [`Text`](crate::Text). Each ends in `\n`, the file's last line too.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,6 +29,11 @@ impl Block {
         self.first_line + count_lines(&self.text.as_bytes()[..offset])
     }
 
+    /// An empty vocabulary with capacity for the feature names that such a block usually has.
+    pub fn vocabulary(&self) -> Vocabulary {
+        Vocabulary::with_capacity((self.text.len() / 20).min(14_000))
+    }
+
     /// Checks that `bytes` are text, and ends every line with `\n` alone.
     pub(crate) fn decode(
         mut bytes: Vec<u8>,
@@ -44,14 +47,14 @@ impl Block {
                 let what = "this is a saved file, expected data; check the order of the arguments";
                 return Err(source.error(what));
             }
-            let what = "a NUL byte, so this is not plain text; if it is UTF-16, pass --encoding \
-                        utf-16le, and if it is a workbook, save it as CSV";
-            return Err(fault(&bytes[..at], what.to_owned()));
+            let what = "a NUL byte, so this is not plain text; if it is a workbook, save it as CSV";
+            let error = fault(&bytes[..at], what.to_owned());
+            return Err(error.remedy("if it is UTF-16, pass", Setting::Encoding, "utf-16le"));
         }
         let text = String::from_utf8(bytes).map_err(|error| {
             let (before, rest) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
-            let advice = "name the file's encoding, as in --encoding windows-1252";
-            fault(before, format!("byte 0x{:02X} is not UTF-8; {advice}", rest[0]))
+            let error = fault(before, format!("byte 0x{:02X} is not UTF-8", rest[0]));
+            error.remedy("name the file's encoding, as in", Setting::Encoding, "windows-1252")
         })?;
         Ok(Self { text, first_line })
     }
@@ -87,20 +90,4 @@ fn unify_line_ends(bytes: &mut Vec<u8>) {
     if bytes.last() != Some(&b'\n') {
         bytes.push(b'\n');
     }
-}
-
-/// `text` with accents composed (Unicode NFC), so that both spellings of `é` are one word.
-pub fn compose(text: &str) -> Cow<'_, str> {
-    // No character that starts with another byte (Latin, Cyrillic, most of CJK) can change.
-    let may_change = |byte: u8| (byte >= 0xCC) & !matches!(byte, 0xD0 | 0xD1 | 0xE4..=0xE9);
-    let suspect = |text: &str| text.bytes().fold(false, |any, byte| any | may_change(byte));
-    let changes = |line: &str| suspect(line) && !is_nfc(line);
-    if !suspect(text) || !text.split('\n').any(changes) {
-        return Cow::Borrowed(text);
-    }
-    let mut composed = String::with_capacity(text.len());
-    for line in text.split_inclusive('\n') {
-        if changes(line) { composed.extend(line.nfc()) } else { composed.push_str(line) }
-    }
-    Cow::Owned(composed)
 }

@@ -5,6 +5,9 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+/// The largest model file that is written or loaded: 4 GiB.
+pub const MAX_MODEL_BYTES: u64 = 4 << 30;
+
 /// The name of an input or output, as messages give it. Cheap to clone.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Source(Arc<str>);
@@ -12,12 +15,22 @@ pub struct Source(Arc<str>);
 impl Source {
     /// An error about the whole file.
     pub fn error(&self, message: impl Display) -> Error {
-        Error::Data { file: self.clone(), line: None, message: message.to_string() }
+        Error::Data {
+            file: self.clone(),
+            line: None,
+            message: message.to_string(),
+            remedies: Vec::new(),
+        }
     }
 
     /// An error about one line, counted from 1.
     pub fn error_at(&self, line: usize, message: impl Display) -> Error {
-        Error::Data { file: self.clone(), line: Some(line), message: message.to_string() }
+        Error::Data {
+            file: self.clone(),
+            line: Some(line),
+            message: message.to_string(),
+            remedies: Vec::new(),
+        }
     }
 
     /// A failure of the system to read or write this file.
@@ -63,8 +76,10 @@ pub enum Error {
         file: Source,
         /// The line, counted from 1, if the fault lies in one.
         line: Option<usize>,
-        /// What was found, and what to do.
+        /// What was found, and what was expected.
         message: String,
+        /// The settings that may help.
+        remedies: Vec<Remedy>,
     },
     /// A saved model or count table cannot be used.
     #[error("{file}: {fault}")]
@@ -77,6 +92,52 @@ pub enum Error {
     /// No encoding has this name.
     #[error("no encoding is called {0:?}; try windows-1252, latin1, utf-16le, shift_jis or gbk")]
     Encoding(String),
+}
+
+impl Error {
+    /// Adds a [`Remedy`] to an error about a file's contents. `value` may be empty.
+    pub fn remedy(mut self, advice: &'static str, setting: Setting, value: impl Display) -> Self {
+        if let Self::Data { remedies, .. } = &mut self {
+            remedies.push(Remedy { advice, setting, value: value.to_string() });
+        }
+        self
+    }
+
+    /// The settings that may help. The message leaves them out, as only the caller knows their names.
+    pub fn remedies(&self) -> &[Remedy] {
+        match self {
+            Self::Data { remedies, .. } => remedies,
+            _ => &[],
+        }
+    }
+}
+
+/// A way past an [`Error`]. It reads as `advice`, then the caller's name for `setting`, then `value`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Remedy {
+    /// Such as "name the file's encoding, as in".
+    pub advice: &'static str,
+    /// What to set.
+    pub setting: Setting,
+    /// What to set it to, or nothing if only the user can tell.
+    pub value: String,
+}
+
+/// A decision about how to read a file, which the user can overrule.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Setting {
+    /// The character encoding.
+    Encoding,
+    /// The format.
+    Format,
+    /// The decimal mark.
+    Decimal,
+    /// The column of labels.
+    Label,
+    /// The column of text.
+    Text,
+    /// The columns to use.
+    Columns,
 }
 
 /// What is wrong with a saved file.
@@ -101,15 +162,17 @@ pub enum FileFault {
         expected: &'static str,
     },
     /// It is in a format that this build does not read.
-    #[error("the file has format version {found} and this Trellium reads {expected}; upgrade it")]
+    #[error(
+        "the file has format version {found} and this Trellium reads 1 to {expected}; upgrade it"
+    )]
     Version {
         /// The version that the file declares.
         found: u32,
-        /// The version that this build reads.
+        /// The newest version that this build reads.
         expected: u32,
     },
-    /// It is past [`MAX_MODEL_BYTES`](crate::MAX_MODEL_BYTES).
-    #[error("the model takes {0} bytes, over the limit of {limit}", limit = crate::MAX_MODEL_BYTES)]
+    /// It is past [`MAX_MODEL_BYTES`].
+    #[error("the model takes {0} bytes, over the limit of {limit}", limit = MAX_MODEL_BYTES)]
     TooLarge(u64),
     /// Its checksum is right, but its contents make no sense.
     #[error("the file's contents are invalid: {0}")]

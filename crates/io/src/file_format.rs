@@ -10,206 +10,239 @@
 //! | 4 | the CRC-32 of those bytes |
 
 use std::fmt::Display;
-use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Take, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use bytes::Bytes;
+use crc32fast::Hasher;
+use memmap2::MmapMut;
 
-use crate::payload::{TRAILER, Tally};
-use crate::{Error, FileFault, Payload, Source, write_atomically};
-
-/// The largest model file that is written or loaded: 4 GiB.
-pub const MAX_MODEL_BYTES: u64 = 4 << 30;
+use crate::input::{Input, is_compressed};
+use crate::{Error, FileFault, MAX_MODEL_BYTES, Payload, PayloadWriter, Source, write_atomically};
 
 pub(crate) const MAGIC: &[u8] = b"TRELLIUM";
 const KIND: usize = 12;
 const HEADER: usize = MAGIC.len() + KIND + 4;
+const TRAILER: usize = 12;
+/// The bytes that are read and then summed at a time, while they are in cache.
+const RUN: usize = 256 << 10;
+const HUGE_PAGE: usize = 2 << 20;
 
-/// A kind of saved file, at one version of its format.
+/// A kind of saved file, and the newest version of its format. Older versions are read too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FileFormat {
     kind: &'static str,
     version: u32,
+    limit: u64,
 }
 
 impl FileFormat {
     /// A format for `kind`, a word of at most 12 bytes that messages use, such as `tagger`.
     pub const fn new(kind: &'static str, version: u32) -> Self {
         assert!(kind.len() <= KIND);
-        Self { kind, version }
+        Self { kind, version, limit: MAX_MODEL_BYTES }
     }
 
-    /// Saves `value` atomically, encoded by postcard.
-    pub fn save(self, path: impl AsRef<Path>, value: &impl Serialize) -> Result<(), Error> {
-        let payload = self.encode(value, &path.as_ref().into())?;
-        self.save_model_with(path, |writer| writer.write_all(&payload))
+    /// The same format for files of any size, which [`stream`](Self::stream) reads.
+    pub const fn unlimited(self) -> Self {
+        Self { limit: u64::MAX, ..self }
     }
 
-    /// The payload that [`save`](Self::save) would write for `value` to the file `source`.
-    pub fn encode(self, value: &impl Serialize, source: &Source) -> Result<Vec<u8>, Error> {
-        postcard::to_stdvec(value).map_err(|error| self.invalid(source, error))
+    /// The bytes of a file with the payload that `write` writes.
+    pub fn to_bytes(
+        self,
+        write: impl FnOnce(&mut PayloadWriter) -> io::Result<()>,
+    ) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        self.write(&mut bytes, write).map_err(|cause| self.in_memory().io_error(cause))?;
+        Ok(bytes)
     }
 
-    /// Saves what `write` writes, atomically and without holding it in memory.
-    pub fn save_with(
+    /// Saves those same bytes atomically, without holding them in memory.
+    pub fn save(
         self,
         path: impl AsRef<Path>,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+        write: impl FnOnce(&mut PayloadWriter) -> io::Result<()>,
     ) -> Result<(), Error> {
-        write_atomically(path, |file| {
-            let mut summed = Summed { writer: &mut *file, tally: Tally::default() };
-            let mut buffered = BufWriter::new(&mut summed);
-            buffered.write_all(MAGIC)?;
-            write!(buffered, "{:KIND$}", self.kind)?;
-            buffered.write_all(&self.version.to_le_bytes())?;
-            write(&mut buffered)?;
-            buffered.into_inner()?;
-            let trailer = summed.tally.trailer();
-            file.write_all(&trailer)
-        })
+        write_atomically(path, |file| self.write(file, write))
     }
 
-    /// As [`save_with`](Self::save_with), for a file of at most [`MAX_MODEL_BYTES`].
-    pub fn save_model_with(
+    /// What `read` makes of the payload of a file's `bytes`. It must take all of it.
+    pub fn from_bytes<T>(
         self,
-        path: impl AsRef<Path>,
-        write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<(), Error> {
-        let mut fits = Ok(());
-        let saved = self.save_with(&path, |writer| {
-            let mut summed = Summed { writer, tally: Tally::default() };
-            write(&mut summed)?;
-            let size = (HEADER + TRAILER) as u64 + summed.tally.length;
-            fits = (size <= MAX_MODEL_BYTES).then_some(()).ok_or(FileFault::TooLarge(size));
-            if fits.is_ok() { Ok(()) } else { Err(io::ErrorKind::FileTooLarge.into()) }
-        });
-        fits.map_err(|large| fault(&path.as_ref().into(), large)).and(saved)
+        bytes: &[u8],
+        read: impl FnOnce(&mut Payload) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.read(bytes, bytes.len() as u64, self.in_memory(), read)
     }
 
-    /// Loads what [`save`](Self::save) saved. The caller still has to check that the value makes
-    /// sense, and to report it with [`invalid`](Self::invalid) if not.
-    pub fn load<T: DeserializeOwned>(self, path: impl AsRef<Path>) -> Result<T, Error> {
-        self.decode(&self.load_payload(&path)?, &Source::from(path.as_ref()))
-    }
-
-    /// The checked payload of a file, for a value that borrows from it in [`decode`](Self::decode).
-    pub fn load_payload(self, path: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
-        self.load_with(path, Payload::rest)
-    }
-
-    /// What `read` makes of a model's whole payload. It runs before the checksum is known, and a
-    /// wrong checksum overrules its result.
-    pub fn load_with<T>(
+    /// As [`from_bytes`](Self::from_bytes), for the file at `path`.
+    pub fn load<T>(
         self,
         path: impl AsRef<Path>,
         read: impl FnOnce(&mut Payload) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let source = Source::from(path.as_ref());
-        let (mut payload, fits) = self.start(path.as_ref(), &source, MAX_MODEL_BYTES)?;
-        let value = fits.and_then(|()| read(&mut payload));
-        match payload.verify()? {
-            0 => value,
-            _ => value.and_then(|_| Err(self.invalid(&source, "bytes follow the end"))),
+        let Input { source, mut reader, size } = Input::open(path.as_ref())?;
+        if let Some(size) = size.filter(|_| !is_compressed(path.as_ref())) {
+            return self.read(reader, size, source, read);
         }
+        let mut bytes = self.header(&mut reader, &source)?.to_vec();
+        reader.take(self.limit).read_to_end(&mut bytes).map_err(|cause| source.io_error(cause))?;
+        self.read(&bytes[..], bytes.len() as u64, source, read)
     }
 
-    /// Decodes a whole payload.
-    pub fn decode<'a, T: Deserialize<'a>>(
-        self,
-        payload: &'a [u8],
-        source: &Source,
-    ) -> Result<T, Error> {
-        match postcard::take_from_bytes(payload) {
-            Ok((value, [])) => Ok(value),
-            Ok(_) => Err(self.invalid(source, "bytes follow the end")),
-            Err(error) => Err(self.invalid(source, error)),
+    /// Checks a file in bounded memory, and returns a reader of its payload.
+    pub fn stream(self, path: &Path) -> Result<impl BufRead + use<>, Error> {
+        let Input { source, mut reader, .. } = Input::open(path)?;
+        let header = self.header(&mut reader, &source)?;
+        let (mut checksum, mut length, mut held) = (Hasher::new(), 0, header.to_vec());
+        let failed = |cause| source.io_error(cause);
+        while (&mut reader).take(RUN as u64).read_to_end(&mut held).map_err(failed)? > 0 {
+            let before_trailer = held.len() - TRAILER;
+            checksum.update(held.drain(..before_trailer).as_slice());
+            length += before_trailer as u64;
         }
+        if length < HEADER as u64 || held != trailer(length, checksum) {
+            return Err(fault(&source, FileFault::Damaged));
+        }
+        self.version_in(&header, &source)?;
+        let mut reader = Input::open(path)?.reader;
+        self.header(&mut reader, &source)?;
+        Ok(BufReader::with_capacity(1 << 16, reader.take(length - HEADER as u64)))
     }
 
-    /// Checks a file of any size, and returns a reader of its payload.
-    pub fn open(self, path: impl AsRef<Path>) -> Result<BufReader<Take<File>>, Error> {
-        let source = Source::from(path.as_ref());
-        let (mut payload, fits) = self.start(path.as_ref(), &source, u64::MAX)?;
-        let length = payload.verify()?;
-        let mut file = fits.map(|()| payload.into_file())?;
-        file.seek(SeekFrom::Start(HEADER as u64)).map_err(|cause| source.io_error(cause))?;
-        Ok(BufReader::with_capacity(1 << 16, file.take(length)))
-    }
-
-    /// Whether `path` is a regular file that starts as every saved file does, of whatever kind.
+    /// Whether `path` is a regular file that starts as every saved file does, of whatever kind. One
+    /// that is cut off within those first bytes counts too.
     pub fn is_saved_file(path: impl AsRef<Path>) -> bool {
-        let mut start = [0; MAGIC.len() + KIND + 4];
-        path.as_ref().is_file()
-            && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-            && start.starts_with(MAGIC)
-            && start.ends_with(&[0])
+        let (path, mut start) = (path.as_ref(), Vec::new());
+        if !path.is_file() {
+            return false;
+        }
+        let read = |input: Input| input.reader.take(HEADER as u64).read_to_end(&mut start).ok();
+        match Input::open(path).ok().and_then(read) {
+            None | Some(0) => false,
+            Some(HEADER) => start.starts_with(MAGIC) && start.ends_with(&[0]),
+            // A short text that starts with the same letters has a line end.
+            Some(_) => starts_right(&start) && !start.contains(&b'\n'),
+        }
     }
 
     /// The error for a file whose checksum is right and whose contents are not.
-    pub fn invalid(self, source: &Source, reason: impl Display) -> Error {
+    pub fn invalid(source: &Source, reason: impl Display) -> Error {
         fault(source, FileFault::Invalid(reason.to_string()))
     }
 
-    /// Opens a file and reads its header, so that a foreign file is refused at once. A wrong kind
-    /// or version comes beside the payload, since it counts only if the file is undamaged.
-    fn start(
+    fn in_memory(self) -> Source {
+        Source::from(&*format!("{} bytes", self.kind))
+    }
+
+    fn write(
         self,
-        path: &Path,
-        source: &Source,
-        limit: u64,
-    ) -> Result<(Payload, Result<(), Error>), Error> {
-        let failed = |cause| source.io_error(cause);
-        let mut file = File::open(path).map_err(failed)?;
-        let size = file.metadata().map_err(failed)?.len();
-        let mut header = Vec::new();
-        (&mut file).take(HEADER as u64).read_to_end(&mut header).map_err(failed)?;
-        match header.len() {
-            0 => Err(fault(source, FileFault::Empty(self.kind))),
-            _ if !MAGIC.iter().zip(&header).all(|(expected, found)| expected == found) => {
-                Err(fault(source, FileFault::Foreign(self.kind)))
-            }
-            HEADER => Ok((
-                Payload::new(file, source.clone(), [size, limit], &header),
-                self.check_header(&header, source),
-            )),
-            _ => Err(fault(source, FileFault::Damaged)),
+        out: &mut dyn Write,
+        write: impl FnOnce(&mut PayloadWriter) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut writer = PayloadWriter { out, length: 0, checksum: Hasher::new() };
+        writer.write_all(MAGIC)?;
+        write!(writer, "{:KIND$}", self.kind)?;
+        writer.write_all(&self.version.to_le_bytes())?;
+        write(&mut writer)?;
+        let PayloadWriter { out, length, checksum } = writer;
+        match length + TRAILER as u64 {
+            size if size > self.limit => Err(io::Error::other(FileFault::TooLarge(size))),
+            _ => out.write_all(&trailer(length, checksum)),
         }
     }
 
-    fn check_header(self, header: &[u8], source: &Source) -> Result<(), Error> {
+    /// Reads a file of `size` bytes into memory of its own, which its arrays then share. Mapping the
+    /// file itself would crash the program if another one cut it short.
+    fn read<T>(
+        self,
+        mut reader: impl Read,
+        size: u64,
+        source: Source,
+        read: impl FnOnce(&mut Payload) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let header = self.header(&mut reader, &source)?;
+        if size > self.limit {
+            return Err(fault(&source, FileFault::TooLarge(size)));
+        }
+        let failed = |cause: io::Error| match cause.kind() {
+            io::ErrorKind::UnexpectedEof => fault(&source, FileFault::Damaged),
+            _ => source.io_error(cause),
+        };
+        let length = (size as usize).saturating_sub(TRAILER).max(HEADER);
+        let (mut memory, mut checksum) = (pages(length).map_err(failed)?, Hasher::new());
+        let mut reader = header.chain(reader);
+        for run in memory[..length].chunks_mut(RUN) {
+            reader.read_exact(run).map_err(failed)?;
+            checksum.update(run);
+        }
+        let mut found = [0; TRAILER];
+        reader.read_exact(&mut found).map_err(failed)?;
+        if found != *trailer(length as u64, checksum) {
+            return Err(fault(&source, FileFault::Damaged));
+        }
+        let version = self.version_in(&header, &source)?;
+        let bytes = Bytes::from_owner(memory).slice(..length);
+        let mut payload = Payload { source, version, bytes, position: HEADER };
+        let value = read(&mut payload)?;
+        if payload.position < length {
+            return Err(payload.invalid("bytes follow the end"));
+        }
+        Ok(value)
+    }
+
+    /// Reads the header, so that a foreign file is refused at once.
+    fn header(self, reader: &mut impl Read, source: &Source) -> Result<[u8; HEADER], Error> {
+        let mut start = Vec::new();
+        reader
+            .take(HEADER as u64)
+            .read_to_end(&mut start)
+            .map_err(|cause| source.io_error(cause))?;
+        if start.is_empty() {
+            return Err(fault(source, FileFault::Empty(self.kind)));
+        }
+        if !starts_right(&start) {
+            return Err(fault(source, FileFault::Foreign(self.kind)));
+        }
+        start.try_into().map_err(|_| fault(source, FileFault::Damaged))
+    }
+
+    /// The version of an undamaged file, if it is of this kind and not too new.
+    fn version_in(self, header: &[u8; HEADER], source: &Source) -> Result<u32, Error> {
         let (kind, version) = header[MAGIC.len()..].split_at(KIND);
         let kind = String::from_utf8_lossy(kind.trim_ascii_end());
-        let version = version.first_chunk().map_or(0, |&bytes| u32::from_le_bytes(bytes));
+        let version = u32::from_le(bytemuck::pod_read_unaligned(version));
         if kind != self.kind {
             Err(fault(source, FileFault::Kind { found: kind.into(), expected: self.kind }))
-        } else if version != self.version {
+        } else if !(1..=self.version).contains(&version) {
             Err(fault(source, FileFault::Version { found: version, expected: self.version }))
         } else {
-            Ok(())
+            Ok(version)
         }
     }
+}
+
+fn starts_right(start: &[u8]) -> bool {
+    MAGIC.iter().zip(start).all(|(expected, found)| expected == found)
+}
+
+fn trailer(length: u64, checksum: Hasher) -> Vec<u8> {
+    [&length.to_le_bytes()[..], &checksum.finalize().to_le_bytes()].concat()
+}
+
+/// At least `length` bytes. With small pages, the faults take longer than the reading.
+fn pages(length: usize) -> io::Result<MmapMut> {
+    let is_large = length > HUGE_PAGE / 2;
+    let memory =
+        MmapMut::map_anon(if is_large { length.next_multiple_of(HUGE_PAGE) } else { length })?;
+    #[cfg(target_os = "linux")]
+    if is_large {
+        _ = memory.advise(memmap2::Advice::HugePage);
+    }
+    Ok(memory)
 }
 
 fn fault(source: &Source, fault: FileFault) -> Error {
     Error::Saved { file: source.clone(), fault }
-}
-
-/// A writer that keeps the length and checksum of what passes through it.
-struct Summed<W> {
-    writer: W,
-    tally: Tally,
-}
-
-impl<W: Write> Write for Summed<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let count = self.writer.write(bytes)?;
-        self.tally.add(&bytes[..count]);
-        Ok(count)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush()
-    }
 }

@@ -24,33 +24,37 @@ pub fn map_in_order<I, T: Send, E: Send>(
 
     let take = || {
         let mut items = lock(&items);
-        let has_room = taken.load(SeqCst) < consumed.load(SeqCst) + AHEAD * threads;
-        (has_room && !is_over.load(SeqCst)).then_some(())?;
+        let has_space = taken.load(SeqCst) < consumed.load(SeqCst) + AHEAD * threads;
+        if !has_space || is_over.load(SeqCst) {
+            return None;
+        }
         let item = items.next();
         is_over.fetch_or(item.is_none(), SeqCst);
         item.inspect(|_| _ = taken.fetch_add(1, SeqCst))
     };
     let next_result = || lock(&waiting).remove(&consumed.load(SeqCst));
-    let drain = Mutex::new(|hire: &dyn Fn()| {
+    let drain = Mutex::new(|resume: &dyn Fn()| {
         while let Some(result) = outcome.is_ok().then(next_result).flatten() {
             outcome = consume(result);
             consumed.fetch_add(1, SeqCst);
             is_over.fetch_or(outcome.is_err(), SeqCst);
-            hire();
+            resume();
         }
     });
     // No worker waits for another's result: under work stealing, that could be its own caller.
-    // One that gets too far ahead leaves, and is hired again when there is room.
+    // One that gets too far ahead leaves, and resumes when there is space.
     let worker = |spawn: &dyn Fn()| {
-        let hire = || {
+        let resume = || {
             let is_idle = idle.try_update(SeqCst, SeqCst, |idle| idle.checked_sub(1)).is_ok();
-            is_idle.then(spawn);
+            if is_idle {
+                spawn();
+            }
         };
         while let Some((index, item)) = take() {
-            hire();
+            resume();
             let result = work(item);
             lock(&waiting).insert(index, result);
-            drain.try_lock().into_iter().for_each(|mut drain| drain(&hire));
+            drain.try_lock().into_iter().for_each(|mut drain| drain(&resume));
         }
         idle.fetch_add(1, SeqCst);
     };

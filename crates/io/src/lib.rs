@@ -17,32 +17,28 @@
 //! dealt with once.
 
 mod block;
-mod confusion;
 mod csv_writer;
 mod error;
 mod file_format;
 mod in_order;
+mod input;
 mod output;
 mod payload;
 mod svmlight;
 mod table;
 mod text;
-mod vocabulary;
-mod words;
 
-pub use block::{Block, compose};
-pub use confusion::{ClassScores, Confusion, Mistake};
+pub use block::Block;
 pub use csv_writer::CsvWriter;
-pub use error::{Error, FileFault, Source, quoted};
-pub use file_format::{FileFormat, MAX_MODEL_BYTES};
+pub use error::{Error, FileFault, MAX_MODEL_BYTES, Remedy, Setting, Source, quoted};
+pub use file_format::FileFormat;
 pub use in_order::map_in_order;
 pub use output::{check_output, write_atomically};
-pub use payload::{Payload, write_array};
+pub use payload::{Payload, PayloadWriter};
 pub use svmlight::SvmlightLine;
 pub use table::{
     ColumnKind, Decimal, Header, MAX_COLUMNS, Row, Table, TableOptions, TableReader, is_missing,
     parse_number,
 };
 pub use text::{Encoding, MAX_LINE_BYTES, Text, extension};
-pub use vocabulary::Vocabulary;
-pub use words::{Words, tokens};
+pub use trellium_text::tokens;

@@ -1,155 +1,165 @@
-//! The inside of a saved file, checked as it passes.
+//! The inside of a saved file: values, encoded by postcard, and arrays of numbers.
 
-use std::fs::File;
-use std::io::{self, BufRead, Read, Write};
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use bytemuck::Pod;
+use bytes::Bytes;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use trellium_simd::Array;
+use trellium_text::Dictionary;
 
 use crate::{Error, FileFault, Source};
 
-pub(crate) const TRAILER: usize = 12;
-const BUFFER: usize = 64 << 10;
+/// The items of an array start at a multiple of this many bytes from the start of the file.
+const ALIGNMENT: usize = 64;
 
-/// The length and checksum of some bytes.
-#[derive(Debug, Default)]
-pub(crate) struct Tally {
-    pub(crate) length: u64,
-    checksum: crc32fast::Hasher,
+/// Arrays are little-endian in a file. This converts numbers of `size` bytes in either direction.
+fn little_endian(bytes: &[u8], size: usize) -> Cow<'_, [u8]> {
+    if cfg!(target_endian = "little") {
+        return bytes.into();
+    }
+    bytes.chunks(size).flat_map(|number| number.iter().rev().copied()).collect()
 }
 
-impl Tally {
-    pub(crate) fn add(&mut self, bytes: &[u8]) {
-        self.checksum.update(bytes);
-        self.length += bytes.len() as u64;
-    }
-
-    pub(crate) fn trailer(&self) -> Vec<u8> {
-        [&self.length.to_le_bytes()[..], &self.checksum.clone().finalize().to_le_bytes()].concat()
-    }
-}
-
-/// A reader of what lies between a saved file's header and its trailer.
+/// Reads the parts of a saved file in order. Its checksum has been found right.
 #[derive(Debug)]
 pub struct Payload {
-    file: File,
-    source: Source,
-    /// The most bytes that are read.
-    limit: u64,
-    /// The size of the file, or 0 for a pipe.
-    size: u64,
-    /// Bytes from `start` on are unread. The last of them may be the trailer, and are held back.
-    buffer: Vec<u8>,
-    start: usize,
-    tally: Tally,
+    pub(crate) source: Source,
+    pub(crate) version: u32,
+    /// The file without its trailer.
+    pub(crate) bytes: Bytes,
+    pub(crate) position: usize,
 }
 
 impl Payload {
-    /// The rest of `file`, after `header`.
-    pub(crate) fn new(file: File, source: Source, [size, limit]: [u64; 2], header: &[u8]) -> Self {
-        let mut tally = Tally::default();
-        tally.add(header);
-        Self { file, source, limit, size, buffer: Vec::with_capacity(BUFFER), start: 0, tally }
+    /// The file's format version.
+    pub fn version(&self) -> u32 {
+        self.version
     }
 
-    /// Reads what [`write_array`] wrote, straight into its final place.
-    pub fn array<T, const N: usize>(
-        &mut self,
-        item: impl Fn([u8; N]) -> T,
-    ) -> Result<Vec<T>, Error> {
-        self.items(item).map_err(|cause| self.error(cause))
+    /// The error for contents that make no sense.
+    pub fn invalid(&self, reason: impl Display) -> Error {
+        Error::Saved { file: self.source.clone(), fault: FileFault::Invalid(reason.to_string()) }
     }
 
-    /// The error for a failure to read this payload.
-    fn error(&self, cause: io::Error) -> Error {
-        let fault = match cause.kind() {
-            io::ErrorKind::UnexpectedEof => FileFault::Invalid("an array is cut off".to_owned()),
-            io::ErrorKind::FileTooLarge => FileFault::TooLarge(self.size.max(self.tally.length)),
-            _ => return self.source.io_error(cause),
-        };
-        Error::Saved { file: self.source.clone(), fault }
+    /// Reads what [`PayloadWriter::value`] wrote.
+    pub fn value<T: DeserializeOwned>(&mut self) -> Result<T, Error> {
+        let decoded = postcard::take_from_bytes(&self.bytes[self.position..]);
+        let (value, rest) = decoded.map_err(|error| self.invalid(error))?;
+        self.position = self.bytes.len() - rest.len();
+        Ok(value)
     }
 
-    fn items<T, const N: usize>(&mut self, item: impl Fn([u8; N]) -> T) -> io::Result<Vec<T>> {
-        let mut count = [0; 8];
-        self.read_exact(&mut count)?;
-        let (count, mut items) = (u64::from_le_bytes(count), Vec::new());
-        items.try_reserve_exact(count.min(self.size / N as u64) as usize)?;
-        while let wanted @ 1.. = (count - items.len() as u64).min(BUFFER as u64) as usize {
-            let chunks = self.fill(N)?.as_chunks().0;
-            let chunks = &chunks[..wanted.min(chunks.len())];
-            items.extend(chunks.iter().map(|&bytes| item(bytes)));
-            match chunks.len() {
-                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-                taken => self.consume(taken * N),
-            }
+    /// A value that follows its length in eight bytes, as in version 1 of the models.
+    pub fn value_after_length<T: DeserializeOwned>(&mut self) -> Result<T, Error> {
+        let end = self.count()?.saturating_add(self.position);
+        let value = self.value()?;
+        if self.position == end {
+            Ok(value)
+        } else {
+            Err(self.invalid("a part has a wrong length"))
         }
-        Ok(items)
     }
 
-    /// Reads on to the trailer and checks it. Returns the number of bytes that were left.
-    pub(crate) fn verify(&mut self) -> Result<u64, Error> {
-        let before = self.tally.length;
-        while let count @ 1.. = self.fill(1).map(<[u8]>::len).map_err(|cause| self.error(cause))? {
-            self.consume(count);
+    /// Reads what [`PayloadWriter::array`] wrote, with no copy. In version 1 of any format, an array has
+    /// no padding.
+    pub fn array<T: Pod + Send>(&mut self) -> Result<Array<T>, Error> {
+        let count = self.count()?;
+        if self.version > 1 {
+            self.take(self.position.next_multiple_of(ALIGNMENT) - self.position)?;
         }
-        match self.buffer[self.start..] == self.tally.trailer() {
-            true => Ok(self.tally.length - before),
-            false => Err(Error::Saved { file: self.source.clone(), fault: FileFault::Damaged }),
-        }
+        let bytes = self.take(count.saturating_mul(size_of::<T>()))?;
+        Ok(Array::from_bytes(match little_endian(&bytes, align_of::<T>()) {
+            Cow::Borrowed(_) => bytes,
+            Cow::Owned(swapped) => swapped.into(),
+        }))
+    }
+
+    /// Reads what [`PayloadWriter::dictionary`] wrote, with no copy.
+    pub fn dictionary(&mut self) -> Result<Dictionary, Error> {
+        Dictionary::from_parts(self.value()?, self.array()?, self.array()?, self.array()?)
+            .ok_or_else(|| self.invalid("the parts of a dictionary disagree"))
     }
 
     /// All the bytes that are left.
-    pub(crate) fn rest(&mut self) -> Result<Vec<u8>, Error> {
-        let mut bytes = Vec::new();
-        let room = bytes.try_reserve_exact(self.size.min(self.limit) as usize).map_err(Into::into);
-        room.and_then(|()| self.read_to_end(&mut bytes)).map_err(|cause| self.error(cause))?;
-        Ok(bytes)
+    pub fn rest(&mut self) -> Bytes {
+        self.bytes.slice(std::mem::replace(&mut self.position, self.bytes.len())..)
     }
 
-    pub(crate) fn into_file(self) -> File {
-        self.file
+    fn count(&mut self) -> Result<usize, Error> {
+        let count = u64::from_le(bytemuck::pod_read_unaligned(&self.take(8)?));
+        Ok(count.try_into().unwrap_or(usize::MAX))
     }
 
-    /// The unread bytes: at least `least` of them, unless fewer are left.
-    fn fill(&mut self, least: usize) -> io::Result<&[u8]> {
-        if self.size.max(self.tally.length) > self.limit {
-            return Err(io::ErrorKind::FileTooLarge.into());
+    fn take(&mut self, length: usize) -> Result<Bytes, Error> {
+        if length > self.bytes.len() - self.position {
+            return Err(self.invalid("an array is cut off"));
         }
-        if self.buffer.len() < self.start + least + TRAILER {
-            self.buffer.drain(..std::mem::take(&mut self.start));
-            (&mut self.file)
-                .take((BUFFER - self.buffer.len()) as u64)
-                .read_to_end(&mut self.buffer)?;
-        }
-        Ok(&self.buffer[self.start..self.buffer.len().saturating_sub(TRAILER)])
+        self.position += length;
+        Ok(self.bytes.slice(self.position - length..self.position))
     }
 }
 
-impl BufRead for Payload {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        self.fill(1)
+/// Writes the parts of a saved file, and keeps their length and checksum.
+pub struct PayloadWriter<'a> {
+    pub(crate) out: &'a mut dyn Write,
+    pub(crate) length: u64,
+    pub(crate) checksum: crc32fast::Hasher,
+}
+
+impl PayloadWriter<'_> {
+    /// Writes a small value.
+    pub fn value(&mut self, value: &impl Serialize) -> io::Result<()> {
+        self.write_all(&postcard::to_stdvec(value).map_err(io::Error::other)?)
     }
 
-    fn consume(&mut self, count: usize) {
-        self.tally.add(&self.buffer[self.start..][..count]);
-        self.start += count;
+    /// Writes the number of `items` in eight bytes, zeros up to a multiple of 64, and the items.
+    pub fn array<T: Pod>(&mut self, items: &[T]) -> io::Result<()> {
+        self.start_array(items.len())?;
+        self.write_all(&little_endian(bytemuck::cast_slice(items), align_of::<T>()))
+    }
+
+    /// As [`array`](Self::array), for items that are made as they are written.
+    pub fn array_of<T: Pod>(
+        &mut self,
+        mut items: impl ExactSizeIterator<Item = T>,
+    ) -> io::Result<()> {
+        self.start_array(items.len())?;
+        while items.len() > 0 {
+            let run = Vec::from_iter(items.by_ref().take(1 << 14));
+            self.write_all(&little_endian(bytemuck::cast_slice(&run), align_of::<T>()))?;
+        }
+        Ok(())
+    }
+
+    fn start_array(&mut self, count: usize) -> io::Result<()> {
+        self.write_all(&(count as u64).to_le_bytes())?;
+        let padding = self.length.next_multiple_of(ALIGNMENT as u64) - self.length;
+        self.write_all(&[0; ALIGNMENT][..padding as usize])
+    }
+
+    /// Writes a dictionary with its hash table.
+    pub fn dictionary(&mut self, dictionary: &Dictionary) -> io::Result<()> {
+        let (seed, text, starts, slots) = dictionary.parts();
+        self.value(&seed)?;
+        self.array(text)?;
+        self.array(starts)?;
+        self.array(slots)
     }
 }
 
-impl Read for Payload {
-    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let count = self.fill_buf()?.read(out)?;
-        self.consume(count);
+impl Write for PayloadWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.out.write(bytes)?;
+        self.checksum.update(&bytes[..count]);
+        self.length += count as u64;
         Ok(count)
     }
-}
 
-/// Writes the number of `items` as eight little-endian bytes, and then each as `bytes` spells it.
-pub fn write_array<T: Copy, const N: usize>(
-    writer: &mut dyn Write,
-    items: &[T],
-    bytes: impl Fn(T) -> [u8; N],
-) -> io::Result<()> {
-    writer.write_all(&(items.len() as u64).to_le_bytes())?;
-    items.chunks(BUFFER / N).try_for_each(|items| {
-        writer.write_all(Vec::from_iter(items.iter().map(|&item| bytes(item))).as_flattened())
-    })
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
 }

@@ -1,17 +1,17 @@
 //! Opening text, and reading it in blocks of whole lines.
 
 use std::borrow::Cow;
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::str::FromStr;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 use memchr::memrchr2;
+use trellium_text::compose;
 
 use crate::block::count_lines;
-use crate::{Block, Error, Source, compose, map_in_order};
+use crate::input::Input;
+use crate::{Block, Error, Source, map_in_order};
 
 /// The longest line that is read: 256 MiB.
 pub const MAX_LINE_BYTES: usize = 256 << 20;
@@ -65,22 +65,8 @@ impl Text {
     /// Opens a file, or standard input for `-`. A name that ends in `.gz` is decompressed.
     /// A byte-order mark decides the encoding; without one it is `encoding`, or else UTF-8.
     pub fn from_path(path: impl AsRef<Path>, encoding: Option<Encoding>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        if path == Path::new("-") {
-            return Ok(Self::from_reader("standard input", io::stdin(), encoding));
-        }
-        let source = Source::from(path);
-        if path.is_dir() {
-            return Err(source.error("this is a folder; name a file"));
-        }
-        let file = File::open(path).map_err(|cause| source.io_error(cause))?;
-        let is_file = file.metadata().is_ok_and(|metadata| metadata.is_file());
-        let text = if path.extension().is_some_and(|name| name.eq_ignore_ascii_case("gz")) {
-            Self::from_reader(source, MultiGzDecoder::new(file), encoding)
-        } else {
-            Self::from_reader(source, file, encoding)
-        };
-        Ok(Self { is_file, ..text })
+        let Input { source, reader, size } = Input::open(path.as_ref())?;
+        Ok(Self { is_file: size.is_some(), ..Self::from_reader(source, reader, encoding) })
     }
 
     /// Reads from `reader`, which messages call `name`.

@@ -1,7 +1,10 @@
 //! What can go wrong in training and prediction.
 
-use trellium_loglinear::ShapeError;
 use trellium_optim::BadSetting;
+use trellium_sparse::ShapeError;
+
+/// The most labels. A step along the chain costs their square.
+pub const MAX_LABELS: usize = 2000;
 
 /// Why a model could not be made or used. Tokens and features count from 0.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -20,12 +23,12 @@ pub enum Error {
         /// The rows of features.
         expected: usize,
     },
-    /// More labels than [`Examples::MAX_LABELS`](crate::Examples::MAX_LABELS).
-    #[error("there are {0} labels, above the limit of {max}", max = crate::Examples::MAX_LABELS)]
+    /// More labels than [`MAX_LABELS`].
+    #[error("there are {0} labels, above the limit of {MAX_LABELS}")]
     Labels(usize),
-    /// More marginals than the CRF can hold.
+    /// More scores than are held at once: those of one sequence or, for the CRF, of all.
     #[error(
-        "{tokens} tokens × {labels} labels is above the CRF's limit of 2³²; use fewer, or another trainer"
+        "{tokens} tokens × {labels} labels is above the limit of 2³² for a sequence, and for all of a CRF's training data"
     )]
     Marginals {
         /// The number of tokens.
@@ -45,17 +48,25 @@ pub enum Error {
         /// The trainer's limit.
         limit: f32,
     },
-    /// A feature value so far above the feature's others that the trainer cannot fit both.
-    #[error("feature {feature} is {value} at token {token}, far above its usual size of {usual}")]
-    Outlier {
-        /// The feature.
-        feature: u32,
-        /// Where it occurs.
-        token: usize,
-        /// Its value.
-        value: f32,
-        /// The geometric mean of the feature's sizes.
-        usual: f32,
+    /// Two things that go together differ in size.
+    #[error("{what} is {found}, expected {expected}")]
+    Mismatch {
+        /// Which size.
+        what: &'static str,
+        /// The size.
+        found: usize,
+        /// The size that would fit.
+        expected: usize,
+    },
+    /// A range of rows that the features do not have.
+    #[error("rows {start}..{end} are not among the {rows} rows of features")]
+    Rows {
+        /// The first row asked for.
+        start: usize,
+        /// The row after the last.
+        end: usize,
+        /// How many there are.
+        rows: usize,
     },
     /// A setting outside its range.
     #[error(transparent)]
@@ -69,4 +80,14 @@ pub enum Error {
     /// The optimiser could not start.
     #[error(transparent)]
     Optimiser(#[from] trellium_optim::Error),
+}
+
+impl Error {
+    pub(crate) fn unless_equal(
+        what: &'static str,
+        found: usize,
+        expected: usize,
+    ) -> Result<(), Self> {
+        if found == expected { Ok(()) } else { Err(Self::Mismatch { what, found, expected }) }
+    }
 }

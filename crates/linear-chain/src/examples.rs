@@ -1,8 +1,9 @@
 //! Labelled sequences.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::{Error, Features};
+use crate::{BadSetting, Error, Features, MAX_LABELS, Scales};
 
 /// Sequences to train on: a row of features and a label for each token, sequence after sequence.
 #[derive(Clone, Debug)]
@@ -14,11 +15,15 @@ pub struct Examples {
     labels: usize,
     width: usize,
     transitions: bool,
+    /// How much each sequence counts; empty if all count once.
+    weights: Vec<f32>,
+    /// What each feature's values have been divided by; empty if they are as they were given.
+    units: Vec<f32>,
 }
 
 impl Examples {
-    /// The most labels. A step along the chain costs their square.
-    pub const MAX_LABELS: usize = 2000;
+    /// The most that one sequence can count.
+    pub const MAX_WEIGHT: f32 = 1e9;
 
     /// Sequences of the given `lengths`, with `gold` labels numbered from 0.
     pub fn new(features: Features, gold: Vec<u32>, lengths: &[usize]) -> Result<Self, Error> {
@@ -33,13 +38,15 @@ impl Examples {
         }
         let labels = *gold.iter().max().ok_or(Error::Empty)? as usize + 1;
         let width = features.width();
-        Self { features, gold, starts, labels, width, transitions: true }.declare(0, 0)
+        let (weights, units) = Default::default();
+        Self { features, gold, starts, labels, width, transitions: true, weights, units }
+            .declare(0, 0)
     }
 
     /// Says that there are at least this many features and labels, though some may not occur.
     pub fn declare(self, features: usize, labels: usize) -> Result<Self, Error> {
         match self.labels.max(labels) {
-            labels if labels > Self::MAX_LABELS => Err(Error::Labels(labels)),
+            labels if labels > MAX_LABELS => Err(Error::Labels(labels)),
             labels => Ok(Self { width: self.width.max(features), labels, ..self }),
         }
     }
@@ -47,6 +54,60 @@ impl Examples {
     /// Whether pairs of neighbouring labels get weights, as they do by default.
     pub fn with_transitions(self, transitions: bool) -> Self {
         Self { transitions, ..self }
+    }
+
+    /// How much each sequence counts: a weight of 2 doubles its loss, and the perceptron's updates.
+    pub fn with_weights(self, weights: &[f32]) -> Result<Self, Error> {
+        Error::unless_equal("the number of weights", weights.len(), self.sequences())?;
+        if let Some(&value) = weights.iter().find(|&x| !(0.0..=Self::MAX_WEIGHT).contains(x)) {
+            let (name, expected) = ("a sequence's weight", "0 to 1e9");
+            return Err(BadSetting { name, value: value.into(), expected }.into());
+        }
+        Ok(Self { weights: weights.to_vec(), ..self })
+    }
+
+    /// Leaves out the features that occur fewer than `least` times. The others keep their numbers.
+    pub fn without_rare(self, least: u32) -> Self {
+        if least <= 1 {
+            return self;
+        }
+        let counts = self.features.counts(self.width);
+        let is_common = |&(id, _): &(u32, f32)| counts[id as usize] >= least;
+        let features = self.features.rows().map(|row| row.iter().filter(is_common)).collect();
+        Self { features, ..self }
+    }
+
+    /// These examples with each feature divided by its root mean square, for trainers whose steps do
+    /// not adapt to a feature's scale. [`Parameters`](crate::Parameters) turns their weights back into
+    /// the given units. A feature that is always 0 or 1 does not change.
+    pub fn scaled(&self) -> Result<Cow<'_, Self>, Error> {
+        /// Weights must still fit an `f32` once they are divided by their units.
+        const LEAST_UNIT: f32 = 1e-25;
+        if self.features.is_binary() || !self.units.is_empty() {
+            return Ok(Cow::Borrowed(self));
+        }
+        self.check_values(f32::MAX)?;
+        let scales = Scales::of(&self.features, self.width);
+        let unit = |feature| (scales.root_mean_square(feature) as f32).max(LEAST_UNIT);
+        let (mut scaled, units) = (self.clone(), Vec::from_iter((0..self.width).map(unit)));
+        scaled.features.change_values(|id, value| value / units[id as usize]);
+        Ok(Cow::Owned(Self { units, ..scaled }))
+    }
+
+    /// These examples with each value no larger in size than its feature's limit.
+    ///
+    /// # Panics
+    /// If a feature has no limit, or a negative one.
+    pub fn clipped(&self, limits: &[f64]) -> Self {
+        let (mut clipped, limit) = (self.clone(), |id: u32| limits[id as usize] as f32);
+        clipped.features.change_values(|id, value| value.clamp(-limit(id), limit(id)));
+        clipped
+    }
+
+    /// How much a sequence counts.
+    #[inline]
+    pub fn weight(&self, sequence: usize) -> f32 {
+        *self.weights.get(sequence).unwrap_or(&1.0)
     }
 
     /// The number of sequences.
@@ -95,7 +156,7 @@ impl Examples {
     /// The mean over tokens of the sum of their squared feature values, but at least 1. With binary
     /// features it is how many a token has. It sets the scale of an update.
     pub fn mean_square(&self) -> f64 {
-        let square = |row: trellium_loglinear::Row<'_>| match self.features.is_binary() {
+        let square = |row: trellium_sparse::Row<'_>| match self.features.is_binary() {
             true => row.ids().len() as f64,
             false => row.iter().map(|(_, value)| f64::from(value).powi(2)).sum(),
         };
@@ -104,16 +165,14 @@ impl Examples {
 
     /// Refuses feature values that are not finite, or above `limit` in size.
     pub fn check_values(&self, limit: f32) -> Result<(), Error> {
-        for (token, row) in
-            self.features.rows().enumerate().take_while(|_| !self.features.is_binary())
-        {
-            if let Some((feature, value)) =
-                row.iter().find(|(_, value)| !(-limit..=limit).contains(value))
-            {
-                return Err(Error::Value { feature, token, value, limit });
-            }
+        match self.features.find_beyond(limit) {
+            Some((token, feature, value)) => Err(Error::Value { feature, token, value, limit }),
+            None => Ok(()),
         }
-        Ok(())
+    }
+
+    pub(crate) fn units(&self) -> &[f32] {
+        &self.units
     }
 
     pub(crate) fn has_transitions(&self) -> bool {

@@ -24,14 +24,14 @@ mod parameters;
 mod trainer;
 
 pub use decoder::Decoder;
-pub use error::Error;
+pub use error::{Error, MAX_LABELS};
 pub use examples::Examples;
 pub use model::{Model, Worker};
 pub use parameters::{Pairs, Parameters, stretches};
 pub use trainer::{Fit, Snapshot, Trainer, Watch};
 pub use trellium_chain::Path;
-pub use trellium_loglinear::{Features, Layout, Lists, Weights};
 pub use trellium_optim::{BadSetting, Progress, Report, Stopped};
+pub use trellium_sparse::{Features, Layout, Scales, Weights};
 
 /// What the users of any trainer need, for that trainer's crate to re-export.
 pub mod prelude {

@@ -3,29 +3,42 @@
 use std::ops::Range;
 
 use trellium_chain::{Chain, Posterior};
-use trellium_loglinear::{Scorer, ShapeError};
 use trellium_simd::Aligned;
+use trellium_sparse::{Scorer, ShapeError};
 
-use crate::{Error, Examples, Features, Path, Weights};
+use crate::{BadSetting, Error, Features, MAX_LABELS, Path, Weights};
 
 /// Weights for (feature, label) pairs and for transitions. There are no start or end weights.
 #[derive(Clone, Debug)]
 pub struct Model {
     weights: Weights,
     chain: Chain<f32>,
+    inverse_temperature: f32,
 }
 
 impl Model {
     /// A model with finite `transitions[from * labels + to]`.
     pub fn new(weights: Weights, transitions: &[f32]) -> Result<Self, Error> {
         let labels = weights.layout().labels();
-        if labels > Examples::MAX_LABELS {
+        if labels > MAX_LABELS {
             return Err(Error::Labels(labels));
         }
         if transitions.contains(&f32::NEG_INFINITY) {
             return Err(ShapeError::Malformed("a transition is not finite").into());
         }
-        Ok(Self { chain: Chain::new(labels, transitions)?, weights })
+        Ok(Self { chain: Chain::new(labels, transitions)?, weights, inverse_temperature: 1.0 })
+    }
+
+    /// Sets [`Self::inverse_temperature`].
+    pub fn with_inverse_temperature(self, inverse_temperature: f32) -> Result<Self, Error> {
+        BadSetting::unless_positive("the inverse temperature", inverse_temperature.into())?;
+        Ok(Self { inverse_temperature, ..self })
+    }
+
+    /// The factor on the scores that makes their exponentials probabilities: 1 for a CRF. For the
+    /// other trainers it is a rule of thumb, from the calibration of taggers on held-out data.
+    pub fn inverse_temperature(&self) -> f32 {
+        self.inverse_temperature
     }
 
     /// The number of labels.
@@ -51,32 +64,31 @@ impl Model {
             .collect()
     }
 
-    /// A worker, which keeps its buffers between predictions.
-    pub fn worker(&self) -> Worker<'_> {
-        self.worker_on(&self.chain)
+    /// A worker, which keeps its buffers between predictions. It shares the model's weights, and may
+    /// outlive it.
+    pub fn worker(&self) -> Worker {
+        let (scorer, scores) = Default::default();
+        Worker { weights: self.weights.clone(), inference: self.chain.worker(), scorer, scores }
     }
 
     /// A worker that decodes on `chain`: a copy of [`Self::chain`] with constraints added.
-    pub fn worker_on(&self, chain: &Chain<f32>) -> Worker<'_> {
-        Worker {
-            weights: &self.weights,
-            inference: chain.worker(),
-            scorer: Scorer::default(),
-            scores: Aligned::default(),
-        }
+    pub fn worker_on(&self, chain: &Chain<f32>) -> Result<Worker, Error> {
+        Error::unless_equal("the chain's number of labels", chain.labels(), self.labels())?;
+        let (scorer, scores) = Default::default();
+        Ok(Worker { weights: self.weights.clone(), inference: chain.worker(), scorer, scores })
     }
 }
 
 /// Predicts one sequence at a time. A sequence is the rows `tokens` of some features.
 #[derive(Debug)]
-pub struct Worker<'a> {
-    weights: &'a Weights,
+pub struct Worker {
+    weights: Weights,
     inference: trellium_chain::Worker<f32>,
     scorer: Scorer<f32>,
     scores: Aligned<f32>,
 }
 
-impl Worker<'_> {
+impl Worker {
     /// The best labelling.
     pub fn predict(&mut self, features: &Features, tokens: Range<usize>) -> Result<&Path, Error> {
         let (inference, scores) = self.score(features, tokens)?;
@@ -99,12 +111,13 @@ impl Worker<'_> {
         features: &Features,
         tokens: Range<usize>,
     ) -> Result<(&mut trellium_chain::Worker<f32>, &mut [f32]), Error> {
-        if tokens.end > features.len() {
-            return Err(Error::Tokens {
-                what: "the rows asked for",
-                found: tokens.end,
-                expected: features.len(),
-            });
+        let (Range { start, end }, rows) = (tokens.clone(), features.len());
+        if start > end || end > rows {
+            return Err(Error::Rows { start, end, rows });
+        }
+        let labels = self.weights.layout().labels();
+        if u32::try_from(tokens.len() * labels).is_err() {
+            return Err(Error::Marginals { tokens: tokens.len(), labels });
         }
         let (layout, weights) = (self.weights.layout(), self.weights.values());
         let scores = self.scores.reuse(tokens.len() * layout.labels());

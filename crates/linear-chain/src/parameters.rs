@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use trellium_loglinear::Scorer;
+use trellium_sparse::Scorer;
 
 use crate::{Error, Examples, Layout, Model, Weights};
 
@@ -12,7 +12,9 @@ use crate::{Error, Examples, Layout, Model, Weights};
 pub enum Pairs {
     /// Those that occur in the training data.
     Observed,
-    /// All of them, if the trainer has room. Otherwise those that occur, every transition, and every
+    /// The (feature, label) pairs that occur, and every transition.
+    AllTransitions,
+    /// All of them, if they are few. Otherwise those that occur, every transition, and every
     /// label for each feature that occurs five times: about as accurate, and far fewer.
     Auto,
     /// All of them.
@@ -21,7 +23,7 @@ pub enum Pairs {
 
 impl std::fmt::Display for Pairs {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(["observed", "auto", "all"][*self as usize])
+        formatter.write_str(["observed", "all-transitions", "auto", "all"][*self as usize])
     }
 }
 
@@ -35,41 +37,99 @@ pub struct Parameters<'a> {
     transitions: Vec<bool>,
     /// Where the weights of each sequence lie.
     scorers: Vec<Scorer<f32>>,
+    /// The start's weights, by place, for the features that the examples have and for transitions.
+    start: Vec<(usize, f32)>,
+    /// Its weights for the other features, about which the examples say nothing.
+    kept: Vec<(usize, f32)>,
+    inverse_temperature: f32,
 }
 
 impl<'a> Parameters<'a> {
-    /// The largest feature value for trainers whose steps do not adapt to a feature's scale.
-    pub const MAX_UNSCALED_VALUE: f32 = 1000.0;
+    /// The `capacity` of trainers that keep two copies of the weights and touch few at a time.
+    pub const ONLINE_CAPACITY: usize = 1 << 23;
 
-    /// The `room` of trainers that keep two copies of the weights and touch few at a time.
-    pub const ONLINE_ROOM: usize = 1 << 23;
-
-    /// Gives a weight to each of the `pairs`. [`Pairs::Auto`] takes all pairs up to `room` of them.
-    pub fn new(examples: &'a Examples, pairs: Pairs, room: usize) -> Result<Self, Error> {
+    /// Gives a weight to each of the `pairs`, and to each pair that has one in `start`.
+    /// [`Pairs::Auto`] takes all pairs up to `capacity` of them. The trainer's scores will have this
+    /// [`inverse_temperature`](Model::inverse_temperature), and the start's are brought to it.
+    pub fn new(
+        examples: &'a Examples,
+        (pairs, capacity): (Pairs, usize),
+        start: Option<&Model>,
+        inverse_temperature: f32,
+    ) -> Result<Self, Error> {
         let (features, gold, labels) = (examples.features(), examples.gold(), examples.labels());
-        let layout = match pairs {
-            Pairs::Observed => Layout::observed(features, gold, labels, u32::MAX)?,
-            Pairs::Auto if examples.width().saturating_mul(labels) > room => {
-                Layout::observed(features, gold, labels, 5)?
-            }
-            Pairs::Auto | Pairs::All => Layout::all(examples.width(), labels)?,
+        let width =
+            examples.width().max(start.map_or(0, |start| start.weights().layout().features()));
+        if let Some(start) = start {
+            Error::unless_equal("the start's number of labels", start.labels(), labels)?;
+        }
+        let given = || start.into_iter().flat_map(|start| start.weights().entries());
+        let observed = |all_from| {
+            let rows = features.rows().zip(gold);
+            let seen = rows.flat_map(|(row, &label)| row.ids().iter().map(move |&id| (id, label)));
+            let pairs = seen.chain(given().map(|(feature, label, _)| (feature, label)));
+            Layout::of_pairs(pairs, &features.counts(width), labels, all_from)
         };
-        let mut transitions =
-            vec![examples.has_transitions() && pairs != Pairs::Observed; labels * labels];
-        for sequence in (0..examples.sequences()).filter(|_| examples.has_transitions()) {
-            for pair in gold[examples.tokens(sequence)].windows(2) {
-                transitions[pair[0] as usize * labels + pair[1] as usize] = true;
+        let layout = match pairs {
+            Pairs::Observed | Pairs::AllTransitions => observed(u32::MAX)?,
+            Pairs::Auto if width.saturating_mul(labels) > capacity => observed(5)?,
+            Pairs::Auto | Pairs::All => Layout::all(width, labels)?,
+        };
+        let mut transitions = vec![false; labels * labels];
+        let given_transitions = start.map_or_else(Vec::new, Model::transitions);
+        if examples.has_transitions() {
+            transitions.fill(pairs != Pairs::Observed);
+            for sequence in 0..examples.sequences() {
+                for &[from, to] in examples.gold_of(sequence).array_windows() {
+                    transitions[from as usize * labels + to as usize] = true;
+                }
+            }
+            transitions.iter_mut().zip(&given_transitions).for_each(|(has, &x)| *has |= x != 0.0);
+        }
+
+        let mut this =
+            Self { inverse_temperature, ..Self::with_layout(examples, layout, transitions)? };
+        let Some(start) = start else { return Ok(this) };
+        let (factor, counts) =
+            (start.inverse_temperature() / inverse_temperature, features.counts(width));
+        for (feature, label, weight) in given() {
+            let place = this.layout.place(feature, label);
+            let unit = *examples.units().get(feature as usize).unwrap_or(&1.0);
+            let list = if counts[feature as usize] > 0 { &mut this.start } else { &mut this.kept };
+            list.extend(place.map(|place| (place, factor * unit * weight)));
+        }
+        for (pair, weight) in given_transitions.into_iter().enumerate() {
+            if this.transitions[pair] {
+                this.start.push((this.layout.size() + pair, factor * weight));
             }
         }
+        Ok(this)
+    }
+
+    /// The weights in `layout` and the `transitions` that are marked, as labels × labels. Shards of
+    /// one corpus that share them have gradients that add up.
+    pub fn with_layout(
+        examples: &'a Examples,
+        layout: Layout,
+        transitions: Vec<bool>,
+    ) -> Result<Self, Error> {
+        let labels = examples.labels();
+        Error::unless_equal("the layout's number of labels", layout.labels(), labels)?;
+        Error::unless_equal("the number of transitions", transitions.len(), labels * labels)?;
         let prepare = |scorer: &mut Scorer<f32>, sequence| {
-            scorer.prepare(&layout, features, examples.tokens(sequence)).clone()
+            scorer.prepare(&layout, examples.features(), examples.tokens(sequence)).clone()
         };
-        let scorers = (0..examples.sequences())
-            .into_par_iter()
-            .with_min_len(256)
-            .map_init(Scorer::default, prepare)
-            .collect();
-        Ok(Self { examples, layout, transitions, scorers })
+        let sequences = (0..examples.sequences()).into_par_iter().with_min_len(256);
+        let scorers = sequences.map_init(Scorer::default, prepare).collect();
+        let (start, kept) = Default::default();
+        Ok(Self { examples, layout, transitions, scorers, start, kept, inverse_temperature: 1.0 })
+    }
+
+    /// The weights to begin with: the start's, or zeros.
+    pub fn initial_weights(&self) -> Vec<f32> {
+        let mut weights = trellium_simd::paged_zeros(self.transitions().end);
+        self.start.iter().for_each(|&(place, weight)| weights[place] = weight);
+        weights
     }
 
     /// The examples.
@@ -151,10 +211,17 @@ impl<'a> Parameters<'a> {
         }
     }
 
-    /// The model with these `weights`.
+    /// The model with these `weights`, in the units that the features were given in. Features that the
+    /// examples lack keep their weights from the start.
     pub fn model(&self, mut weights: Vec<f32>) -> Result<Model, Error> {
-        let transitions = weights.split_off(self.layout.size().min(weights.len()));
-        Model::new(Weights::new(self.layout.clone(), weights)?, &transitions)
+        Error::unless_equal("the number of weights", weights.len(), self.transitions().end)?;
+        self.kept.iter().for_each(|&(place, weight)| weights[place] = weight);
+        for (feature, unit) in (0..).zip(self.examples.units()) {
+            weights[self.layout.places(feature)].iter_mut().for_each(|weight| *weight /= unit);
+        }
+        let transitions = weights.split_off(self.layout.size());
+        Model::new(Weights::new(self.layout.clone(), weights)?, &transitions)?
+            .with_inverse_temperature(self.inverse_temperature)
     }
 }
 

@@ -15,9 +15,8 @@ pub struct Fit {
     pub parameters: usize,
     /// For the structured SVM: the most by which the objective can exceed its minimum.
     pub duality_gap: Option<f64>,
-    /// The factor on the model's scores that makes their exponentials probabilities: 1 for the CRF.
-    /// For the others it is a rule of thumb, from the calibration of taggers on held-out data.
-    pub sharpness: f32,
+    /// The algorithm and the settings that it ran with, as names and values, for the record.
+    pub settings: Vec<(&'static str, String)>,
 }
 
 /// Makes the model that training would return if it stopped now.
@@ -28,15 +27,24 @@ pub type Watch<'a> = &'a mut dyn FnMut(Progress, Snapshot<'_>) -> ControlFlow<()
 
 /// Settings that can train a [`Model`].
 pub trait Trainer {
-    /// Trains, and lets `watch` see the model after each iteration: for held-out scores, say.
-    fn fit_watching(&self, examples: &Examples, watch: Watch<'_>) -> Result<Fit, Error>;
+    /// Trains, from `start` if there is one, and lets `watch` see the model after each iteration: for
+    /// held-out scores, say.
+    fn fit_watching(
+        &self,
+        examples: &Examples,
+        start: Option<&Model>,
+        watch: Watch<'_>,
+    ) -> Result<Fit, Error>;
 
-    /// The algorithm and its settings for these `examples`, as names and values, for the record.
-    fn settings(&self, examples: &Examples) -> Vec<(&'static str, String)>;
+    /// Trains from a model with the same numbers for its labels and features. What is minimised stays
+    /// the same. Features that the examples lack keep their weights.
+    fn fit_from(&self, examples: &Examples, start: &Model) -> Result<Fit, Error> {
+        self.fit_watching(examples, Some(start), &mut |_, _| ControlFlow::Continue(()))
+    }
 
     /// Trains.
     fn fit(&self, examples: &Examples) -> Result<Fit, Error> {
-        self.fit_watching(examples, &mut |_, _| ControlFlow::Continue(()))
+        self.fit_watching(examples, None, &mut |_, _| ControlFlow::Continue(()))
     }
 
     /// Trains, and tells `progress` of each iteration.
@@ -48,6 +56,6 @@ pub trait Trainer {
     where
         Self: Sized,
     {
-        self.fit_watching(examples, &mut |now, _| progress(now))
+        self.fit_watching(examples, None, &mut |now, _| progress(now))
     }
 }

@@ -1,6 +1,14 @@
 //! What can go wrong.
 
-use crate::{BadSetting, MAX_CLASSES, MAX_VALUE, MAX_WEIGHTS, ShapeError};
+use trellium_report::BadSetting;
+use trellium_sparse::ShapeError;
+
+/// The most classes.
+pub const MAX_CLASSES: usize = 10_000;
+/// The most weights (features × classes), and the most scores (rows × classes) in training.
+pub const MAX_WEIGHTS: usize = 1 << 28;
+/// The largest size of a feature's value, a weight or a row's weight.
+pub const MAX_VALUE: f64 = 1e50;
 
 /// Why a model could not be trained or used. Rows, features and classes are counted from 0.
 #[derive(Debug, thiserror::Error)]

@@ -2,14 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{BadSetting, Error, Features};
-
-/// The most classes.
-pub const MAX_CLASSES: usize = 10_000;
-/// The most weights (features × classes), and the most scores (rows × classes) in training.
-pub const MAX_WEIGHTS: usize = 1 << 28;
-/// The largest size of a feature's value, a weight or a row's weight.
-pub const MAX_VALUE: f64 = 1e50;
+use crate::{BadSetting, Error, Features, MAX_CLASSES, MAX_VALUE, MAX_WEIGHTS};
 
 /// Features with the right answers, checked once.
 ///
@@ -31,13 +24,30 @@ pub struct Examples<'a> {
 impl<'a> Examples<'a> {
     /// A row of `features` for each of the `labels`, which number the classes from 0 with no gap.
     pub fn classes(features: &'a Features<f64>, labels: &[u32]) -> Result<Self, Error> {
+        let examples = Self::shard(features, labels, 0, 0)?;
+        examples.check().map(|()| examples)
+    }
+
+    /// A part of some training data that has at least `width` features and so many `classes` in all.
+    /// Some of them may not occur here.
+    pub fn shard(
+        features: &'a Features<f64>,
+        labels: &[u32],
+        width: usize,
+        classes: usize,
+    ) -> Result<Self, Error> {
         Error::unless_length("labels", labels.len(), features.len())?;
-        let classes = labels.iter().max().map_or(0, |&last| last as usize + 1);
+        let classes = labels.iter().fold(classes, |most, &label| most.max(label as usize + 1));
         if !(2..=MAX_CLASSES).contains(&classes) {
             return Err(Error::Classes(classes));
         }
         let starts = (0..=labels.len()).map(|row| row * classes).collect();
-        Self::new(features, classes, starts, labels.iter().map(|&label| [(label, 1.0)]).collect())
+        Self::new(
+            features,
+            [width, classes],
+            starts,
+            labels.iter().map(|&label| [(label, 1.0)]).collect(),
+        )
     }
 
     /// Lists of candidates for reranking. `features` has a row for each candidate, list after
@@ -62,16 +72,17 @@ impl<'a> Examples<'a> {
             answers.push_row(highest(&relevance[start..start + length]).map(|at| (at as u32, 1.0)));
             starts.push(start + length);
         }
-        Self::new(features, 1, starts, answers)
+        let examples = Self::new(features, [0, 1], starts, answers)?;
+        examples.check().map(|()| examples)
     }
 
     fn new(
         features: &'a Features<f64>,
-        classes: usize,
+        [width, classes]: [usize; 2],
         starts: Vec<usize>,
         answers: Features,
     ) -> Result<Self, Error> {
-        let width = features.width();
+        let width = features.width().max(width);
         for (what, count) in [("features", width), ("rows", features.len())] {
             if count.saturating_mul(classes) > MAX_WEIGHTS {
                 return Err(Error::TooLarge { what, count, classes });
@@ -91,10 +102,15 @@ impl<'a> Examples<'a> {
         let teaches = |example| self.answers(example).len() < self.scores(example).len();
         self.weights =
             (0..self.len()).map(|at| if teaches(at) { weights[at] } else { 0.0 }).collect();
+        Ok(self)
+    }
+
+    /// Whether a fit has something to learn about every class.
+    pub(crate) fn check(&self) -> Result<(), Error> {
         match self.class_weights().iter().position(|&total| total == 0.0) {
             Some(class) if self.has_bias() => Err(Error::EmptyClass(class)),
             Some(_) => Err(Error::NoPreference),
-            None => Ok(self),
+            None => Ok(()),
         }
     }
 
@@ -147,12 +163,6 @@ pub(crate) fn highest(values: &[f64]) -> impl Iterator<Item = usize> {
 }
 
 pub(crate) fn check_values(features: &Features<f64>) -> Result<(), Error> {
-    let are_sound = features.is_within(MAX_VALUE);
-    for (row, entries) in features.rows().enumerate().take_while(|_| !are_sound) {
-        let is_faulty = |(_, value): &(u32, f64)| value.is_nan() || value.abs() > MAX_VALUE;
-        if let Some((feature, value)) = entries.iter().find(is_faulty) {
-            return Err(Error::Value { row, feature, value });
-        }
-    }
-    Ok(())
+    let fault = features.find_beyond(MAX_VALUE);
+    fault.map_or(Ok(()), |(row, feature, value)| Err(Error::Value { row, feature, value }))
 }

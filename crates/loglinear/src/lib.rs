@@ -16,22 +16,21 @@
 //! [`Examples::lists`] trains a reranker in the same way. The feature `files` adds `Classifier`,
 //! which makes its features from a table or svmlight file, and can be saved.
 
-#[cfg(feature = "files")]
-mod classifier;
 mod error;
 mod examples;
+#[cfg(feature = "files")]
+mod files;
 mod model;
-mod sparse;
 mod train;
 
+pub use error::{Error, MAX_CLASSES, MAX_VALUE, MAX_WEIGHTS};
+pub use examples::Examples;
 #[cfg(feature = "files")]
-pub use classifier::{
+pub use files::{
     Cases, Classifier, Contribution, Evaluation, Explanation, Format, MAX_NGRAM, Reading, Role,
     TrainingSet,
 };
-pub use error::Error;
-pub use examples::{Examples, MAX_CLASSES, MAX_VALUE, MAX_WEIGHTS};
 pub use model::Model;
-pub use sparse::{Features, Layout, Lists, Row, Scorer, ShapeError, Transpose, Weights};
-pub use train::{Fit, Separation, Softmax, Trial, Validation};
-pub use trellium_optim::{BadSetting, Progress, Report, Stopped};
+pub use train::{Fit, LogLoss, Method, Separation, Softmax, Trial, Validation};
+pub use trellium_optim::{BadSetting, Loss, LossSum, Progress, Report, Stopped};
+pub use trellium_sparse::Features;

@@ -2,9 +2,10 @@
 
 use rayon::prelude::*;
 use trellium_simd::{axpy, softmax};
+use trellium_sparse::{Layout, ShapeError, Weights};
 
 use crate::examples::{check_values, highest};
-use crate::{Error, Features, Layout, MAX_VALUE, ShapeError};
+use crate::{Error, Features, MAX_VALUE};
 
 /// A weight for each feature and class, and a bias for each class. A reranker has one class.
 ///
@@ -20,8 +21,7 @@ use crate::{Error, Features, Layout, MAX_VALUE, ShapeError};
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct Model {
-    layout: Layout,
-    weights: Vec<f64>,
+    pub(crate) table: Weights<f64>,
     bias: Vec<f64>,
 }
 
@@ -31,11 +31,16 @@ impl Model {
     pub fn new(weights: Vec<f64>, bias: Vec<f64>) -> Result<Self, Error> {
         let layout = Layout::all(weights.len() / bias.len().max(1), bias.len())?;
         Error::unless_length("weights", weights.len(), layout.size())?;
+        Self::of_table(Weights::new(layout, weights)?, bias)
+    }
+
+    pub(crate) fn of_table(table: Weights<f64>, bias: Vec<f64>) -> Result<Self, Error> {
+        Error::unless_length("biases", bias.len(), table.layout().labels())?;
         let fit = |values: &[f64]| values.iter().fold(true, |fit, x| fit & (x.abs() <= MAX_VALUE));
-        if !(weights.par_chunks(1 << 16).all(fit) && fit(&bias)) {
+        if !(table.values().par_chunks(1 << 16).all(fit) && fit(&bias)) {
             return Err(ShapeError::Malformed("one is not finite, or is too large").into());
         }
-        Ok(Self { layout, weights, bias })
+        Ok(Self { table, bias })
     }
 
     /// A reranker with a weight for each feature of (input, candidate).
@@ -50,22 +55,27 @@ impl Model {
 
     /// The number of features. Any feature past the last counts for nothing.
     pub fn features(&self) -> usize {
-        self.layout.features()
+        self.table.layout().features()
     }
 
     /// The number of weights and biases.
     pub fn parameters(&self) -> usize {
-        self.weights.len() + if self.classes() > 1 { self.classes() } else { 0 }
+        self.features() * self.classes() + if self.classes() > 1 { self.classes() } else { 0 }
+    }
+
+    /// How many of them are not weights of 0.
+    pub fn nonzero_parameters(&self) -> usize {
+        self.parameters() - self.features() * self.classes() + self.table.count()
     }
 
     /// All weights, feature after feature.
-    pub fn weights(&self) -> &[f64] {
-        &self.weights
+    pub fn weights(&self) -> Vec<f64> {
+        (0..self.features() as u32).flat_map(|feature| self.weights_of(feature)).collect()
     }
 
-    /// One feature's weight for each class; none for a feature past the last.
-    pub fn weights_of(&self, feature: u32) -> &[f64] {
-        &self.weights[self.layout.places(feature)]
+    /// One feature's weight for each class.
+    pub fn weights_of(&self, feature: u32) -> Vec<f64> {
+        (0..self.classes() as u32).map(|class| self.table.get(feature, class)).collect()
     }
 
     /// The bias of each class.
@@ -108,7 +118,7 @@ impl Model {
         let mut scores = vec![0.0; features.len() * classes];
         scores.par_chunks_mut(ROWS * classes).enumerate().for_each(|(block, scores)| {
             let rows = block * ROWS..block * ROWS + scores.len() / classes;
-            self.layout.score(&self.weights, features, rows, scores);
+            self.table.score(features, rows, scores);
             for row in scores.chunks_mut(classes) {
                 axpy(1.0, &self.bias, row);
                 finish(row);

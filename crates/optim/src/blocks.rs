@@ -11,8 +11,10 @@ const BLOCK: usize = 2048;
 /// Blocks in one thread's task.
 const TASK: usize = 16;
 
+/// The most steps that the optimiser remembers.
+pub(crate) const MAX_MEMORY: usize = 16;
 /// The most sums that one pass returns.
-pub(crate) const SUMS: usize = 2 * crate::history::MAX_MEMORY + 2;
+const SUMS: usize = 2 * MAX_MEMORY + 2;
 
 /// Gives `work` each block's range, that range of each of the `outputs`, and sums to add to.
 pub(crate) fn pass<F: Send, const N: usize>(

@@ -1,13 +1,17 @@
 //! The Cholesky factor of an estimated Hessian.
 
-use trellium_simd::{Aligned, Real, SimdFloat, axpy, dispatch, dot, lanes, load, splat, store};
+use nalgebra::{DMatrix, RealField};
+use trellium_simd::{Real, axpy, dot};
 
-/// L with L·Lᵀ = a symmetric matrix that is at least semi-definite. It always exists: a row that
-/// others add up to gets a small pivot, and a row of zeros gets 1.
+/// The columns that are factorised together, so that most of the work is a matrix product.
+const PANEL: usize = 48;
+
+/// L with L·Lᵀ = a symmetric matrix that is at least semi-definite. It always exists: the diagonal
+/// is raised by a little more than rounding, and a row of zeros gets 1.
 #[derive(Clone, Debug)]
 pub struct Cholesky<F> {
-    /// Each row up to its diagonal.
-    rows: Vec<Vec<F>>,
+    /// Each column from its diagonal down.
+    columns: Vec<Vec<F>>,
 }
 
 impl<F: Real> Cholesky<F> {
@@ -15,58 +19,63 @@ impl<F: Real> Cholesky<F> {
     ///
     /// # Panics
     /// If row i does not have i + 1 entries.
-    pub fn new(mut rows: Vec<Vec<F>>) -> Self {
-        const VECTORS: usize = 4;
-        let floor = if F::SINGLE { 1e-5 } else { 1e-7 };
-        // Each lane has one row of a panel, so an earlier row is read once for all of them.
-        dispatch!(simd => {
-            let width = lanes::<F, _>(simd);
-            let height = VECTORS * width;
-            let mut panel = Aligned::zeros(rows.len() * height);
-            for first in (0..rows.len()).step_by(height) {
-                let end = rows.len().min(first + height);
-                panel[..end * height].fill(F::ZERO);
-                for (lane, row) in rows[first..end].iter().enumerate() {
-                    panel[lane..].iter_mut().step_by(height).zip(row).for_each(|(to, &x)| *to = x);
-                }
-                for (column, row) in rows[..end].iter_mut().enumerate() {
-                    let (done, own) = panel.split_at_mut(column * height);
-                    let lane = column.checked_sub(first);
-                    if let Some(lane) = lane {
-                        row.iter_mut().zip(done.chunks(height)).for_each(|(to, all)| *to = all[lane]);
-                    }
-                    let mut sums = [splat(simd, F::ZERO); VECTORS];
-                    for (earlier, &entry) in done.chunks_exact(height).zip(&*row) {
-                        for (i, sum) in sums.iter_mut().enumerate() {
-                            *sum = load(simd, earlier, i * width).mul_add(entry, *sum);
-                        }
-                    }
-                    for (i, &sum) in sums.iter().enumerate() {
-                        store(load(simd, own, i * width) - sum, own, i * width);
-                    }
-                    if let Some(lane) = lane {
-                        let left = own[lane].widen().max(floor * row[column].widen());
-                        row[column] = F::of(if left > 0.0 { left.sqrt() } else { 1.0 });
-                    }
-                    own[..height].iter_mut().for_each(|entry| *entry /= row[column]);
-                }
-            }
-        });
-        Self { rows }
+    pub fn new(rows: &[Vec<F>]) -> Self {
+        // With a diagonal of ones, neither the ridge nor the range of the numbers depends on units.
+        let root =
+            |(i, row): (usize, &Vec<F>)| if row[i] > F::ZERO { row[i].widen().sqrt() } else { 1.0 };
+        let roots = Vec::from_iter(rows.iter().enumerate().map(root));
+        let columns = if F::SINGLE {
+            factorise(rows, &roots, 1e-5, f32::of)
+        } else {
+            factorise(rows, &roots, 1e-9, f64::of)
+        };
+        Self { columns }
     }
 
     /// Replaces `values`, one for each row, by L⁻¹·`values`.
     pub fn solve(&self, values: &mut [F]) {
-        for (index, row) in self.rows.iter().enumerate() {
-            values[index] = (values[index] - F::of(dot(&row[..index], values))) / row[index];
+        for (index, column) in self.columns.iter().enumerate() {
+            values[index] /= column[0];
+            axpy(-values[index], &column[1..], &mut values[index + 1..]);
         }
     }
 
     /// Replaces `values`, one for each row, by L⁻ᵀ·`values`.
     pub fn solve_transposed(&self, values: &mut [F]) {
-        for (index, row) in self.rows.iter().enumerate().rev() {
-            values[index] /= row[index];
-            axpy(-values[index], &row[..index], values);
+        for (index, column) in self.columns.iter().enumerate().rev() {
+            let later = F::of(dot(&column[1..], &values[index + 1..]));
+            values[index] = (values[index] - later) / column[0];
         }
     }
+}
+
+/// The columns of L, worked out in `T`.
+fn factorise<F: Real, T: RealField + Copy + Into<f64>>(
+    rows: &[Vec<F>],
+    roots: &[f64],
+    ridge: f64,
+    of: impl Fn(f64) -> T,
+) -> Vec<Vec<F>> {
+    let size = rows.len();
+    let mut matrix = DMatrix::from_fn(size, size, |i, j| match i.cmp(&j) {
+        std::cmp::Ordering::Less => of(0.0),
+        std::cmp::Ordering::Equal => of(1.0 + ridge),
+        std::cmp::Ordering::Greater => of(rows[i][j].widen() / (roots[i] * roots[j])),
+    });
+    for first in (0..size).step_by(PANEL) {
+        let width = PANEL.min(size - first);
+        let (done, mut panel) = matrix.columns_range_pair_mut(..first, first..first + width);
+        let (done, mut panel) = (done.rows_range(first..), panel.rows_range_mut(first..));
+        panel.gemm(of(-1.0), &done, &done.rows(0, width).transpose(), of(1.0));
+        let corner =
+            nalgebra::Cholesky::new_with_substitute(panel.rows(0, width).into(), of(ridge));
+        let identity = DMatrix::identity(width, width);
+        let corner = corner.map_or_else(|| identity.clone(), nalgebra::Cholesky::unpack);
+        let inverse = corner.solve_lower_triangular_unchecked(&identity);
+        let below = panel.rows_range(width..) * inverse.transpose();
+        panel.rows_mut(0, width).copy_from(&corner);
+        panel.rows_range_mut(width..).copy_from(&below);
+    }
+    let column = |j: usize| (j..size).map(|i| F::of(matrix[(i, j)].into() * roots[i])).collect();
+    (0..size).map(column).collect()
 }

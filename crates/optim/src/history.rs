@@ -5,10 +5,8 @@
 
 use trellium_simd::{Real, axpy, dispatch, dot};
 
-use crate::blocks::pass;
+use crate::blocks::{MAX_MEMORY, pass};
 use crate::scaling::Scaling;
-
-pub(crate) const MAX_MEMORY: usize = 16;
 
 /// A step s, and the change y in the gradient over it.
 pub(crate) struct Pair<F> {

@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 
 use trellium_simd::{Real, axpy, dispatch, dot};
 
-use crate::blocks::pass;
-use crate::history::{MAX_MEMORY, Pair, newton_direction};
+use crate::blocks::{MAX_MEMORY, pass};
+use crate::history::{Pair, newton_direction};
 use crate::penalty::Penalty;
 use crate::scaling::Scaling;
-use crate::{BadSetting, Block, Progress, Report, Stopped};
+use crate::{BadSetting, Loss, Progress, Report, Stopped};
 
 /// Why minimisation could not start.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -20,32 +20,6 @@ pub enum Error {
     /// The objective is NaN or infinite at the start.
     #[error("the objective is {0} at the starting point, expected a finite number")]
     Start(f64),
-}
-
-/// A smooth convex function. Any `FnMut(&[F], &mut [F]) -> f64` is one.
-pub trait Loss<F> {
-    /// Writes the gradient at `x` and returns the value. A value that is not finite makes the line
-    /// search step back.
-    fn evaluate(&mut self, x: &[F], gradient: &mut [F]) -> f64;
-
-    /// May write an estimate of the Hessian's diagonal at `x`, the point last evaluated, and return
-    /// `true`. It then scales the steps until the next estimate. Called before each iteration;
-    /// the first is 0.
-    fn curvature(&mut self, _iteration: usize, _x: &[F], _diagonal: &mut [F]) -> bool {
-        false
-    }
-
-    /// As [`curvature`](Self::curvature), but may also give the Hessian among some coordinates. It
-    /// is asked first, and only without an L1 penalty.
-    fn block(&mut self, _iteration: usize, _x: &[F], _diagonal: &mut [F]) -> Option<Block<F>> {
-        None
-    }
-}
-
-impl<F, T: FnMut(&[F], &mut [F]) -> f64> Loss<F> for T {
-    fn evaluate(&mut self, x: &[F], gradient: &mut [F]) -> f64 {
-        self(x, gradient)
-    }
 }
 
 /// The settings of the optimiser.
@@ -148,8 +122,10 @@ impl Lbfgs {
         BadSetting::unless_non_negative("l1", self.l1)?;
         BadSetting::unless_non_negative("l2", self.l2)?;
         BadSetting::unless_non_negative("tolerance", self.tolerance)?;
-        let memory = BadSetting { name: "memory", value: self.memory as f64, expected: "1 to 16" };
-        (1..=MAX_MEMORY).contains(&self.memory).then_some(()).ok_or(memory)
+        if (1..=MAX_MEMORY).contains(&self.memory) {
+            return Ok(());
+        }
+        Err(BadSetting { name: "memory", value: self.memory as f64, expected: "1 to 16" })
     }
 }
 
@@ -185,8 +161,9 @@ impl<'a, F: Real> Search<'a, F> {
     fn iterate(&mut self, iteration: usize, memory: usize) -> Option<Stopped> {
         let penalty = self.penalty;
         let diagonal = &mut self.scaling.inverse;
-        let block = (penalty.l1 == 0.0).then(|| self.loss.block(iteration, self.x, diagonal));
-        if let Some(block) = block.flatten() {
+        if penalty.l1 == 0.0
+            && let Some(block) = self.loss.block(iteration, self.x, diagonal)
+        {
             // A block knows more than the steps so far, which were taken where the Hessian differed.
             self.pairs.clear();
             self.scaling.renew(Some(block), penalty);
@@ -221,6 +198,9 @@ impl<'a, F: Real> Search<'a, F> {
             spare.unwrap_or_else(|| Pair { step: zeros(), change: zeros(), products: Vec::new() });
         let noise = self.value.abs() * if F::SINGLE { 1e-6 } else { 1e-14 };
 
+        // Whether the gradients, too, have shown a trial to overshoot. If they keep pointing down where
+        // the values rise, the two disagree, and this is no minimum.
+        let mut turns_up = false;
         for attempt in 0..40 {
             let promised = pass([step, trial], |range, [step, trial], sums| {
                 let (x, slopes) = (&x[range.clone()], &slopes[range.clone()]);
@@ -246,15 +226,19 @@ impl<'a, F: Real> Search<'a, F> {
                     penalty.forget_resting(&range, &step[range.clone()], change);
                 });
                 std::mem::swap(step, &mut pair.step);
-                if let Some(before) = pairs.first().filter(|_| penalty.l1 == 0.0) {
+                if penalty.l1 == 0.0
+                    && let Some(before) = pairs.first()
+                {
                     pair.conjugate(before);
                 }
                 pairs.insert(0, pair);
                 self.value = value;
                 return None;
             }
+            turns_up |= by_slopes() < 0.1 * promised;
             if promised.abs() <= noise && gain.abs() <= noise {
-                return Some(if attempt < 4 { Stopped::Converged } else { Stopped::Stalled });
+                let is_minimum = attempt == 0 || turns_up;
+                return Some(if is_minimum { Stopped::Converged } else { Stopped::Stalled });
             }
             // The minimum of the parabola with this slope through both values.
             factor = if gain.is_finite() {

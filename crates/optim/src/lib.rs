@@ -14,17 +14,17 @@
 //! # Ok::<(), trellium_optim::Error>(())
 //! ```
 //!
-//! This crate also defines what every trainer reports: [`Progress`], [`Report`] and [`Stopped`].
+//! A loss over shards of data is the total of their [`LossSum`]s.
 
 mod blocks;
 mod cholesky;
 mod history;
 mod lbfgs;
+mod loss;
 mod penalty;
-mod report;
 mod scaling;
 
 pub use cholesky::Cholesky;
-pub use lbfgs::{Error, Lbfgs, Loss};
-pub use report::{BadSetting, Progress, Report, Stopped};
-pub use scaling::Block;
+pub use lbfgs::{Error, Lbfgs};
+pub use loss::{Block, Loss, LossSum};
+pub use trellium_report::{BadSetting, Progress, Report, Stopped};

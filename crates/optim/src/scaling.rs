@@ -2,22 +2,13 @@
 
 use trellium_simd::{Real, dispatch};
 
-use crate::Cholesky;
 use crate::blocks::pass;
 use crate::penalty::Penalty;
+use crate::{Block, Cholesky};
 
 /// Beside a [`Block`], whose overlaps are undone, the other coordinates take this share of their
 /// own Newton steps.
 const SHARE: f64 = 0.2;
-
-/// An estimate of the Hessian among a few coordinates: those that are stiffest and overlap most.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Block<F> {
-    /// The coordinates, each once.
-    pub coordinates: Vec<usize>,
-    /// A row for each, up to its diagonal.
-    pub rows: Vec<Vec<F>>,
-}
 
 pub(crate) struct Scaling<F> {
     /// The reciprocal of the curvature along each coordinate, but 0 for those of the block.
@@ -28,7 +19,7 @@ pub(crate) struct Scaling<F> {
 
 impl<F: Real> Scaling<F> {
     pub(crate) fn identity(size: usize) -> Self {
-        let (coordinates, factor) = (Vec::new(), Cholesky::new(Vec::new()));
+        let (coordinates, factor) = (Vec::new(), Cholesky::new(&[]));
         Self { inverse: vec![F::ONE; size], coordinates, factor }
     }
 
@@ -47,7 +38,7 @@ impl<F: Real> Scaling<F> {
             self.inverse[coordinate] = F::ZERO;
             row[index] += F::of(if coordinate < penalty.end { penalty.l2 } else { 0.0 });
         }
-        (self.coordinates, self.factor) = (coordinates, Cholesky::new(rows));
+        (self.coordinates, self.factor) = (coordinates, Cholesky::new(&rows));
     }
 
     /// The block's coordinates of a vector.

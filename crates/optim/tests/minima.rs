@@ -112,16 +112,19 @@ fn running_sums<F: Real>(size: usize) -> Vec<Vec<F>> {
 #[test]
 fn cholesky_undoes_running_sums() {
     fn check<F: Real>(size: usize) {
-        let factor = Cholesky::new(running_sums::<F>(size));
+        let factor = Cholesky::new(&running_sums::<F>(size));
         let mut values = Vec::from_iter((1..=size).map(|i| F::of(i as f64)));
         factor.solve(&mut values);
-        assert!(values.iter().all(|&value| value == F::ONE));
+        // The ridge on the diagonal grows with the running sums.
+        let margin = size.pow(2) as f64 * if F::SINGLE { 1e-5 } else { 1e-9 };
+        assert!(values.iter().all(|value| (value.widen() - 1.0).abs() <= margin), "{values:?}");
         factor.solve_transposed(&mut values);
-        assert!(values.iter().enumerate().all(|(i, x)| x.widen() == f64::from(i + 1 == size)));
+        let error = |(i, x): (usize, &F)| (x.widen() - f64::from(i + 1 == size)).abs();
+        assert!(values.iter().enumerate().map(error).all(|error| error <= margin));
     }
     on_every_instruction_set(|| {
-        [0, 1, 64, 150].into_iter().for_each(check::<f32>);
-        [3, 33].into_iter().for_each(check::<f64>);
+        [0, 1, 64].into_iter().for_each(check::<f32>);
+        [3, 33, 150].into_iter().for_each(check::<f64>);
     });
 }
 
@@ -151,4 +154,15 @@ fn a_block_of_the_hessian_undoes_the_coupling_within_it() {
     let mut x = Vec::from_iter((0..200).map(|i| f64::from(i * i).sin()));
     Lbfgs::new().iterations(12).minimise(&mut Coupled, &mut x).unwrap();
     assert!(x.iter().all(|x| (x - 1.0).abs() < 1e-6), "{x:?}");
+}
+
+/// The step that the gradient suggests is a million times too long.
+#[test]
+fn a_start_at_a_steep_minimum_has_converged() {
+    let mut loss = |x: &[f32], gradient: &mut [f32]| {
+        gradient[0] = 1e6 * x[0] + 0.5;
+        1000.0 + f64::from(x[0] * (5e5 * x[0] + 0.5))
+    };
+    let report = Lbfgs::new().minimise(&mut loss, &mut [0.0]).unwrap();
+    assert_eq!(report.stopped, Stopped::Converged);
 }

@@ -15,8 +15,8 @@ pub struct Averaged {
 }
 
 impl Averaged {
-    pub(crate) fn zeros(size: usize) -> Self {
-        Self { current: paged_zeros(size), lateness: paged_zeros(size), steps: 0 }
+    pub(crate) fn new(current: Vec<f32>) -> Self {
+        Self { lateness: paged_zeros(current.len()), current, steps: 0 }
     }
 
     /// The weights after the last step.

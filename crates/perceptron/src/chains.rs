@@ -2,7 +2,7 @@
 
 use trellium_linear_chain::{Decoder, Parameters, Watch};
 
-use crate::{Error, Examples, Fit, Perceptron, Structure, Trainer};
+use crate::{Error, Examples, Fit, Model, Perceptron, Structure, Trainer};
 
 struct Chains<'a> {
     parameters: &'a Parameters<'a>,
@@ -18,6 +18,10 @@ impl Structure for Chains<'_> {
 
     fn size(&self) -> usize {
         self.parameters.transitions().end
+    }
+
+    fn initial_weights(&self) -> Vec<f32> {
+        self.parameters.initial_weights()
     }
 
     fn gold(&self, example: usize) -> &[u32] {
@@ -38,25 +42,24 @@ impl Structure for Chains<'_> {
         Ok(())
     }
 
-    fn difference(&self, example: usize, predicted: &[u32], visit: impl FnMut(usize, f32)) {
+    fn difference(&self, example: usize, predicted: &[u32], mut visit: impl FnMut(usize, f32)) {
         let first = self.parameters.examples().tokens(example).start;
-        self.parameters.difference(first, self.gold(example), predicted, visit);
+        let weight = self.parameters.examples().weight(example);
+        let weighted = |place, value: f32| visit(place, weight * value);
+        self.parameters.difference(first, self.gold(example), predicted, weighted);
     }
 }
 
 impl Trainer for Perceptron {
-    fn settings(&self, _: &Examples) -> Vec<(&'static str, String)> {
-        vec![
-            ("algorithm", "perceptron".to_owned()),
-            ("weights", self.pairs.to_string()),
-            ("shuffle", self.shuffle.to_string()),
-            ("seed", self.seed.to_string()),
-        ]
-    }
-
-    fn fit_watching(&self, examples: &Examples, watch: Watch<'_>) -> Result<Fit, Error> {
-        examples.check_values(Parameters::MAX_UNSCALED_VALUE)?;
-        let parameters = &Parameters::new(examples, self.pairs, Parameters::ONLINE_ROOM)?;
+    fn fit_watching(
+        &self,
+        examples: &Examples,
+        start: Option<&Model>,
+        watch: Watch<'_>,
+    ) -> Result<Fit, Error> {
+        let (examples, pairs) = (&*examples.scaled()?, (self.pairs, Parameters::ONLINE_CAPACITY));
+        let inverse_temperature = (3.5 / examples.mean_square()) as f32;
+        let parameters = &Parameters::new(examples, pairs, start, inverse_temperature)?;
         let mut chains = Chains { parameters, decoder: Decoder::new(parameters)? };
         let (average, report) = self.learn(&mut chains, |now, weights| {
             watch(now, &|| parameters.model(weights.clone().into_average()))
@@ -66,7 +69,12 @@ impl Trainer for Perceptron {
             report,
             parameters: parameters.count(),
             duality_gap: None,
-            sharpness: (3.5 / examples.mean_square()) as f32,
+            settings: vec![
+                ("algorithm", "perceptron".to_owned()),
+                ("weights", self.pairs.to_string()),
+                ("shuffle", self.shuffle.to_string()),
+                ("seed", self.seed.to_string()),
+            ],
         })
     }
 }

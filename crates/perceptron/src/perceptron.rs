@@ -19,6 +19,11 @@ pub trait Structure {
     /// The length of f(x, y).
     fn size(&self) -> usize;
 
+    /// The [`size`](Self::size) weights to begin with.
+    fn initial_weights(&self) -> Vec<f32> {
+        trellium_simd::paged_zeros(self.size())
+    }
+
     /// The true labels of an example.
     fn gold(&self, example: usize) -> &[u32];
 
@@ -86,7 +91,7 @@ impl Perceptron {
         structure: &mut S,
         mut progress: impl FnMut(Progress, &Averaged) -> ControlFlow<()>,
     ) -> Result<(Vec<f32>, Report), S::Error> {
-        let mut weights = Averaged::zeros(structure.size());
+        let mut weights = Averaged::new(structure.initial_weights());
         let mut order: Vec<usize> = (0..structure.examples()).collect();
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         let (mut predicted, mut history, mut stopped) =

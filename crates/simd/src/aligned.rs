@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
+use aligned_vec::{AVec, ConstAlign};
 use rayon::prelude::*;
 
 use crate::Real;
@@ -24,52 +25,40 @@ pub fn paged_zeros<F: Real>(len: usize) -> Vec<F> {
     }
 }
 
-/// A slice that starts on a cache line, so that no vector in it straddles two.
-#[derive(Debug, Default)]
+/// Scratch space that starts on a cache line, so that no vector in it straddles two.
+#[derive(Clone, Debug)]
 pub struct Aligned<F> {
-    storage: Vec<F>,
-    start: usize,
+    storage: AVec<F, ConstAlign<LINE>>,
     len: usize,
 }
 
 impl<F: Real> Aligned<F> {
-    /// `len` zeros. The system supplies the pages as they are first touched.
+    /// `len` zeros.
     pub fn zeros(len: usize) -> Self {
-        let spare = LINE / size_of::<F>();
-        let storage = vec![F::ZERO; len + spare];
-        let start = storage.as_ptr().align_offset(LINE).min(spare);
-        Self { storage, start, len }
+        Self::filled(len, F::ZERO)
     }
 
     /// `len` copies of `value`.
     pub fn filled(len: usize, value: F) -> Self {
-        let mut buffer = Self::zeros(len);
-        buffer.fill(value);
-        buffer
+        let mut storage = AVec::with_capacity(LINE, len);
+        storage.resize(len, value);
+        Self { storage, len }
     }
 
-    /// Sets the length for use as scratch space: the contents are then unspecified.
+    /// Sets the length without clearing anything: the contents are then unspecified.
     #[inline]
     pub fn reuse(&mut self, len: usize) -> &mut [F] {
-        if self.start + len > self.storage.len() {
-            *self = Self::zeros(len.max(self.storage.len() * 3 / 2));
+        if len > self.storage.len() {
+            *self = Self::zeros(len.max(self.storage.len() * 9 / 8));
         }
         self.len = len;
         self
     }
 }
 
-impl<F: Real> From<&[F]> for Aligned<F> {
-    fn from(values: &[F]) -> Self {
-        let mut buffer = Self::zeros(values.len());
-        buffer.copy_from_slice(values);
-        buffer
-    }
-}
-
-impl<F: Real> Clone for Aligned<F> {
-    fn clone(&self) -> Self {
-        Self::from(&**self)
+impl<F> Default for Aligned<F> {
+    fn default() -> Self {
+        Self { storage: AVec::new(LINE), len: 0 }
     }
 }
 
@@ -78,13 +67,13 @@ impl<F> Deref for Aligned<F> {
 
     #[inline(always)]
     fn deref(&self) -> &[F] {
-        &self.storage[self.start..self.start + self.len]
+        &self.storage[..self.len]
     }
 }
 
 impl<F> DerefMut for Aligned<F> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [F] {
-        &mut self.storage[self.start..self.start + self.len]
+        &mut self.storage[..self.len]
     }
 }

@@ -3,7 +3,7 @@
 use fearless_simd::{Simd, SimdBase, SimdFloatElement};
 
 /// `f32` or `f64`.
-pub trait Real: SimdFloatElement + Send + Sync + 'static {
+pub trait Real: SimdFloatElement + bytemuck::Pod + Send + Sync + 'static {
     /// 0.
     const ZERO: Self;
     /// 1.

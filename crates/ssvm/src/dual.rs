@@ -97,9 +97,10 @@ impl<'a> Dual<'a> {
         }
         self.direction.merge();
         let terms = &self.direction.terms;
+        // A sequence that counts twice is one with half the penalty, and twice the gain.
+        let (weight, square) = (f64::from(examples.weight(sequence)), |x: f32| f64::from(x * x));
         // The sum of no terms is −0.
-        let curvature =
-            terms.iter().map(|&(_, value)| f64::from(value * value)).sum::<f64>().abs() / self.l2;
+        let curvature = weight * terms.iter().map(|&(_, x)| square(x)).sum::<f64>().abs() / self.l2;
 
         let (flow, edges) =
             (&mut self.flows[sequence], &self.away_edges[stretch.start..around.end]);
@@ -109,9 +110,9 @@ impl<'a> Dual<'a> {
         }
         flow.divert(stretch.start, edges, &self.toward, mass);
         let share = f64::from(mass) / f64::from(WHOLE);
-        let scale = (share / self.l2) as f32;
+        let scale = (weight * share / self.l2) as f32;
         terms.iter().for_each(|&(place, value)| self.weights[place as usize] += scale * value);
-        self.expected_loss += share * loss;
-        share * (slope - share * curvature / 2.0)
+        self.expected_loss += weight * share * loss;
+        weight * share * (slope - share * curvature / 2.0)
     }
 }

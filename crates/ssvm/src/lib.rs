@@ -14,7 +14,8 @@
 //! ```
 //!
 //! Training minimises Σᵢ maxᵧ [Δ(yᵢ, y) + w·f(xᵢ, y) − w·f(xᵢ, yᵢ)] + (`l2`/2)·‖w‖². SVM-struct
-//! minimises ½‖w‖² + (C/n)·Σᵢ ξᵢ over n sequences, so `l2` = n/C.
+//! minimises ½‖w‖² + (C/n)·Σᵢ ξᵢ over n sequences, so `l2` = n/C. Each feature is first
+//! divided by its root mean square, so its units do not matter; the model is in the given units.
 //!
 //! The solver is block-coordinate pairwise Frank-Wolfe on the dual. A sequence's dual variables are
 //! a distribution over its labellings, held as a flow through the trellis. A step moves flow from

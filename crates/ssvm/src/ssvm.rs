@@ -8,7 +8,7 @@ use trellium_linear_chain::{BadSetting, Decoder, Parameters, Watch};
 use trellium_simd::{dispatch, dot};
 
 use crate::dual::Dual;
-use crate::{Error, Examples, Fit, Pairs, Progress, Report, Stopped, Trainer};
+use crate::{Error, Examples, Fit, Model, Pairs, Progress, Report, Stopped, Trainer};
 
 /// The passes between two measurements of the gap.
 const PASSES: usize = 4;
@@ -18,7 +18,9 @@ const WORTHWHILE: f64 = 0.3;
 const SHARE: f32 = 0.3;
 
 /// The margins are in units of one wrong label, whatever the task, so one factor serves.
-const SHARPNESS: f32 = 4.0;
+const INVERSE_TEMPERATURE: f32 = 4.0;
+/// A weight below this share of one whole step is what rounding left of steps that cancel.
+const NEGLIGIBLE: f64 = 1e-4;
 
 /// The settings of the structured SVM.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,8 +39,8 @@ impl Default for Ssvm {
 }
 
 impl Ssvm {
-    /// An L2 penalty of half of [`Examples::mean_square`], [`Pairs::Auto`], a relative gap of 1% and at most 1,000
-    /// iterations.
+    /// An L2 penalty of half the number of a token's features, [`Pairs::Auto`], a relative gap of 1%
+    /// and at most 1,000 iterations.
     pub fn new() -> Self {
         Self::default()
     }
@@ -67,11 +69,6 @@ impl Ssvm {
     pub fn pairs(self, pairs: Pairs) -> Self {
         Self { pairs, ..self }
     }
-
-    /// Doubling every feature then changes nothing.
-    fn penalty(&self, examples: &Examples) -> f64 {
-        self.l2.unwrap_or_else(|| examples.mean_square() / 2.0)
-    }
 }
 
 /// Σ maxᵧ [Δ(yᵢ, y) + w·f(xᵢ, y) − w·f(xᵢ, yᵢ)].
@@ -84,36 +81,35 @@ fn hinge_loss(parameters: &Parameters<'_>, weights: &[f32]) -> Result<f64, Error
             let decoder = decoder.as_mut().map_err(|error| error.clone())?;
             let worst = decoder.decode(weights, sequence, 1.0)?.score;
             let (chain, scores) = decoder.last();
-            Ok((worst - chain.score(scores, examples.gold_of(sequence))?).max(0.0))
+            let hinge = (worst - chain.score(scores, examples.gold_of(sequence))?).max(0.0);
+            Ok(f64::from(examples.weight(sequence)) * hinge)
         },
     );
     Ok(losses.collect::<Result<Vec<f64>, Error>>()?.iter().sum())
 }
 
 impl Trainer for Ssvm {
-    fn settings(&self, examples: &Examples) -> Vec<(&'static str, String)> {
-        vec![
-            ("algorithm", "ssvm".to_owned()),
-            ("weights", self.pairs.to_string()),
-            ("l2", self.penalty(examples).to_string()),
-            ("tolerance", self.tolerance.to_string()),
-            ("seed", self.seed.to_string()),
-        ]
-    }
-
-    fn fit_watching(&self, examples: &Examples, watch: Watch<'_>) -> Result<Fit, Error> {
-        examples.check_values(Parameters::MAX_UNSCALED_VALUE)?;
-        let l2 = self.penalty(examples);
+    fn fit_watching(
+        &self,
+        examples: &Examples,
+        start: Option<&Model>,
+        watch: Watch<'_>,
+    ) -> Result<Fit, Error> {
+        let (examples, pairs) = (&*examples.scaled()?, (self.pairs, Parameters::ONLINE_CAPACITY));
+        let l2 = self.l2.unwrap_or_else(|| examples.mean_square() / 2.0);
         BadSetting::unless_positive("l2", l2)?;
         BadSetting::unless_non_negative("tolerance", self.tolerance)?;
         let penalty = |weights: &[f32]| l2 / 2.0 * dot(weights, weights);
-        let parameters = &Parameters::new(examples, self.pairs, Parameters::ONLINE_ROOM)?;
+        let parameters = &Parameters::new(examples, pairs, start, INVERSE_TEMPERATURE)?;
         let mut dual = Dual::new(parameters, l2)?;
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
 
         // The dual's own weights jitter about the optimum. Their running mean gives the model.
-        let mut mean = dual.weights.clone();
-        let mut history = vec![hinge_loss(parameters, &mean)?];
+        let mut mean = parameters.initial_weights();
+        let mut history = vec![hinge_loss(parameters, &mean)? + penalty(&mean)];
+        // The dual has to climb from 0, so a start is the model until the mean does better.
+        let mut unbeaten = start.map(|_| mean.clone());
+        let negligible = (NEGLIGIBLE / l2) as f32;
         let (mut gap, mut settled) = (history[0], false);
         let stopped = loop {
             let (iteration, objective) = (history.len() - 1, history[history.len() - 1]);
@@ -142,25 +138,42 @@ impl Trainer for Ssvm {
                 let share =
                     if pass == 0 && (iteration == 0 || active.is_empty()) { 1.0 } else { SHARE };
                 settled |= pass == 0 && active.is_empty();
-                mean.par_chunks_mut(1 << 16).zip(dual.weights.par_chunks(1 << 16)).for_each(|(mean, weights)| {
-                    dispatch!(_simd => mean.iter_mut().zip(weights).for_each(|(mean, weight)| *mean += share * (weight - *mean)));
-                });
+                mean.par_chunks_mut(1 << 16).zip(dual.weights.par_chunks(1 << 16)).for_each(
+                    |(mean, weights)| {
+                        dispatch!(_simd => for (mean, weight) in mean.iter_mut().zip(weights) {
+                            let moved = *mean + share * (weight - *mean);
+                            *mean = if moved.abs() < negligible { 0.0 } else { moved };
+                        });
+                    },
+                );
             }
-            let objective = hinge_loss(parameters, &mean)? + penalty(&mean);
+            let mut objective = hinge_loss(parameters, &mean)? + penalty(&mean);
+            unbeaten.take_if(|_| objective < history[0]);
+            if unbeaten.is_some() {
+                objective = history[0];
+            }
             gap = (objective - (dual.expected_loss - penalty(&dual.weights))).max(0.0);
             history.push(objective);
             let now = Progress { iteration: iteration + 1, objective };
-            if watch(now, &|| parameters.model(mean.clone())).is_break() {
+            if watch(now, &|| parameters.model(unbeaten.as_ref().unwrap_or(&mean).clone()))
+                .is_break()
+            {
                 break Stopped::Interrupted;
             }
         };
         let report = Report { iterations: history.len() - 1, stopped, history };
         Ok(Fit {
-            model: parameters.model(mean)?,
+            model: parameters.model(unbeaten.unwrap_or(mean))?,
             report,
             parameters: parameters.count(),
             duality_gap: Some(gap),
-            sharpness: SHARPNESS,
+            settings: vec![
+                ("algorithm", "ssvm".to_owned()),
+                ("weights", self.pairs.to_string()),
+                ("l2", l2.to_string()),
+                ("tolerance", self.tolerance.to_string()),
+                ("seed", self.seed.to_string()),
+            ],
         })
     }
 }

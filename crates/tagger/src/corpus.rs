@@ -3,8 +3,9 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use trellium_io::{Source, Vocabulary, compose};
+use trellium_io::Source;
 use trellium_linear_chain::Features;
+use trellium_text::{Dictionary, Vocabulary, compose};
 
 use crate::{Error, Format};
 
@@ -64,6 +65,8 @@ pub struct Corpus {
     /// Empty in an unlabelled corpus.
     pub(crate) labels: Column,
     pub(crate) ends: Vec<usize>,
+    /// How much each sentence counts. Those past the end count once.
+    pub(crate) weights: Vec<f32>,
     /// The line of each token; 0 for those given in memory.
     pub(crate) lines: Vec<usize>,
     /// Each file, and its first token.
@@ -144,6 +147,19 @@ impl Corpus {
         Error::Data(format!("sentence {} {what}", self.sentences() + 1))
     }
 
+    /// Says how much the sentence that was added last counts in training: 2 is as two copies.
+    pub fn weigh_last(&mut self, weight: f32) {
+        self.weights.resize(self.sentences(), 1.0);
+        if let Some(last) = self.weights.last_mut() {
+            *last = weight;
+        }
+    }
+
+    /// How much a sentence counts in training.
+    pub fn weight(&self, sentence: usize) -> f32 {
+        *self.weights.get(sentence).unwrap_or(&1.0)
+    }
+
     /// Removes every sentence, and keeps the memory.
     pub fn clear(&mut self) {
         for column in self.columns.iter_mut().chain([&mut self.labels]) {
@@ -155,6 +171,8 @@ impl Corpus {
         self.ends.clear();
         self.lines.clear();
         self.sources.clear();
+        self.weights.clear();
+        self.schema = None;
     }
 
     /// The number of sentences.
@@ -203,9 +221,12 @@ impl Corpus {
         self.ranges().map(|tokens| tokens.len()).collect()
     }
 
-    /// The distinct words.
-    pub(crate) fn words(&self) -> Vocabulary {
-        self.columns.iter().take(1).flat_map(|words| words.types.iter().map(compose)).collect()
+    /// The distinct words, after those that are `known` already.
+    pub(crate) fn words(&self, known: Option<&Dictionary>) -> Result<Dictionary, Error> {
+        let own = self.columns.iter().take(1).flat_map(|words| words.types.iter());
+        let all: Vocabulary =
+            known.into_iter().flat_map(Dictionary::iter).chain(own).map(compose).collect();
+        Ok(Dictionary::new(all.iter())?)
     }
 
     pub(crate) fn is_labelled(&self) -> bool {
@@ -241,6 +262,10 @@ impl Corpus {
         if !other.items.is_empty() {
             let renumber = renumbering(&other.attributes, &mut self.attributes);
             self.items.append_rows(&other.items, tokens.clone(), renumber);
+        }
+        if !other.weights.is_empty() {
+            self.weights.resize(self.sentences(), 1.0);
+            self.weights.extend((first..end).map(|sentence| other.weight(sentence)));
         }
         let moved = |token: usize| offset + token.saturating_sub(tokens.start);
         self.ends.extend(other.ends[first..end].iter().map(|&end| moved(end)));

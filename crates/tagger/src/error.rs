@@ -1,5 +1,7 @@
 //! What can go wrong.
 
+use trellium_io::Setting;
+
 /// Why a corpus could not be read, learnt from or tagged.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -13,7 +15,26 @@ pub enum Error {
     /// Training or inference failed.
     #[error(transparent)]
     Model(#[from] trellium_linear_chain::Error),
+    /// The model would be too large.
+    #[error(transparent)]
+    TooLarge(#[from] trellium_text::TooLarge),
     /// Inference with skip edges failed.
     #[error(transparent)]
     Graph(#[from] trellium_mplp::Error),
+}
+
+impl Error {
+    /// Adds a remedy, if this is a fault in a file.
+    pub(crate) fn remedy(self, advice: &'static str, setting: Setting, value: &str) -> Self {
+        match self {
+            Self::File(error) => Self::File(error.remedy(advice, setting, value)),
+            other => other,
+        }
+    }
+
+    /// For labels that cannot be what was meant.
+    pub(crate) fn about_labels(self) -> Self {
+        let error = self.remedy("name the column of labels with", Setting::Label, "");
+        error.remedy("or the layout with", Setting::Format, "")
+    }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use trellium_io::{ClassScores, Confusion, Vocabulary, compose};
+use trellium_report::{ClassScores, Confusion};
+use trellium_text::{Dictionary, Vocabulary, compose};
 
 use crate::spans::{OUTSIDE, Part, spans};
 use crate::{Corpus, Decoding, Error, Tagger};
@@ -47,11 +48,13 @@ impl Evaluation {
     pub(crate) fn new<'a>(
         corpus: &Corpus,
         labels: &Vocabulary,
-        words: &Vocabulary,
+        words: &Dictionary,
         predicted: impl Iterator<Item = &'a [u32]>,
     ) -> Self {
         let (gold, parts) = (&corpus.labels, Part::parse_all(labels));
-        let gold_ids: Vec<_> = gold.types.iter().map(|label| labels.id(label)).collect();
+        let mut confusion = Confusion::new(labels.iter());
+        let gold_ids: Vec<_> =
+            gold.types.iter().map(|label| confusion.number(&compose(label))).collect();
         let gold_parts: Vec<_> =
             gold.types.iter().map(|label| Part::parse(label).unwrap_or(OUTSIDE)).collect();
         let seen = corpus.columns.first().map(|column| {
@@ -64,14 +67,16 @@ impl Evaluation {
                     .collect::<Vec<_>>(),
             )
         });
-        let (mut result, mut counts) = (Self::default(), BTreeMap::<&str, [u64; 3]>::new());
+        let (mut result, mut counts) =
+            (Self { confusion, ..Self::default() }, BTreeMap::<&str, [u64; 3]>::new());
         let (mut true_spans, mut found_spans) = (Vec::new(), Vec::new());
         for (tokens, predicted) in corpus.ranges().zip(predicted) {
             let mut errors = 0;
             for (token, &label) in tokens.clone().zip(predicted) {
-                let wrong = gold_ids[gold.ids[token] as usize] != Some(label);
+                let truth = gold_ids[gold.ids[token] as usize];
+                let wrong = truth != label;
                 errors += u32::from(wrong);
-                result.confusion.add(&gold.types[gold.ids[token]], &labels[label]);
+                result.confusion.add(truth, label);
                 if let Some((ids, seen)) = &seen {
                     let tally = if seen[ids[token] as usize] {
                         &mut result.known
@@ -100,7 +105,8 @@ impl Evaluation {
         result
     }
 
-    pub(crate) fn merge(&mut self, other: &Self) {
+    /// Adds the scores on further sentences.
+    pub fn merge(&mut self, other: &Self) {
         self.confusion.merge(&other.confusion);
         self.known.add(other.known);
         self.unknown.add(other.unknown);

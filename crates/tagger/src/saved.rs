@@ -1,88 +1,86 @@
-//! A tagger's file: five arrays, which hold its features, its small parts, and the three parts of
-//! its weights. The features come first, so that one thread decodes them while another reads on.
+//! A tagger's file: its features, its small parts, its known words and its weights.
 
-use std::borrow::Cow;
+use std::io;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-use trellium_io::{FileFormat, Payload, Source, Vocabulary, write_array};
-use trellium_linear_chain::{Lists, Model, Weights};
+use trellium_io::{FileFormat, Payload, PayloadWriter};
+use trellium_linear_chain::{Layout, Model, Weights};
+use trellium_text::{Dictionary, Vocabulary};
 
 use crate::corpus::Schema;
 use crate::tagset::Tagset;
 use crate::{Encoder, Error, Tagger};
 
-const FORMAT: FileFormat = FileFormat::new("tagger", 1);
-
-#[derive(Serialize, Deserialize)]
-struct SmallParts<'a> {
-    settings: Cow<'a, [(String, String)]>,
-    schema: Schema,
-    tagset: Cow<'a, Tagset>,
-    sharpness: f32,
-    transitions: Vec<f32>,
-    words: Cow<'a, Vocabulary>,
-}
+const FORMAT: FileFormat = FileFormat::new("tagger", 2);
 
 impl Tagger {
+    /// The bytes of the tagger's file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
+        Ok(FORMAT.to_bytes(|file| self.write(file))?)
+    }
+
+    /// The tagger in the `bytes` of a file of any version.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        Ok(FORMAT.from_bytes(bytes, Self::read)?)
+    }
+
     /// Saves the tagger. If anything fails, an old file at `path` stays whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        let source = &Source::from(path.as_ref());
-        let small = SmallParts {
-            settings: Cow::Borrowed(&self.settings),
-            schema: self.schema,
-            tagset: Cow::Borrowed(&self.tagset),
-            sharpness: self.sharpness,
-            transitions: self.model.transitions(),
-            words: Cow::Borrowed(&self.words),
-        };
-        let (features, Lists { lengths, labels, weights }) =
-            rayon::join(|| FORMAT.encode(&self.encoder, source), || self.model.weights().lists());
-        let encoded = [features?, FORMAT.encode(&small, source)?];
-        Ok(FORMAT.save_model_with(path, |file| {
-            encoded.iter().try_for_each(|bytes| write_array(file, bytes, u8::to_le_bytes))?;
-            write_array(file, &lengths, u16::to_le_bytes)?;
-            write_array(file, &labels, u16::to_le_bytes)?;
-            write_array(file, &weights, f32::to_le_bytes)
-        })?)
+        Ok(FORMAT.save(path, |file| self.write(file))?)
     }
 
     /// Loads a saved tagger.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let source = &Source::from(path.as_ref());
-        let (encoder, (small, model)) = FORMAT.load_with(&path, |payload| {
-            let features = payload.array(u8::from_le_bytes)?;
-            let decode = move || FORMAT.decode::<Encoder>(&features, source);
-            let (encoder, rest) = rayon::join(decode, || read_rest(payload, source));
-            Ok((encoder?, rest?))
-        })?;
-        let SmallParts { settings, schema, tagset, sharpness, words, .. } = small;
+        Ok(FORMAT.load(path, Self::read)?)
+    }
+
+    fn write(&self, file: &mut PayloadWriter) -> io::Result<()> {
+        let Self { settings, schema, tagset, words, encoder, model } = self;
+        let (starts, labels) = model.weights().layout().parts();
+        encoder.write(file)?;
+        file.value(&(settings, schema, tagset, model.inverse_temperature(), model.transitions()))?;
+        file.dictionary(words)?;
+        file.array(starts)?;
+        file.array(labels)?;
+        file.array(model.weights().values())
+    }
+
+    fn read(file: &mut Payload) -> Result<Self, trellium_io::Error> {
+        let encoder = Encoder::read(file)?;
+        let (settings, schema, tagset, inverse_temperature, transitions): (
+            _,
+            Schema,
+            Tagset,
+            _,
+            Vec<f32>,
+        );
+        let (words, starts) = if file.version() == 1 {
+            let words: Vocabulary;
+            (settings, schema, tagset, inverse_temperature, transitions, words) =
+                file.value_after_length()?;
+            let mut starts = vec![0_u32];
+            for &length in file.array::<u16>()?.iter() {
+                starts.push(starts[starts.len() - 1].saturating_add(length.into()));
+            }
+            (Dictionary::new(words.iter()).map_err(|error| file.invalid(error))?, starts.into())
+        } else {
+            (settings, schema, tagset, inverse_temperature, transitions) = file.value()?;
+            (file.dictionary()?, file.array()?)
+        };
+        let (labels, values) = (file.array()?, file.array()?);
+        let model = || {
+            let weights =
+                Weights::new(Layout::from_parts(tagset.states(), starts, labels)?, values)?;
+            Model::new(weights, &transitions)?.with_inverse_temperature(inverse_temperature)
+        };
+        let model = model().map_err(|error| file.invalid(error))?;
         let fits = encoder.features() == model.weights().layout().features()
             && schema.label <= schema.width
             && schema.width < usize::MAX
-            && sharpness.is_finite()
-            && sharpness > 0.0
             && tagset.is_valid();
         if !fits {
-            return Err(FORMAT.invalid(source, "its labels, features and weights disagree").into());
+            return Err(file.invalid("its labels, features and weights disagree"));
         }
-        let (settings, tagset) = (settings.into_owned(), tagset.into_owned());
-        Ok(Self { settings, schema, tagset, sharpness, words: words.into_owned(), encoder, model })
+        Ok(Self { settings, schema, tagset, words, encoder, model })
     }
-}
-
-/// What follows the features.
-fn read_rest(
-    payload: &mut Payload,
-    source: &Source,
-) -> Result<(SmallParts<'static>, Model), trellium_io::Error> {
-    let small: SmallParts = FORMAT.decode(&payload.array(u8::from_le_bytes)?, source)?;
-    let lists = Lists {
-        lengths: payload.array(u16::from_le_bytes)?,
-        labels: payload.array(u16::from_le_bytes)?,
-        weights: payload.array(f32::from_le_bytes)?,
-    };
-    let weights = Weights::from_lists(small.tagset.states(), lists).map_err(Into::into);
-    let model = weights.and_then(|weights| Model::new(weights, &small.transitions));
-    Ok((small, model.map_err(|error| FORMAT.invalid(source, error))?))
 }

@@ -3,10 +3,10 @@
 use std::ops::{ControlFlow, Range};
 
 use rayon::prelude::*;
-use trellium_io::Vocabulary;
 use trellium_linear_chain::{Examples, Features, Layout, Pairs, Parameters};
 use trellium_mplp::{Graph, Mplp, Solution};
 use trellium_perceptron::Structure;
+use trellium_text::{Dictionary, Vocabulary};
 
 use crate::tagset::Tagset;
 use crate::{Corpus, Encoder, Error, Evaluation, Perceptron, Templates};
@@ -166,7 +166,7 @@ pub struct SkipChain {
 pub struct SkipTagger {
     settings: SkipChain,
     labels: Vocabulary,
-    words: Vocabulary,
+    words: Dictionary,
     encoder: Encoder,
     layout: Layout,
     weights: Vec<f32>,
@@ -195,11 +195,11 @@ impl SkipChain {
     /// Trains on the features that `templates` find in `corpus`.
     pub fn fit(&self, templates: &Templates, corpus: &Corpus) -> Result<SkipTagger, Error> {
         let ((Tagset { labels, .. }, gold), encoder) =
-            (Tagset::of(corpus)?, Encoder::new(templates, corpus)?);
+            (Tagset::of(corpus, None)?, Encoder::new(templates, corpus)?);
         let examples =
             Examples::new(encoder.encode(corpus)?.into_owned(), gold, &corpus.lengths())?
                 .declare(0, labels.len())?;
-        let chain = &Parameters::new(&examples, Pairs::All, 0)?;
+        let chain = &Parameters::new(&examples, (Pairs::All, 0), None, 1.0)?;
         let edges = skip_edges(corpus, &self.skips);
         let mut graphs =
             Graphs { chain, edges, kinds: self.skips.len(), decoder: Decoder::new(self.mplp) };
@@ -207,7 +207,7 @@ impl SkipChain {
         Ok(SkipTagger {
             settings: self.clone(),
             labels,
-            words: corpus.words(),
+            words: corpus.words(None)?,
             encoder,
             layout: chain.layout().clone(),
             weights,

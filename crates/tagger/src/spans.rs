@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use trellium_io::Vocabulary;
+use trellium_text::Vocabulary;
 
 use crate::Corpus;
 
@@ -42,15 +42,29 @@ impl<'a> Part<'a> {
         Some(Self { role, kind })
     }
 
-    /// The part of each label, if they all mark spans.
+    /// The part of each label, if each can be read as one.
+    pub(crate) fn parse_each(labels: &'a Vocabulary) -> Option<Vec<Self>> {
+        labels.iter().map(Self::parse).collect()
+    }
+
+    /// The part of each label, if together they make a scheme. Letters such as `i`, `M` and `o` can
+    /// also be ordinary classes, but a scheme spells each role in one way and in one letter case.
     pub(crate) fn parse_all(labels: &'a Vocabulary) -> Option<Vec<Self>> {
-        let parts: Vec<Self> = labels.iter().map(Self::parse).collect::<Option<_>>()?;
-        // Bare letters such as B and E can be ordinary classes. O, or all of B, M, E and S, say not.
+        let parts = Self::parse_each(labels)?;
         let has = |role| parts.iter().any(|part| part.role == role);
-        let marked = has(Role::Outside)
-            || parts.iter().all(|part| !part.kind.is_empty())
-            || has(Role::Begin) && has(Role::Inside);
-        (marked && (has(Role::Begin) || has(Role::Inside))).then_some(parts)
+        if parts.iter().any(|part| !part.kind.is_empty()) {
+            let is_marked = has(Role::Outside) || parts.iter().all(|part| !part.kind.is_empty());
+            return (is_marked && (has(Role::Begin) || has(Role::Inside))).then_some(parts);
+        }
+        let mut letters = Vec::from_iter(labels.iter().flat_map(str::chars));
+        letters.sort_unstable();
+        let letters = String::from_iter(letters);
+        let schemes =
+            ["BI", "BIO", "IO", "BO", "BEIO", "BEIS", "BEIOS", "BILOU", "BEM", "BEMS", "BEMOS"];
+        schemes
+            .iter()
+            .any(|scheme| scheme.eq_ignore_ascii_case(&letters) && !is_mixed(&letters))
+            .then_some(parts)
     }
 
     fn is_open(self) -> bool {
@@ -63,6 +77,10 @@ impl<'a> Part<'a> {
             && matches!(self.role, Role::Inside | Role::End)
             && self.kind == before.kind
     }
+}
+
+fn is_mixed(letters: &str) -> bool {
+    letters.contains(char::is_uppercase) && letters.contains(char::is_lowercase)
 }
 
 /// The kind and the tokens of each span in a sentence.

@@ -1,11 +1,11 @@
 //! A trained tagger.
 
-use trellium_io::Vocabulary;
 use trellium_linear_chain::Model;
+use trellium_text::Dictionary;
 
 use crate::corpus::Schema;
 use crate::tagset::Tagset;
-use crate::{Encoder, Scheme, Templates, Worker};
+use crate::{Encoder, Scheme, Templates};
 
 /// All that prediction needs: labels, features and weights.
 #[derive(Clone, Debug)]
@@ -13,20 +13,13 @@ pub struct Tagger {
     pub(crate) settings: Vec<(String, String)>,
     pub(crate) schema: Schema,
     pub(crate) tagset: Tagset,
-    /// The factor on the scores that gives probabilities.
-    pub(crate) sharpness: f32,
     /// The words of the training data.
-    pub(crate) words: Vocabulary,
+    pub(crate) words: Dictionary,
     pub(crate) encoder: Encoder,
     pub(crate) model: Model,
 }
 
 impl Tagger {
-    /// A worker, which keeps its buffers between sentences. Make one for each thread.
-    pub fn worker(&self) -> Worker<'_> {
-        Worker::new(self)
-    }
-
     /// The labels, in order of their numbers.
     pub fn labels(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
         self.tagset.labels.iter()

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use trellium_chain::Chain;
-use trellium_io::{Vocabulary, quoted};
-use trellium_linear_chain::{Examples, Model, Worker};
+use trellium_io::quoted;
+use trellium_linear_chain::{MAX_LABELS, Model, Worker};
+use trellium_text::Vocabulary;
 
 use crate::format::ASSIGNMENT_LABELS;
 use crate::spans::{OUTSIDE, Part, Role};
@@ -21,15 +22,11 @@ pub(crate) struct Tagset {
 }
 
 impl Tagset {
-    /// The labels of `corpus` in order, numbers by value, and each token's.
-    pub(crate) fn of(corpus: &Corpus) -> Result<(Self, Vec<u32>), Error> {
+    /// The labels of `corpus` and of `start` in order, numbers by value, and each token's.
+    pub(crate) fn of(corpus: &Corpus, start: Option<&Self>) -> Result<(Self, Vec<u32>), Error> {
         corpus.check_labelled()?;
-        let (found, limit) = (&corpus.labels.types, Examples::MAX_LABELS);
-        let refuse = |what| {
-            corpus.error(format!(
-                "{what}; check the column of labels (--label counts from 1) and the --format"
-            ))
-        };
+        let (found, limit) = (&corpus.labels.types, MAX_LABELS);
+        let refuse = |what: String| corpus.error(what).about_labels();
         if found.len() > limit {
             let examples = [0, 1, 2].map(|id| quoted(&found[id])).join(", ");
             return Err(refuse(format!(
@@ -39,12 +36,13 @@ impl Tagset {
         }
         let mut names: Vec<String> = match corpus.format() {
             Some(Format::Assignment) => (1..=ASSIGNMENT_LABELS).map(|id| id.to_string()).collect(),
-            _ if found.len() == 1 => {
+            _ if found.len() == 1 && start.is_none() => {
                 return Err(refuse(format!("every token has the label {}", quoted(&found[0]))));
             }
             _ => Vec::new(),
         };
-        names.extend(found.iter().map(str::to_owned));
+        let known = start.into_iter().flat_map(|start| start.labels.iter());
+        names.extend(known.chain(found.iter()).map(str::to_owned));
         names.sort_by_cached_key(|name| (name.parse::<u64>().ok(), name.clone()));
         let mut labels: Vocabulary = names.iter().collect();
         let numbers = labels.merge(found);
@@ -56,7 +54,7 @@ impl Tagset {
     pub(crate) fn split(&mut self, corpus: &Corpus, gold: &mut [u32]) {
         use Role::{Begin, End, Inside, Outside, Single};
         let (Some(scheme @ (Scheme::Iob1 | Scheme::Iob2)), Some(parts)) =
-            (self.scheme, Part::parse_all(&self.labels))
+            (self.scheme, Part::parse_each(&self.labels))
         else {
             return;
         };
@@ -70,7 +68,7 @@ impl Tagset {
             .zip(&parts)
             .flat_map(|(label, part)| roles(part).iter().map(move |&role| (label, role)))
             .collect();
-        if states.len() > Examples::MAX_LABELS {
+        if states.len() > MAX_LABELS {
             return;
         }
         for tokens in corpus.ranges() {
@@ -98,6 +96,18 @@ impl Tagset {
         self.split.len().max(self.labels.len())
     }
 
+    /// The state here for each state of `start`, if all have one.
+    pub(crate) fn states_of(&self, start: &Self) -> Option<Vec<u32>> {
+        let role =
+            |tagset: &Self, state: u32| tagset.split.get(state as usize).map(|state| state.1);
+        let find = |old: u32| {
+            let label = self.labels.id(&start.labels[start.label(old)])?;
+            (0..self.states() as u32)
+                .find(|&new| self.label(new) == label && role(self, new) == role(start, old))
+        };
+        (0..start.states() as u32).map(find).collect()
+    }
+
     /// The label that a state stands for.
     #[inline]
     pub(crate) fn label(&self, state: u32) -> u32 {
@@ -119,19 +129,19 @@ impl Tagset {
         let in_range = self.split.iter().all(|&(label, _)| (label as usize) < self.labels.len());
         let covered =
             self.split.is_empty() || self.scheme.is_some() && self.split.len() >= self.labels.len();
-        in_range && covered && (self.scheme.is_none() || Part::parse_all(&self.labels).is_some())
+        in_range && covered && (self.scheme.is_none() || Part::parse_each(&self.labels).is_some())
     }
 
-    /// A worker for `model`, with its transitions times `sharpness`. If `constrained`, and always
+    /// A worker for `model`, with its transitions times `factor`. If `constrained`, and always
     /// with split labels, it rules out every ill-formed step.
-    pub(crate) fn decoder<'a>(
+    pub(crate) fn decoder(
         &self,
-        model: &'a Model,
-        sharpness: f32,
+        model: &Model,
+        factor: f32,
         constrained: bool,
-    ) -> Result<Worker<'a>, trellium_linear_chain::Error> {
+    ) -> Result<Worker, trellium_linear_chain::Error> {
         let scheme = self.scheme.filter(|_| constrained || !self.split.is_empty());
-        let parts = scheme.and_then(|_| Part::parse_all(&self.labels)).unwrap_or_default();
+        let parts = scheme.and_then(|_| Part::parse_each(&self.labels)).unwrap_or_default();
         // A state, or the edge of the sentence, as its label has it and as BIOES has it.
         let read = |state: Option<usize>| {
             let Some(state) = state else { return (OUTSIDE, OUTSIDE) };
@@ -145,7 +155,7 @@ impl Tagset {
                     && split.continues(split_before) == part.continues(before);
                 scheme.allows(before, part) && (self.split.is_empty() || consistent)
             };
-            if scheme.is_none_or(allows) { sharpness * weight } else { f32::NEG_INFINITY }
+            if scheme.is_none_or(allows) { factor * weight } else { f32::NEG_INFINITY }
         };
         let states = self.states();
         let steps = model
@@ -155,8 +165,7 @@ impl Tagset {
             .map(|(pair, weight)| score(Some(pair / states), Some(pair % states), weight));
         let start: Vec<_> = (0..states).map(|state| score(None, Some(state), 0.0)).collect();
         let end: Vec<_> = (0..states).map(|state| score(Some(state), None, 0.0)).collect();
-        Ok(model.worker_on(
-            &Chain::new(states, &steps.collect::<Vec<_>>())?.with_start(&start)?.with_end(&end)?,
-        ))
+        let chain = Chain::new(states, &steps.collect::<Vec<_>>())?;
+        model.worker_on(&chain.with_start(&start)?.with_end(&end)?)
     }
 }

@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 
-use trellium_io::{Vocabulary, quoted};
+use trellium_io::quoted;
 use trellium_linear_chain::{Examples, Features, Model};
 
 use crate::corpus::Schema;
 use crate::format::ASSIGNMENT_FEATURES;
+use crate::held_out::{HeldOut, Judge};
 use crate::tagset::Tagset;
 use crate::{
-    Corpus, Encoder, Error, Evaluation, Format, Progress, Report, Spans, Ssvm, Tagger, Templates,
-    Trainer,
+    Corpus, Encoder, Error, Format, Progress, Report, Spans, Ssvm, Tagger, Templates, Trainer,
 };
 
 /// The settings of a fit.
@@ -19,17 +19,8 @@ pub struct Training<'a> {
     trainer: Box<dyn Trainer + Send + Sync + 'a>,
     templates: Option<Templates>,
     held_out: Option<&'a Corpus>,
-}
-
-/// The scores on held-out data.
-#[derive(Clone, Debug)]
-pub struct HeldOut {
-    /// [`Evaluation::score`] after each iteration.
-    pub history: Vec<f64>,
-    /// The last iteration with the best score, counted from 1. Its model is the one kept.
-    pub best_iteration: usize,
-    /// That model's scores.
-    pub best: Evaluation,
+    start: Option<&'a Tagger>,
+    min_count: u32,
 }
 
 /// The outcome of training.
@@ -41,7 +32,9 @@ pub struct Fit {
     pub report: Report,
     /// The number of weights that were trained. The tagger keeps those that are not 0.
     pub parameters: usize,
-    /// For the structured SVM: the most by which the last objective can exceed the minimum.
+    /// The objective of this tagger, which with held-out data may be an earlier one than the last.
+    pub objective: f64,
+    /// For the structured SVM: the most by which that can exceed the minimum.
     pub duality_gap: Option<f64>,
     /// If the labels mark spans: how.
     pub spans: Option<Spans>,
@@ -51,7 +44,13 @@ pub struct Fit {
 
 impl Default for Training<'_> {
     fn default() -> Self {
-        Self { trainer: Box::new(Ssvm::new()), templates: None, held_out: None }
+        Self {
+            trainer: Box::new(Ssvm::new()),
+            templates: None,
+            held_out: None,
+            start: None,
+            min_count: 1,
+        }
     }
 }
 
@@ -77,6 +76,17 @@ impl<'a> Training<'a> {
         Self { held_out: corpus.into(), ..self }
     }
 
+    /// Goes on from `tagger`, with its templates. The corpus may bring new words and new labels, and
+    /// features that it lacks keep their weights.
+    pub fn start(self, tagger: impl Into<Option<&'a Tagger>>) -> Self {
+        Self { start: tagger.into(), ..self }
+    }
+
+    /// Leaves out the features that occur fewer times than this.
+    pub fn min_count(self, min_count: u32) -> Self {
+        Self { min_count, ..self }
+    }
+
     /// Trains.
     pub fn fit(&self, corpus: &Corpus) -> Result<Fit, Error> {
         self.fit_with(Cow::Borrowed(corpus), |_, _| ControlFlow::Continue(()))
@@ -89,57 +99,77 @@ impl<'a> Training<'a> {
         mut corpus: Cow<'_, Corpus>,
         mut progress: impl FnMut(Progress, Option<f64>) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        let (mut tagset, mut gold) = Tagset::of(&corpus)?;
+        let (mut tagset, mut gold) = Tagset::of(&corpus, self.start.map(|start| &start.tagset))?;
         let spans = Spans::detect(&tagset.labels, &gold, &corpus);
         tagset.scheme = spans.as_ref().filter(|spans| spans.enforced).map(|spans| spans.scheme);
-        let words = corpus.words();
-        let (mut encoder, features, declared) = self.encode(&mut corpus)?;
+        let words = corpus.words(self.start.map(|start| &start.words))?;
+        let (mut encoder, features, declared, known) = match self.start {
+            Some(start) => {
+                if self.templates.is_some() {
+                    return Err(Error::Data("a start brings its own templates".to_owned()));
+                }
+                let (encoder, known) = start.encoder.extended(&corpus)?;
+                let features = encoder.encode(&corpus)?.into_owned();
+                (encoder, features, 0, known)
+            }
+            None => self
+                .encode(&mut corpus)
+                .map(|(encoder, rows, count)| (encoder, rows, count, Vec::new()))?,
+        };
         if encoder.templates().is_some_and(Templates::splits_spans) {
             tagset.split(&corpus, &mut gold);
         }
         corpus.check_trellis(tagset.states())?;
+        let start = self.start.map(|start| renumbered(start, &known, &encoder, &tagset));
+        let start = start
+            .transpose()?
+            .map(|start| {
+                start
+                    .ok_or_else(|| corpus.error("these labels do not mark spans as the start's do"))
+            })
+            .transpose()?;
+        let weights = Vec::from_iter((0..corpus.sentences()).map(|at| corpus.weight(at)));
         let examples = Examples::new(features, gold, &corpus.lengths())?
             .declare(declared, tagset.states())?
-            .with_transitions(encoder.has_transitions());
+            .with_transitions(encoder.has_transitions())
+            .with_weights(&weights)?
+            .without_rare(self.min_count);
 
-        let mut judge = self
-            .held_out
-            .map(|corpus| Judge::new(corpus, &encoder, &tagset, &words))
-            .transpose()?;
-        let mut failure = Ok(());
-        let fit = self.trainer.fit_watching(&examples, &mut |now, snapshot| match judge
-            .as_mut()
-            .map(|judge| judge.consider(snapshot()?))
-            .transpose()
-        {
-            Ok(score) => progress(now, score),
-            Err(error) => {
-                failure = Err(error);
-                ControlFlow::Break(())
-            }
-        });
+        let judge = self.held_out.map(|corpus| Judge::new(corpus, &encoder, &tagset, &words));
+        let (mut judge, mut failure) = (judge.transpose()?, Ok(()));
+        let fit =
+            self.trainer.fit_watching(&examples, start.as_ref(), &mut |now, snapshot| match judge
+                .as_mut()
+                .map(|judge| judge.consider(snapshot()?, now))
+                .transpose()
+            {
+                Ok(score) => progress(now, score),
+                Err(error) => {
+                    failure = Err(error);
+                    ControlFlow::Break(())
+                }
+            });
         let fit = fit.map_err(|error| match error {
             trellium_linear_chain::Error::Value { feature, token, value, limit } => {
                 let name = quoted(&encoder.name(feature).unwrap_or_default());
-                corpus.error_at(token, format!("feature {name} has the value {value:e}, above this trainer's limit of {limit:e}; rescale it, or use the CRF, which takes values up to 1e14"))
-            }
-            trellium_linear_chain::Error::Outlier { feature, token, value, usual } => {
-                let name = quoted(&encoder.name(feature).unwrap_or_default());
-                corpus.error_at(token, format!("feature {name} has the value {value}, too far above its usual size of {usual:.3} to fit; leave it out if it stands for a missing value, or take logarithms"))
+                let what =
+                    format!("has the value {value:e}, above this trainer's limit of {limit:e}");
+                corpus.error_at(token, format!("feature {name} {what}; rescale it"))
             }
             other => other.into(),
         })?;
         failure?;
-        let settings = self.trainer.settings(&examples);
         let frequencies = examples.features().counts(examples.width());
         drop(examples);
 
-        let (model, held_out) = judge
-            .and_then(|judge| judge.best)
-            .map_or((fit.model, None), |(model, scores)| (model, Some(scores)));
+        let last = fit.report.objective();
+        let (model, objective, held_out) = match judge.and_then(Judge::finish) {
+            Some((model, objective, scores)) => (model, objective, Some(scores)),
+            None => (fit.model, last, None),
+        };
         let (kept, weights) =
             model.weights().pruned(&frequencies).map_err(trellium_linear_chain::Error::from)?;
-        encoder.retain(&kept);
+        encoder.retain(&kept)?;
         let schema = corpus.schema.unwrap_or(Schema {
             format: Format::Columns,
             width: corpus.columns() + 1,
@@ -151,25 +181,19 @@ impl<'a> Training<'a> {
             ("iterations", fit.report.iterations),
         ];
         let settings =
-            settings.into_iter().chain(facts.map(|(name, count)| (name, count.to_string())));
+            fit.settings.into_iter().chain(facts.map(|(name, count)| (name, count.to_string())));
         let settings = settings
             .chain([("stopped", fit.report.stopped.to_string())])
             .map(|(name, value)| (name.to_owned(), value))
             .collect();
-        let model = Tagger {
-            settings,
-            schema,
-            tagset,
-            sharpness: fit.sharpness,
-            words,
-            encoder,
-            model: Model::new(weights, &model.transitions())?,
-        };
+        let model = Model::new(weights, &model.transitions())?
+            .with_inverse_temperature(model.inverse_temperature())?;
         Ok(Fit {
-            model,
+            model: Tagger { settings, schema, tagset, words, encoder, model },
             report: fit.report,
             parameters: fit.parameters,
-            duality_gap: fit.duality_gap,
+            objective,
+            duality_gap: fit.duality_gap.map(|gap| (gap + (objective - last)).max(0.0)),
             spans,
             held_out,
         })
@@ -183,7 +207,7 @@ impl<'a> Training<'a> {
             None if corpus.columns() == 0 => {
                 let corpus = corpus.to_mut();
                 return Ok((
-                    Encoder::of_items(std::mem::take(&mut corpus.attributes)),
+                    Encoder::of_items(&std::mem::take(&mut corpus.attributes))?,
                     std::mem::take(&mut corpus.items),
                     0,
                 ));
@@ -201,55 +225,24 @@ impl<'a> Training<'a> {
     }
 }
 
-/// Keeps the model that does best on held-out data.
-struct Judge<'a> {
-    corpus: &'a Corpus,
-    features: Cow<'a, Features>,
-    tagset: &'a Tagset,
-    words: &'a Vocabulary,
-    best: Option<(Model, HeldOut)>,
-}
-
-impl<'a> Judge<'a> {
-    fn new(
-        corpus: &'a Corpus,
-        encoder: &Encoder,
-        tagset: &'a Tagset,
-        words: &'a Vocabulary,
-    ) -> Result<Self, Error> {
-        corpus.check_labelled()?;
-        Ok(Self { corpus, features: encoder.encode(corpus)?, tagset, words, best: None })
+/// The weights of `start` under new numbers for its `features` and its states. `None` if one of its
+/// states has no counterpart in `tagset`.
+fn renumbered(
+    start: &Tagger,
+    features: &[u32],
+    encoder: &Encoder,
+    tagset: &Tagset,
+) -> Result<Option<Model>, trellium_linear_chain::Error> {
+    let (Some(states), count) = (tagset.states_of(&start.tagset), tagset.states()) else {
+        return Ok(None);
+    };
+    let weights =
+        start.model.weights().renumbered((features, encoder.features()), (&states, count))?;
+    let mut transitions = vec![0.0; count * count];
+    for (pair, weight) in start.model.transitions().into_iter().enumerate() {
+        let [from, to] = [pair / states.len(), pair % states.len()].map(|old| states[old] as usize);
+        transitions[from * count + to] = weight;
     }
-
-    fn consider(&mut self, model: Model) -> Result<f64, trellium_linear_chain::Error> {
-        let mut worker = self.tagset.decoder(&model, 1.0, true)?;
-        let paths = self.corpus.ranges().map(|tokens| {
-            worker.predict(&self.features, tokens).map(|path| {
-                path.labels.iter().map(|&state| self.tagset.label(state)).collect::<Vec<_>>()
-            })
-        });
-        let paths = paths.collect::<Result<Vec<_>, _>>()?;
-        let evaluation = Evaluation::new(
-            self.corpus,
-            &self.tagset.labels,
-            self.words,
-            paths.iter().map(Vec::as_slice),
-        );
-        let score = evaluation.score();
-        let mut history = self
-            .best
-            .as_mut()
-            .map_or_else(Vec::new, |(_, scores)| std::mem::take(&mut scores.history));
-        history.push(score);
-        match &mut self.best {
-            Some((_, scores)) if scores.best.score() > score => scores.history = history,
-            best => {
-                *best = Some((
-                    model,
-                    HeldOut { best_iteration: history.len(), history, best: evaluation },
-                ))
-            }
-        }
-        Ok(score)
-    }
+    let model = Model::new(weights, &transitions)?;
+    model.with_inverse_temperature(start.model.inverse_temperature()).map(Some)
 }

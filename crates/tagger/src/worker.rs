@@ -1,10 +1,12 @@
 //! Prediction.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
 
 use rayon::prelude::*;
-use trellium_io::{compose, quoted};
+use trellium_io::quoted;
 use trellium_linear_chain::{Features, Path};
+use trellium_text::compose;
 
 use crate::{Corpus, Error, Tagger};
 
@@ -16,6 +18,7 @@ const TASK: usize = 256;
 pub struct Decoding {
     pub(crate) n_best: Option<usize>,
     confidence: bool,
+    marginals: bool,
     fixed: bool,
     unconstrained: bool,
 }
@@ -38,6 +41,11 @@ impl Decoding {
     /// estimate, from scores on a fixed scale.
     pub fn confidence(self, confidence: bool) -> Self {
         Self { confidence, ..self }
+    }
+
+    /// Gives the probability of every label at every token: see [`Prediction::marginals`].
+    pub fn marginals(self, marginals: bool) -> Self {
+        Self { marginals, ..self }
     }
 
     /// Keeps the labels that the corpus has. `_`, `?` or an empty label leaves a token free, and
@@ -69,6 +77,7 @@ pub struct Labelling {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prediction {
     pub(crate) labellings: Vec<Labelling>,
+    marginals: Vec<f32>,
 }
 
 impl Prediction {
@@ -81,30 +90,61 @@ impl Prediction {
     pub fn labellings(&self) -> &[Labelling] {
         &self.labellings
     }
+
+    /// If asked for: the probability of each label, token after token.
+    pub fn marginals(&self) -> &[f32] {
+        &self.marginals
+    }
 }
 
-/// Tags sentences, in buffers that it keeps.
+/// Tags sentences, in buffers that it keeps. It borrows its tagger, or owns it through an [`Arc`].
 #[derive(Debug)]
-pub struct Worker<'a> {
-    tagger: &'a Tagger,
+pub struct Worker<T> {
+    tagger: T,
     /// The decoder, and whether it is constrained.
-    decoder: Option<(trellium_linear_chain::Worker<'a>, bool)>,
+    decoder: Option<(trellium_linear_chain::Worker, bool)>,
     sentence: Corpus,
 }
 
-impl<'a> Worker<'a> {
-    pub(crate) fn new(tagger: &'a Tagger) -> Self {
+impl Tagger {
+    /// A worker, which keeps its buffers between sentences. Make one for each thread.
+    pub fn worker(&self) -> Worker<&Self> {
+        Worker::new(self)
+    }
+}
+
+impl<'a> Worker<&'a Tagger> {
+    /// The best labels for one sentence of words.
+    pub fn tag(&mut self, words: &[impl AsRef<str>]) -> Result<Vec<&'a str>, Error> {
+        Ok(self.best(words)?.into_iter().map(|label| self.tagger.label(label)).collect())
+    }
+}
+
+impl Worker<Arc<Tagger>> {
+    /// The best labels for one sentence of words.
+    pub fn tag(&mut self, words: &[impl AsRef<str>]) -> Result<Vec<&str>, Error> {
+        Ok(self.best(words)?.into_iter().map(|label| self.tagger.label(label)).collect())
+    }
+}
+
+impl<T: Deref<Target = Tagger>> Worker<T> {
+    /// A worker for a `&Tagger` or an `Arc<Tagger>`.
+    pub fn new(tagger: T) -> Self {
         Self { tagger, decoder: None, sentence: Corpus::new() }
     }
 
-    /// The best labels for one sentence of words.
-    pub fn tag(&mut self, words: &[impl AsRef<str>]) -> Result<Vec<&'a str>, Error> {
+    /// The tagger.
+    pub fn tagger(&self) -> &Tagger {
+        &self.tagger
+    }
+
+    fn best(&mut self, words: &[impl AsRef<str>]) -> Result<Vec<u32>, Error> {
         let mut sentence = std::mem::take(&mut self.sentence);
         sentence.clear();
         let predictions =
             sentence.push(words, &[]).and_then(|()| self.predict(&sentence, Decoding::new()));
         self.sentence = sentence;
-        Ok(predictions?[0].best().labels.iter().map(|&label| self.tagger.label(label)).collect())
+        Ok(std::mem::take(&mut predictions?[0].labellings[0].labels))
     }
 
     /// A prediction for each sentence. A large corpus uses rayon.
@@ -123,39 +163,16 @@ impl<'a> Worker<'a> {
         decoding.n_best.map_or(Ok(()), |n| corpus.check_n_best(n))?;
         let features = &*self.tagger.encoder.encode(corpus)?;
         let allowed = if decoding.fixed { self.allowed(corpus)? } else { Vec::new() };
-        let job = Job { tagger: self.tagger, corpus, features, allowed, decoding };
+        let tagger = &*self.tagger;
+        let job = Job { tagger, corpus, features, allowed, decoding };
         let sentences: Vec<_> = corpus.ranges().collect();
         if sentences.len() <= TASK {
-            return self.run(&job, &sentences);
+            return job.run(&mut self.decoder, &sentences);
         }
-        let parts = sentences
-            .par_chunks(TASK)
-            .map_init(|| self.tagger.worker(), |worker, part| worker.run(&job, part));
+        let parts =
+            sentences.par_chunks(TASK).map_init(|| None, |decoder, part| job.run(decoder, part));
         let parts = parts.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>, _>>()?;
         Ok(parts.into_iter().flatten().collect())
-    }
-
-    fn run(&mut self, job: &Job<'_>, sentences: &[Range<usize>]) -> Result<Vec<Prediction>, Error> {
-        let (Tagger { tagset, model, sharpness, .. }, constrained) =
-            (self.tagger, !job.decoding.unconstrained);
-        let (decoder, _) = match &mut self.decoder {
-            Some(kept) if kept.1 == constrained => kept,
-            other => other.insert((tagset.decoder(model, *sharpness, constrained)?, constrained)),
-        };
-        let predict = |tokens: &Range<usize>| {
-            job.predict(decoder, tokens.clone()).map_err(|error| match error {
-                trellium_linear_chain::Error::Chain(trellium_chain::Error::Impossible {
-                    position,
-                }) if job.decoding.fixed => job.corpus.error_at(
-                    tokens.start + position,
-                    "no well-formed labelling keeps the fixed labels; change them",
-                ),
-                other => job
-                    .corpus
-                    .error_at(tokens.start, format!("the sentence cannot be tagged: {other}")),
-            })
-        };
-        sentences.iter().map(predict).collect()
     }
 
     /// For each distinct label in the corpus, the states that it allows; none if it allows all.
@@ -197,16 +214,46 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
+    fn run(
+        &self,
+        decoder: &mut Option<(trellium_linear_chain::Worker, bool)>,
+        sentences: &[Range<usize>],
+    ) -> Result<Vec<Prediction>, Error> {
+        let (Tagger { tagset, model, .. }, constrained) =
+            (self.tagger, !self.decoding.unconstrained);
+        let (decoder, _) = match decoder {
+            Some(kept) if kept.1 == constrained => kept,
+            other => other.insert((
+                tagset.decoder(model, model.inverse_temperature(), constrained)?,
+                constrained,
+            )),
+        };
+        let predict = |tokens: &Range<usize>| {
+            self.predict(decoder, tokens.clone()).map_err(|error| match error {
+                trellium_linear_chain::Error::Chain(trellium_chain::Error::Impossible {
+                    position,
+                }) if self.decoding.fixed => self.corpus.error_at(
+                    tokens.start + position,
+                    "no well-formed labelling keeps the fixed labels; change them",
+                ),
+                other => self
+                    .corpus
+                    .error_at(tokens.start, format!("the sentence cannot be tagged: {other}")),
+            })
+        };
+        sentences.iter().map(predict).collect()
+    }
+
     fn predict(
         &self,
-        decoder: &mut trellium_linear_chain::Worker<'_>,
+        decoder: &mut trellium_linear_chain::Worker,
         tokens: Range<usize>,
     ) -> Result<Prediction, trellium_linear_chain::Error> {
-        let Decoding { n_best, confidence, fixed, .. } = self.decoding;
+        let Decoding { n_best, confidence, marginals, fixed, .. } = self.decoding;
         let (inference, scores) = decoder.score(self.features, tokens.clone())?;
-        let Tagger { tagset, sharpness, .. } = self.tagger;
+        let (tagset, factor) = (&self.tagger.tagset, self.tagger.model.inverse_temperature());
         let width = tagset.states();
-        scores.iter_mut().for_each(|score| *score *= sharpness);
+        scores.iter_mut().for_each(|score| *score *= factor);
         for (row, token) in scores.chunks_mut(width).zip(tokens).take_while(|_| fixed) {
             let allowed = &self.allowed[self.corpus.labels.ids[token] as usize];
             if !allowed.is_empty() {
@@ -214,29 +261,33 @@ impl Job<'_> {
             }
         }
         let paths = inference.n_best(scores, n_best.unwrap_or(1))?;
-        let posterior = (confidence || n_best.is_some())
+        let posterior = (confidence || marginals || n_best.is_some())
             .then(|| inference.forward_backward(scores))
             .transpose()?;
-        let labelling = |Path { mut labels, score }| {
-            labels.iter_mut().for_each(|state| *state = tagset.label(*state));
+        // States that split a label add up to it.
+        let labels = tagset.labels.len();
+        let mut by_label = Vec::new();
+        if let Some(posterior) = posterior
+            && (confidence || marginals)
+        {
+            by_label.resize(posterior.marginals.len() / width * labels, 0.0);
+            for (out, row) in by_label.chunks_mut(labels).zip(posterior.marginals.chunks(width)) {
+                for (state, share) in (0..).zip(row) {
+                    let sum = &mut out[tagset.label(state) as usize];
+                    *sum = (*sum + share).min(1.0_f32);
+                }
+            }
+        }
+        let labelling = |Path { labels: mut path, score }| {
+            path.iter_mut().for_each(|state| *state = tagset.label(*state));
             let probability = n_best
                 .and(posterior)
                 .map(|posterior| (score - posterior.log_partition).exp().min(1.0));
-            let rows = posterior
-                .filter(|_| confidence)
-                .into_iter()
-                .flat_map(|posterior| posterior.marginals.chunks(width));
-            let share = |(row, &label): (&[f32], &u32)| {
-                (0..)
-                    .zip(row)
-                    .filter(|(state, _)| tagset.label(*state) == label)
-                    .map(|(_, share)| share)
-                    .sum::<f32>()
-                    .min(1.0)
-            };
-            let confidences = rows.zip(&labels).map(share).collect();
-            Labelling { labels, score: score / f64::from(*sharpness), probability, confidences }
+            let rows = by_label.chunks(labels).take(if confidence { path.len() } else { 0 });
+            let confidences = rows.zip(&path).map(|(row, &label)| row[label as usize]).collect();
+            Labelling { labels: path, score: score / f64::from(factor), probability, confidences }
         };
-        Ok(Prediction { labellings: paths.into_iter().map(labelling).collect() })
+        let labellings = paths.into_iter().map(labelling).collect();
+        Ok(Prediction { labellings, marginals: if marginals { by_label } else { Vec::new() } })
     }
 }

@@ -6,8 +6,9 @@
 //! ```
 //!
 //! Each module is a crate that can also be used alone. The default feature `cli` builds the
-//! `trellium` command; a library user can turn it off.
+//! `trellium` command, and includes `plot`, for charts. A library user can turn both off.
 
+#[cfg(feature = "plot")]
 pub mod plot;
 
 pub use trellium_chain as chain;
@@ -20,6 +21,9 @@ pub use trellium_loglinear as loglinear;
 pub use trellium_mplp as mplp;
 pub use trellium_optim as optim;
 pub use trellium_perceptron as perceptron;
+pub use trellium_report as report;
 pub use trellium_simd as simd;
+pub use trellium_sparse as sparse;
 pub use trellium_ssvm as ssvm;
 pub use trellium_tagger as tagger;
+pub use trellium_text as text;

@@ -67,10 +67,12 @@ pub const TABLES: Target = Target {
 pub const MODELS: Target = Target {
     name: "classifier",
     seeds: || {
-        CLASSIFIERS.iter().map(|model| payload("classifier", |path| model.save(path))).collect()
+        let old = include_bytes!("../../../crates/loglinear/tests/loglinear/version-1.classifier");
+        let files = CLASSIFIERS.iter().map(|model| model.to_bytes().unwrap()).chain([old.to_vec()]);
+        files.map(|file| payload("classifier", &file)).collect()
     },
     run: |data| {
-        let classifier = Classifier::load(sealed("classifier", data))?;
+        let classifier = Classifier::from_bytes(&sealed("classifier", 2, data))?;
         assert!(classifier.strongest(0, 2).len() <= 2);
         FILES[..3]
             .iter()

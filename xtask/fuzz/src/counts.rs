@@ -6,14 +6,14 @@ use crate::{Target, payload, sealed};
 
 fn seed(pairing: Pairing) -> Vec<u8> {
     let counts = Counting::new(pairing).count(&["a b a c é", "b a a"]).unwrap();
-    payload("counts", |path| counts.save(path))
+    payload("counts", &counts.to_bytes().unwrap())
 }
 
 pub const TABLES: Target = Target {
     name: "counts",
     seeds: || [Pairing::ADJACENT, Pairing::Window(2), Pairing::Document].map(seed).into(),
     run: |data| {
-        let counts = Counts::load(sealed("counts", data))?;
+        let counts = Counts::from_bytes(&sealed("counts", 1, data))?;
         counts.get("a", "b")?;
         for counts in [&counts, &counts.merge(&counts)?] {
             assert!(counts.mutual_information()?.is_none_or(f64::is_finite));

@@ -7,11 +7,12 @@ mod counts;
 mod hmm;
 mod tagger;
 
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use libfuzzer_sys::fuzz_target;
-use trellium_io::FileFormat;
+use trellium_io::{FileFormat, Payload};
 
 /// Refusing an input is fine. Panicking, hanging and running out of memory are not.
 type Outcome = Result<(), Box<dyn std::error::Error>>;
@@ -44,19 +45,17 @@ static FILE: LazyLock<PathBuf> = LazyLock::new(|| {
     std::env::temp_dir().join(format!("trellium-fuzz-{}-{}", TARGET.name, std::process::id()))
 });
 
-/// A file that holds `payload` under a right checksum.
-fn sealed(kind: &'static str, payload: &[u8]) -> &'static Path {
-    FileFormat::new(kind, 1).save_with(&*FILE, |file| file.write_all(payload)).unwrap();
-    &FILE
+/// A saved file with a right checksum. The first byte of `data` chooses among its `versions`.
+fn sealed(kind: &'static str, versions: u8, data: &[u8]) -> Vec<u8> {
+    let (version, payload) = data.split_first().unwrap_or((&0, &[]));
+    let format = FileFormat::new(kind, (1 + version.wrapping_sub(1) % versions).into());
+    format.to_bytes(|file| file.write_all(payload)).unwrap()
 }
 
-/// The payload of the file that `save` writes.
-fn payload<E: std::fmt::Debug>(
-    kind: &'static str,
-    save: impl FnOnce(&Path) -> Result<(), E>,
-) -> Vec<u8> {
-    save(&FILE).unwrap();
-    FileFormat::new(kind, 1).load_payload(&*FILE).unwrap()
+/// The input that [`sealed`] turns into this saved `file`.
+fn payload(kind: &'static str, file: &[u8]) -> Vec<u8> {
+    let read = |payload: &mut Payload| Ok([&[payload.version() as u8], &payload.rest()[..]].concat());
+    FileFormat::new(kind, u32::MAX).from_bytes(file, read).unwrap()
 }
 
 /// Seeds whose first byte chooses the options.

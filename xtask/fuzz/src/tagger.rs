@@ -56,9 +56,8 @@ pub const TEMPLATES: Target = Target {
         let (templates, corpus) =
             (Templates::from_text(Text::new("in", data))?, read(CORPUS_FILES[1]));
         let tagger = train(&corpus, Some(templates))?;
-        tagger.save(&*FILE).unwrap();
-        let loaded = Tagger::load(&*FILE).unwrap();
-        assert_eq!(loaded.strongest_features(3), tagger.strongest_features(3));
+        let loaded = Tagger::from_bytes(&tagger.to_bytes().unwrap()).unwrap();
+assert_eq!(loaded.strongest_features(3), tagger.strongest_features(3));
         loaded.evaluate(&corpus, Decoding::new()).unwrap();
         Ok(())
     },
@@ -85,9 +84,13 @@ pub const CORPORA: Target = Target {
 
 pub const MODELS: Target = Target {
     name: "tagger",
-    seeds: || TAGGERS.iter().map(|tagger| payload("tagger", |path| tagger.save(path))).collect(),
+    seeds: || {
+        let old = include_bytes!("../../../crates/tagger/tests/tagger/version-1.tagger");
+        let files = TAGGERS.iter().map(|tagger| tagger.to_bytes().unwrap()).chain([old.to_vec()]);
+        files.map(|file| payload("tagger", &file)).collect()
+    },
     run: |data| {
-        let tagger = Tagger::load(sealed("tagger", data))?;
+        let tagger = Tagger::from_bytes(&sealed("tagger", 2, data))?;
         assert_eq!(tagger.strongest_features(3).len(), tagger.states().len());
         let decoding = Decoding::new().n_best(2).confidence(true);
         for text in &CORPUS_FILES[..4] {

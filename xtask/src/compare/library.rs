@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 use trellium::chain::{Chain, Score};
 use trellium::gmm_hmm::{Em, Hmm, Sequences};
 use trellium::io::Text;
-use trellium::loglinear::{Features, Layout};
 use trellium::mplp::{Graph, Mplp};
 use trellium::simd::{self, Real, Simd, SimdFloat};
+use trellium::sparse::{Features, Layout};
 use trellium::tagger::Tagger;
 
 use super::timing::{Timed, timed};

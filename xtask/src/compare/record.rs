@@ -10,8 +10,8 @@ use trellium::simd::InstructionSet;
 
 use super::bench::Bench;
 use super::job::{Job, Source};
-use super::page::{duration, figure, megabytes, times};
 use super::timing::{Timed, timed};
+use super::units::{duration, figure, megabytes, times};
 
 /// One side of a job, in one configuration.
 #[derive(Serialize, Deserialize)]

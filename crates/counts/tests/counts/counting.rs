@@ -73,7 +73,7 @@ fn spills_and_threads_change_no_byte() {
     let lines = zipf_lines(9000);
     let folder = tempfile::tempdir().unwrap();
     for pairing in [Pairing::ADJACENT, Pairing::SymmetricWindow(2), Pairing::Document] {
-        let saved = |memory: usize, threads: usize| {
+        let counted = |memory: usize, threads: usize| {
             let counting = Counting::new(pairing).memory(memory).spill_folder(folder.path());
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             let counts = pool.install(|| counting.count(&lines)).unwrap();
@@ -81,12 +81,10 @@ fn spills_and_threads_change_no_byte() {
             if threads == 2 {
                 assert!(listing(&counts) == enumerate(&lines, pairing));
             }
-            let file = tempfile::NamedTempFile::new().unwrap();
-            counts.save(file.path()).unwrap();
-            (std::fs::read(file.path()).unwrap(), counts.mutual_information().unwrap())
+            (format!("{:?}", listing(&counts)), counts.mutual_information().unwrap())
         };
-        let roomy = saved(1 << 30, 1);
-        assert!(saved(MIN_MEMORY, 2) == roomy && saved(1 << 30, 7) == roomy);
+        let whole = counted(1 << 30, 1);
+        assert!(counted(MIN_MEMORY, 2) == whole && counted(1 << 30, 7) == whole);
     }
 }
 

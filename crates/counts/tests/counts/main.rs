@@ -2,6 +2,7 @@
 
 mod counting;
 mod measures;
+#[cfg(feature = "files")]
 mod saved;
 
 use proptest::prelude::*;

@@ -1,3 +1,4 @@
+use std::io::Write;
 use std::path::Path;
 
 use proptest::prelude::*;
@@ -26,19 +27,18 @@ proptest! {
         edits in prop::collection::vec((any::<prop::sample::Index>(), 0..4u8, any::<bool>()), 0..3),
     ) {
         let format = FileFormat::new("counts", 1);
-        let file = tempfile::NamedTempFile::new()?;
         let counts = Counting::new(pairing).count(&lines)?;
-        counts.save(file.path())?;
+        let bytes = counts.to_bytes()?;
         let all = Ranking::new(Measure::LogLikelihood).min_count(0).top(usize::MAX);
-        let loaded = Counts::load(file.path())?;
+        let loaded = Counts::from_bytes(&bytes)?;
         prop_assert_eq!(loaded.rank(&all)?, counts.rank(&all)?);
 
-        let mut payload = format.load_payload(file.path())?;
+        let mut payload = format.from_bytes(&bytes, |payload| Ok(payload.rest().to_vec()))?;
         for (at, small, is_large) in edits {
             *at.get_mut(&mut payload) = if is_large { 0xFF - small } else { small };
         }
-        format.save_with(file.path(), |writer| writer.write_all(&payload))?;
-        if let Ok(edited) = Counts::load(file.path()) {
+        let bytes = format.to_bytes(|writer| writer.write_all(&payload))?;
+        if let Ok(edited) = Counts::from_bytes(&bytes) {
             let doubled = edited.merge(&edited)?;
             prop_assert!(doubled.rank(&all)?.iter().all(|pair| pair.score.is_finite()));
             prop_assert!(doubled.mutual_information()?.is_none_or(f64::is_finite));

@@ -11,7 +11,7 @@ const SAMPLE: usize = 2048;
 const OUTLYING: f64 = 10.0;
 const LEAST_SPREAD: f64 = 1e-100;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Columns {
     /// The median.
     pub(super) centres: Vec<f64>,

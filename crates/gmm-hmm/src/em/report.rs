@@ -34,6 +34,29 @@ pub struct Report {
     pub notes: Vec<Note>,
 }
 
+impl Report {
+    /// Fits that ran side by side, taken as one. Figures add up, a fit that has ended stays at its last
+    /// likelihood, and the whole has converged if each has. Notes stay with their own fits.
+    pub fn merge(reports: &[Self]) -> Self {
+        let sum = |figure: &dyn Fn(&Self) -> f64| reports.iter().map(figure).sum();
+        let iterations = reports.iter().map(|report| report.iterations).max().unwrap_or(0);
+        let before =
+            |step| sum(&|report| *report.history.get(step).unwrap_or(&report.log_likelihood));
+        let reasons = reports.iter().map(|report| &report.stopped);
+        let gravest =
+            reasons.min_by_key(|&why| (*why != Stopped::Interrupted, *why == Stopped::Converged));
+        Self {
+            iterations,
+            stopped: gravest.cloned().unwrap_or(Stopped::Converged),
+            history: (0..iterations).map(before).collect(),
+            log_likelihood: sum(&|report| report.log_likelihood),
+            unearned: sum(&|report| report.unearned),
+            parameters: reports.iter().map(|report| report.parameters).sum(),
+            notes: Vec::new(),
+        }
+    }
+}
+
 /// Something unusual about the data or the fit. Columns, states and components count from 0.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

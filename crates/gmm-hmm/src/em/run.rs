@@ -2,12 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use super::expectation::{Expectation, Expectations};
+use super::expectation::Expectation;
 use super::floor::{Clipped, Floor};
-use super::maximisation::{Estimates, maximise};
+use super::maximisation::maximise;
 use super::reseed::Reseeder;
-use super::{Columns, Em, Fit, Note, Report};
-use crate::kernel::{Accumulator, Centres};
+use super::{Columns, Em, Fit, Note, Report, Statistics};
+use crate::kernel::Accumulator;
 use crate::{Error, Hmm, Progress, Sequences, Shape, Stopped};
 
 /// A fall in log-likelihood below this much a value is rounding.
@@ -53,8 +53,14 @@ impl<'a> Run<'a> {
         &self,
         progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        let start = self.given.clone().map_or_else(|| self.best_start(), Ok)?;
-        let mut fit = self.iterate(&start, self.em.iterations, self.em.tolerance, progress)?;
+        let start = match &self.given {
+            Some(given) => ControlFlow::Continue(given.clone()),
+            None => self.best_start(progress)?,
+        };
+        let (ControlFlow::Continue(model) | ControlFlow::Break(model)) = &start;
+        let progress =
+            &mut |now| if start.is_break() { ControlFlow::Break(()) } else { progress(now) };
+        let mut fit = self.iterate(model, self.em.iterations, self.em.tolerance, progress)?;
         if self.given.is_none() {
             self.sort(&mut fit)?;
         }
@@ -76,10 +82,12 @@ impl<'a> Run<'a> {
         let mut reseeder = Reseeder { em: self.em, columns: self.columns, notes: Vec::new() };
         let (mut history, mut clipped, mut previous) = (Vec::new(), Vec::new(), None::<Point>);
         let (point, stopped) = loop {
-            let (expected, estimates) = self.expect(&model, &mut accumulator)?;
-            let (log_likelihood, iteration) = (expected.log_likelihood, history.len() + 1);
-            let point = Point { model, log_likelihood, counts: estimates.counts.clone(), clipped };
-            if let Some(previous) = previous.filter(|_| tolerance > 0.0) {
+            let statistics = self.expect(&model, &mut accumulator)?;
+            let (log_likelihood, iteration) = (statistics.log_likelihood, history.len() + 1);
+            let point = Point { model, log_likelihood, counts: statistics.counts.clone(), clipped };
+            if let Some(previous) = previous
+                && tolerance > 0.0
+            {
                 let gain = log_likelihood - previous.log_likelihood;
                 if gain < -ROUNDING * self.data.values().len() as f64 {
                     history.pop();
@@ -96,10 +104,9 @@ impl<'a> Run<'a> {
             history.push(log_likelihood);
 
             let mut parameters = point.model.parameters().clone();
-            let chain_counts = (&expected.start[..], &expected.transitions[..]);
-            clipped = maximise(self.em, &mut parameters, chain_counts, &estimates, &self.floor);
-            let reseeded =
-                iteration < limit && reseeder.reseed(&mut parameters, &estimates.counts, iteration);
+            clipped = maximise(self.em, &mut parameters, &statistics, &self.floor);
+            let reseeded = iteration < limit
+                && reseeder.reseed(&mut parameters, &statistics.counts, iteration);
             previous = (!reseeded).then_some(point);
             model = Hmm::new(parameters)?;
         };
@@ -111,24 +118,11 @@ impl<'a> Run<'a> {
         Ok(Fit { model, report })
     }
 
-    /// The E step, taken again around each component's own mean if it lost precision.
     pub(super) fn expect(
         &self,
         model: &Hmm,
         accumulator: &mut Accumulator,
-    ) -> Result<(Expectations, Estimates), Error> {
-        let step = |accumulator: &Accumulator| {
-            let expected = self.expectation.step(model, accumulator)?;
-            let estimates =
-                Estimates::new(accumulator, &expected.moments, model.parameters(), &self.floor);
-            Ok((expected, estimates))
-        };
-        match step(accumulator) {
-            Ok((_, estimates)) if estimates.is_imprecise => {
-                *accumulator = Accumulator::new(self.shape, Centres::Own(estimates.means));
-                step(accumulator)
-            }
-            outcome => outcome,
-        }
+    ) -> Result<Statistics, Error> {
+        Statistics::expect(&self.expectation, model, accumulator, &self.floor)
     }
 }

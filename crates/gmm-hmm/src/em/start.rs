@@ -6,10 +6,11 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::expectation::Expectations;
 use super::floor::Floor;
 use super::k_means::cluster;
-use super::maximisation::{Estimates, maximise};
-use super::{Columns, Em, Topology};
+use super::maximisation::maximise;
+use super::{Columns, Em, Statistics, Topology};
 use crate::kernel::{BLOCK, Scratch};
 use crate::{Error, Hmm, Parameters, Sequences, Shape};
 
@@ -167,15 +168,18 @@ impl<'a> Starts<'a> {
             let frames: Vec<f64> = frames.copied().collect();
             accumulator.add(&blank.emissions, &frames, (&chosen, &[]), &mut moments, &mut scratch);
         }
-        let mut estimates = Estimates::new(&accumulator, &moments, &parameters, self.floor);
-        let covariances = estimates.covariances.chunks_mut(shape.covariance_len());
-        for (covariance, count) in covariances.zip(&mut estimates.counts) {
+        let transitions = parameters.transitions.clone();
+        let expected =
+            Expectations { log_likelihood: 0.0, start: Vec::new(), transitions, moments };
+        let (mut statistics, _) = Statistics::new(&accumulator, expected, &parameters, self.floor);
+        let covariances = statistics.covariances.chunks_mut(shape.covariance_len());
+        for (covariance, count) in covariances.zip(&mut statistics.counts) {
             for (entry, broad) in covariance.iter_mut().zip(parameters.covariance(0)) {
                 *entry = (*count * *entry + broad) / (*count + 1.0);
             }
             *count += 0.5;
         }
-        let mut transitions = parameters.transitions.clone();
+        let transitions = &mut statistics.transitions;
         for (at, pair) in self.sample.windows(2).enumerate() {
             let entry = components[at] / mixtures * states + components[at + 1] / mixtures;
             if pair[1].frame == pair[0].frame + 1
@@ -185,7 +189,7 @@ impl<'a> Starts<'a> {
                 transitions[entry] += 1.0;
             }
         }
-        maximise(&Em::new(states), &mut parameters, (&[], &transitions), &estimates, self.floor);
+        maximise(&Em::new(states), &mut parameters, &statistics, self.floor);
         Hmm::new(parameters)
     }
 

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::reseed::Reseeder;
 use super::start::Starts;
 use super::{Em, Run, Topology};
-use crate::{Error, Hmm, Parameters, Sequences, Shape};
+use crate::{Error, Hmm, Parameters, Progress, Sequences, Shape};
 
 /// The arithmetic that one trial may take, and the fewest and most steps that this may come to.
 const OPERATIONS: f64 = 1e9;
@@ -24,6 +24,8 @@ const ROUNDS: usize = 3;
 /// A repaired chain gets this much of the uniform one, so that its new states can be reached.
 const SMOOTHING: f64 = 0.02;
 
+type Callback<'a> = &'a mut dyn FnMut(Progress) -> ControlFlow<()>;
+
 struct Trial {
     start: Hmm,
     end: Hmm,
@@ -32,15 +34,18 @@ struct Trial {
 
 impl Run<'_> {
     /// The start that gets furthest in a trial. Small problems can afford to converge there.
-    pub(super) fn best_start(&self) -> Result<Hmm, Error> {
+    /// If `progress` breaks off the trials, so does this, with the best model so far.
+    pub(super) fn best_start(&self, progress: Callback) -> Result<ControlFlow<Hmm, Hmm>, Error> {
         let (em, shape) = (self.em, self.shape);
         let starts = Starts::new(em, shape, self.data, self.columns, &self.floor);
         if em.restarts == 1 || shape.components() == 1 {
-            return starts.get(0);
+            return starts.get(0).map(ControlFlow::Continue);
         }
         match self.excerpt()? {
-            Some(excerpt) => Run::new(em, shape, &excerpt, self.columns)?.best_of(&starts),
-            None => self.best_of(&starts),
+            Some(excerpt) => {
+                Run::new(em, shape, &excerpt, self.columns)?.best_of(&starts, progress)
+            }
+            None => self.best_of(&starts, progress),
         }
     }
 
@@ -63,21 +68,24 @@ impl Run<'_> {
         Ok(Some(excerpt).filter(|excerpt| excerpt.frames() >= enough / 2))
     }
 
-    fn best_of(&self, starts: &Starts) -> Result<Hmm, Error> {
+    fn best_of(&self, starts: &Starts, progress: Callback) -> Result<ControlFlow<Hmm, Hmm>, Error> {
         let (em, shape) = (self.em, self.shape);
-        let mut best = self.contest(None, em.restarts, &|number| starts.get(number))?;
+        let mut best = self.contest(None, em.restarts, &|number| starts.get(number), progress)?;
         let is_free = em.topology == Topology::Ergodic && !em.fixed.contains(&true);
-        if is_free && shape.states > 2 && shape.mixtures == 1 {
-            for _ in 0..ROUNDS {
-                let (before, repairs) = (best.score, self.repairs(&best.end)?);
-                let repair = |number: usize| Hmm::new(repairs[number].clone());
-                best = self.contest(Some(best), repairs.len(), &repair)?;
-                if best.score == before {
-                    break;
+        let rounds = if is_free && shape.states > 2 && shape.mixtures == 1 { ROUNDS } else { 0 };
+        let mut before = f64::NEG_INFINITY;
+        for _ in 0..rounds {
+            best = match best {
+                ControlFlow::Continue(best) if best.score != before => {
+                    let repairs = self.repairs(&best.end)?;
+                    let repair = |number: usize| Hmm::new(repairs[number].clone());
+                    before = best.score;
+                    self.contest(Some(best), repairs.len(), &repair, progress)?
                 }
-            }
+                settled => settled,
+            };
         }
-        Ok(best.start)
+        Ok(best.map_break(|best| best.end).map_continue(|best| best.start))
     }
 
     fn trial_steps(&self) -> usize {
@@ -95,7 +103,8 @@ impl Run<'_> {
         mut best: Option<Trial>,
         count: usize,
         start: &(dyn Fn(usize) -> Result<Hmm, Error> + Sync),
-    ) -> Result<Trial, Error> {
+        progress: Callback,
+    ) -> Result<ControlFlow<Trial, Trial>, Error> {
         let steps = self.trial_steps();
         let trial = |number| {
             let (start, quietly) = (start(number)?, &mut |_| ControlFlow::Continue(()));
@@ -114,14 +123,18 @@ impl Run<'_> {
                     best = Some(trial);
                 }
             }
+            let objective = best.as_ref().map_or(f64::NAN, |best| best.score);
+            if progress(Progress { iteration: 0, objective }).is_break() {
+                return best.map(ControlFlow::Break).ok_or(Error::NoData);
+            }
         }
-        best.ok_or(Error::NoData)
+        best.map(ControlFlow::Continue).ok_or(Error::NoData)
     }
 
     /// Models with one of the widest states split, and the two most alike of the others merged.
     /// Both are judged by the columns' variances alone. Each state has one component.
     fn repairs(&self, model: &Hmm) -> Result<Vec<Parameters>, Error> {
-        let counts = self.expect(model, &mut self.columns.accumulator(self.shape))?.1.counts;
+        let counts = self.expect(model, &mut self.columns.accumulator(self.shape))?.counts;
         let (parameters, states) = (model.parameters(), self.shape.states);
         let varying = || (0..self.shape.dimensions).filter(|&column| self.columns.varies[column]);
         let share = |i: usize, j: usize| (counts[i] + 1e-9) / (counts[i] + counts[j] + 2e-9);

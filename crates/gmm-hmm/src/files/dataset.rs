@@ -151,7 +151,7 @@ fn label_in(cell: &str) -> &str {
 
 /// The one label of each sequence.
 fn labels(table: &Table, column: usize, order: &Order) -> Result<Vec<String>, trellium_io::Error> {
-    let (mut labels, mut classes) = (Vec::new(), trellium_io::Vocabulary::new());
+    let (mut labels, mut classes) = (Vec::new(), trellium_text::Vocabulary::new());
     for (span, name) in order.spans().zip(&order.names) {
         let mut rows = span.map(|frame| table.row(order.row(frame)));
         let Some(first) = rows.next() else { continue };

@@ -1,6 +1,7 @@
 //! The causal filter over a table that arrives piece by piece.
 
-use trellium_io::{ColumnKind, Header, Row, Table, Vocabulary, is_missing};
+use trellium_io::{ColumnKind, Header, Row, Table, is_missing};
+use trellium_text::Vocabulary;
 
 use super::Schema;
 use super::layout::Layout;

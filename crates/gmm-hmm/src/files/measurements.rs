@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use trellium_io::{ColumnKind, Error, Table, quoted};
+use trellium_io::{ColumnKind, Error, Setting, Table, quoted};
 
 use super::layout::Layout;
 use super::order::Order;
@@ -42,11 +42,9 @@ impl Layout {
             }
         }
         if self.values.is_empty() {
-            let reasons: String =
-                left_out.iter().take(5).map(|reason| format!("{reason}; ")).collect();
-            let message =
-                format!("no column holds measurements: {reasons}name the columns with --columns");
-            return Err(table.source().error(message));
+            let reasons = left_out[..left_out.len().min(5)].join("; ");
+            let error = table.source().error(format!("no column holds measurements: {reasons}"));
+            return Err(error.remedy("name the columns with", Setting::Columns, ""));
         }
         Ok(left_out.into_iter().map(|reason| reason + ", so it is not modelled").collect())
     }
@@ -87,7 +85,7 @@ impl Layout {
             && (is_label || column == 0)
             && all_steps(&|step| step == 0.0 || step == 1.0)
         {
-            Some("seems to name sequences (see --sequence)")
+            Some("seems to name sequences")
         } else {
             is_label.then_some("is named like a label")
         }

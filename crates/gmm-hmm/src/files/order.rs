@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use trellium_io::{Error, Row, Table, Vocabulary, quoted};
+use trellium_io::{Error, Row, Table, quoted};
+use trellium_text::Vocabulary;
 
 use super::layout::Layout;
 use super::time::{Time, run_backwards};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use trellium_io::{FileFormat, Header, Source};
+use trellium_io::{FileFormat, Header, Payload};
 
 use super::Schema;
 use crate::error::check_length;
@@ -69,6 +69,20 @@ impl Saved {
     /// # Errors
     /// If the schema does not name each of the model's columns, or the file cannot be written.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let stored = self.store()?;
+        Ok(FORMAT.save(path, |file| file.value(&stored))?)
+    }
+
+    /// The bytes of that file.
+    ///
+    /// # Errors
+    /// If the schema does not name each of the model's columns.
+    pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
+        let stored = self.store()?;
+        Ok(FORMAT.to_bytes(|file| file.value(&stored))?)
+    }
+
+    fn store(&self) -> Result<Stored, Error> {
         let Schema { columns, sequence, label } = self.schema.clone();
         check_length("the columns", columns.len(), self.model.models()[0].shape().dimensions)?;
         let store = |model: &Hmm| {
@@ -92,7 +106,7 @@ impl Saved {
             Model::Classes(classes) => (classes.labels().to_vec(), classes.priors().to_vec()),
         };
         let models = self.model.models().iter().map(store).collect();
-        Ok(FORMAT.save(path, &Stored { columns, sequence, label, labels, priors, models })?)
+        Ok(Stored { columns, sequence, label, labels, priors, models })
     }
 
     /// Reads a file, and checks all of it.
@@ -100,8 +114,16 @@ impl Saved {
     /// # Errors
     /// If it is damaged, of another kind or version, or does not describe a model.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let invalid = |cause| FORMAT.invalid(&Source::from(path.as_ref()), cause).into();
-        Self::restore(FORMAT.load(&path)?).map_err(invalid)
+        Ok(FORMAT.load(path, Self::read)?)
+    }
+
+    /// As [`Saved::load`], from the `bytes` of a file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        Ok(FORMAT.from_bytes(bytes, Self::read)?)
+    }
+
+    fn read(file: &mut Payload) -> Result<Self, trellium_io::Error> {
+        Self::restore(file.value()?).map_err(|cause| file.invalid(cause))
     }
 
     fn restore(

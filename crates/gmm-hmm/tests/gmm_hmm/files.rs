@@ -1,5 +1,6 @@
 //! Saved models and JSON parameters.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
@@ -118,11 +119,10 @@ proptest! {
     fn nonsense_under_a_valid_checksum_is_refused_or_harmless(
         edits in proptest::collection::vec((any::<Index>(), select(&[0_u8, 1, 2, 9, 0x3f, 0x60, 0x7f, 0x80, 0xff][..])), 1..4),
     ) {
-        let (format, file) = (FileFormat::new("hmm", 1), tempfile::NamedTempFile::new().unwrap());
-        let mut payload = format.load_payload(fixture()).unwrap();
+        let format = FileFormat::new("hmm", 1);
+        let mut payload = format.load(fixture(), |payload| Ok(payload.rest().to_vec())).unwrap();
         edits.iter().for_each(|(at, byte)| *at.get_mut(&mut payload) = *byte);
-        format.save_with(&file, |out| out.write_all(&payload)).unwrap();
-        match Saved::load(&file) {
+        match Saved::from_bytes(&format.to_bytes(|out| out.write_all(&payload)).unwrap()) {
             Ok(saved) => saved.model.models().iter().for_each(exercise),
             Err(error) => assert!(error.to_string().contains("invalid"), "{error}"),
         }

@@ -1,5 +1,8 @@
 //! Default fits find the model behind sampled data.
 
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use trellium_gmm_hmm::*;
 
 use crate::support::*;
@@ -113,7 +116,7 @@ fn left_to_right_states_follow_time() {
 fn bic_picks_the_true_size() {
     let truth = scalar_model(&[(0.0, 1.0), (4.0, 1.0), (8.0, 1.0)], &sticky(3, 0.9));
     let data = draw(&truth, &[600], 0.0, &mut random(3));
-    let Selected { fit, best, candidates } =
+    let Selected { fit, best, candidates, .. } =
         Selection::new(Em::new(1)).states(2..=4).mixtures(1..=2).fit(&data).unwrap();
     let Candidate { states, mixtures, parameters, aic, bic, .. } = candidates[best];
     assert_eq!((candidates.len(), states, mixtures, parameters), (6, 3, 1, 14));
@@ -138,4 +141,34 @@ fn classes_that_differ_only_in_dynamics_are_told_apart() {
     let mut tie = [-3.0, -3.0];
     assert_eq!(classifier.posterior(&mut tie), 1);
     assert_close(&tie, &[0.25, 0.75], 1e-12);
+}
+
+#[test]
+fn a_callback_stops_the_trials_and_the_choice_of_size() {
+    let truth = scalar_model(&[(0.0, 1.0), (4.0, 1.0), (8.0, 1.0)], &sticky(3, 0.9));
+    let (data, calls) = (draw(&truth, &[600], 0.0, &mut random(3)), AtomicUsize::new(0));
+    let stop = |_| {
+        calls.fetch_add(1, Relaxed);
+        ControlFlow::Break(())
+    };
+    let selected = Selection::new(Em::new(1)).states(2..=6).fit_with(&data, stop).unwrap();
+    assert!(selected.interrupted && selected.candidates.len() < 5);
+    assert_eq!(selected.fit.report.stopped, Stopped::Interrupted);
+    assert!(calls.into_inner() <= 20);
+}
+
+#[test]
+fn the_statistics_of_shards_give_the_step_of_the_whole() {
+    let truth = scalar_model(&[(0.0, 1.0), (4.0, 1.0), (8.0, 1.0)], &sticky(3, 0.9));
+    let start = scalar_model(&[(1.0, 2.0), (3.0, 2.0), (9.0, 2.0)], &sticky(3, 0.6));
+    let data = draw(&truth, &[50, 70, 30], 0.0, &mut random(4));
+    let shard = |at| start.statistics(&Sequences::single(data.get(at), 1).unwrap()).unwrap();
+    let mut all = shard(0);
+    for at in 1..3 {
+        all.merge(&Statistics::from_bytes(&shard(at).to_bytes()).unwrap()).unwrap();
+    }
+    let em = Em::from_start(start.clone()).iterations(1);
+    let whole = em.fit(&data).unwrap();
+    assert_same_model(em.step(&start, &all).unwrap().parameters(), whole.model.parameters(), 1e-10);
+    assert_close(&[all.log_likelihood()], &whole.report.history[..1], 1e-10);
 }

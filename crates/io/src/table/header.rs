@@ -1,7 +1,9 @@
 //! The columns of a table, and finding one by name.
 
+use trellium_text::{Vocabulary, compose};
+
 use super::Decimal;
-use crate::{Error, Source, Vocabulary, quoted};
+use crate::{Error, Source, quoted};
 
 /// The most columns that a table may have.
 pub const MAX_COLUMNS: usize = 1_000_000;
@@ -84,7 +86,7 @@ impl Header {
         fn folded(name: &str) -> impl Iterator<Item = char> {
             name.chars().filter(|mark| !" _-#".contains(*mark)).flat_map(char::to_lowercase)
         }
-        let name = crate::compose(name);
+        let name = compose(name);
         self.ids.id(&name).map(|id| id as usize).or_else(|| {
             let mut alike = (0..self.len()).filter(|&at| folded(&self.names[at]).eq(folded(&name)));
             alike.next().filter(|_| alike.next().is_none())

@@ -35,7 +35,8 @@ impl Table {
         let steps = || numbers().zip(numbers().skip(1)).map(|(from, to)| Some(to? - from?));
         let all_steps = |test: fn(f64) -> bool| steps().all(|step| step.is_some_and(test));
         let is_ordered = || all_steps(|step| step >= 0.0) || all_steps(|step| step <= 0.0);
-        let all_differ = || sample.iter().collect::<crate::Vocabulary>().len() == sample.len();
+        let all_differ =
+            || sample.iter().collect::<trellium_text::Vocabulary>().len() == sample.len();
 
         if sample.is_empty() {
             ColumnKind::Empty

@@ -7,7 +7,7 @@ use trellium_simd::find_bytes;
 
 use super::{Decimal, Header, cell, is_missing, parse_number};
 use crate::block::count_lines;
-use crate::{Block, Error, quoted};
+use crate::{Block, Error, Setting, quoted};
 
 /// The rows of one block.
 #[derive(Debug, Clone, Default)]
@@ -217,9 +217,15 @@ impl<'a> Row<'a> {
     fn not_a_number(self, column: usize) -> Error {
         let text = self.cell(column);
         let reads_with = |decimal| cell::number(text, Some(decimal)).is_some();
-        let expected = if reads_with(Decimal::Comma) {
-            "a decimal point; pass --decimal comma, or remove the commas between thousands"
-        } else if reads_with(Decimal::Point) {
+        if reads_with(Decimal::Comma) {
+            let error = self.unexpected(column, "a decimal point");
+            return error.remedy(
+                "remove the commas between thousands, or pass",
+                Setting::Decimal,
+                "comma",
+            );
+        }
+        let expected = if reads_with(Decimal::Point) {
             "a decimal comma, as elsewhere; remove the points between thousands"
         } else if cell::looks_numeric(text) {
             "a plain number, with no unit, brackets or marks between thousands"

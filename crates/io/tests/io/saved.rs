@@ -1,12 +1,12 @@
 use std::fs;
-use std::io::Read;
+use std::io::{Read, Write};
 
 use trellium_io::{
-    Error, FileFault, FileFormat, MAX_MODEL_BYTES, Text, check_output, write_array,
+    Error, FileFault, FileFormat, MAX_MODEL_BYTES, Payload, PayloadWriter, Text, check_output,
     write_atomically,
 };
 
-const FORMAT: FileFormat = FileFormat::new("sample", 1);
+const FORMAT: FileFormat = FileFormat::new("sample", 2);
 
 fn fault<T>(result: Result<T, Error>) -> FileFault {
     match result {
@@ -19,10 +19,10 @@ fn fault<T>(result: Result<T, Error>) -> FileFault {
 fn every_truncation_and_bit_flip_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("model");
-    FORMAT.save(&path, &("ab", 7_u32)).unwrap();
-    assert_eq!(FORMAT.load::<(String, u32)>(&path).unwrap(), ("ab".to_owned(), 7));
+    FORMAT.save(&path, |file| file.value(&("ab", 7_u32))).unwrap();
+    assert_eq!(FORMAT.load(&path, Payload::value::<(String, u32)>).unwrap(), ("ab".to_owned(), 7));
     let mut payload = Vec::new();
-    FORMAT.open(&path).unwrap().read_to_end(&mut payload).unwrap();
+    FORMAT.stream(&path).unwrap().read_to_end(&mut payload).unwrap();
     assert_eq!(payload, b"\x02ab\x07");
 
     let whole = fs::read(&path).unwrap();
@@ -34,7 +34,10 @@ fn every_truncation_and_bit_flip_is_refused() {
     });
     for bytes in cut.chain(flipped) {
         fs::write(&path, &bytes).unwrap();
-        for fault in [fault(FORMAT.load::<(String, u32)>(&path)), fault(FORMAT.open(&path))] {
+        for fault in [
+            fault(FORMAT.load(&path, Payload::value::<(String, u32)>)),
+            fault(FORMAT.stream(&path)),
+        ] {
             use FileFault::{Damaged, Empty, Foreign};
             assert!(matches!(fault, Damaged | Empty(_) | Foreign(_)), "{bytes:?}");
         }
@@ -42,22 +45,22 @@ fn every_truncation_and_bit_flip_is_refused() {
 }
 
 #[test]
-fn arrays_cross_buffers_and_a_false_count_is_an_error() {
-    let folder = tempfile::tempdir().unwrap();
-    let (path, numbers) = (folder.path().join("model"), Vec::from_iter(0..50_000_u32));
-    let write = |file: &mut dyn std::io::Write| {
-        write_array(file, b"odd", u8::to_le_bytes)?;
-        write_array(file, &numbers, u32::to_le_bytes)?;
-        file.write_all(&[0xFF; 9])
+fn arrays_come_back_from_bytes_and_a_false_count_is_an_error() {
+    let numbers = Vec::from_iter(0..400_000_u32);
+    let write = |file: &mut PayloadWriter| {
+        file.array(b"odd")?;
+        file.array(&numbers)?;
+        file.write_all(&[0xFF; 99])
     };
-    FORMAT.save_model_with(&path, write).unwrap();
-    let loaded = FORMAT.load_with(&path, |payload| {
-        assert_eq!(payload.array(u8::from_le_bytes).unwrap(), b"odd");
-        assert_eq!(payload.array(u32::from_le_bytes).unwrap(), numbers);
-        payload.array(u16::from_le_bytes)
+    let bytes = FORMAT.to_bytes(write).unwrap();
+    assert_eq!((&bytes[64..67], &bytes[128..136]), (&b"odd"[..], &[0, 0, 0, 0, 1, 0, 0, 0][..]));
+    let loaded = FORMAT.from_bytes(&bytes, |payload| {
+        assert_eq!(&*payload.array::<u8>().unwrap(), b"odd");
+        assert_eq!(*payload.array::<u32>().unwrap(), numbers);
+        payload.array::<u16>()
     });
     assert_eq!(fault(loaded), FileFault::Invalid("an array is cut off".into()));
-    let unfinished = FORMAT.load_with(&path, |payload| payload.array(u8::from_le_bytes));
+    let unfinished = FORMAT.from_bytes(&bytes, Payload::array::<u8>);
     assert_eq!(fault(unfinished), FileFault::Invalid("bytes follow the end".into()));
 }
 
@@ -65,15 +68,18 @@ fn arrays_cross_buffers_and_a_false_count_is_an_error() {
 fn other_kinds_versions_and_sizes_are_named() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("model");
-    FileFormat::new("tagger", 1).save(&path, &1_u8).unwrap();
+    FileFormat::new("tagger", 1).save(&path, |file| file.value(&1_u8)).unwrap();
     let expected = FileFault::Kind { found: "tagger".into(), expected: "sample" };
-    assert_eq!(fault(FORMAT.load::<u8>(&path)), expected);
-    FileFormat::new("sample", 2).save(&path, &1_u8).unwrap();
-    assert_eq!(fault(FORMAT.load::<u8>(&path)), FileFault::Version { found: 2, expected: 1 });
-    FORMAT.save(&path, &(1_u8, 2_u8)).unwrap();
-    assert!(matches!(fault(FORMAT.load::<u8>(&path)), FileFault::Invalid(_)));
+    assert_eq!(fault(FORMAT.load(&path, Payload::value::<u8>)), expected);
+    FileFormat::new("sample", 3).save(&path, |file| file.value(&1_u8)).unwrap();
+    assert_eq!(
+        fault(FORMAT.load(&path, Payload::value::<u8>)),
+        FileFault::Version { found: 3, expected: 2 }
+    );
+    FORMAT.save(&path, |file| file.value(&(1_u8, 2_u8))).unwrap();
+    assert!(matches!(fault(FORMAT.load(&path, Payload::value::<u8>)), FileFault::Invalid(_)));
     fs::File::options().write(true).open(&path).unwrap().set_len(MAX_MODEL_BYTES + 1).unwrap();
-    assert!(matches!(fault(FORMAT.load::<u8>(&path)), FileFault::TooLarge(_)));
+    assert!(matches!(fault(FORMAT.load(&path, Payload::value::<u8>)), FileFault::TooLarge(_)));
 }
 
 #[test]
@@ -103,7 +109,7 @@ fn outputs_are_checked_without_a_trace() {
     check_output(&model, [&input]).unwrap();
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
 
-    FORMAT.save(&model, &7).unwrap();
+    FORMAT.save(&model, |file| file.value(&7)).unwrap();
     assert!(check_output(&input, [&folder]).unwrap_err().to_string().contains("overwrite"));
     check_output(&model, [&folder]).unwrap();
     for (path, cause) in [(&*model, "order of the arguments"), (folder.path(), "is a folder")] {

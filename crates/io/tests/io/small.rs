@@ -1,5 +1,6 @@
 use proptest::prelude::*;
-use trellium_io::{Confusion, CsvWriter, SvmlightLine, Vocabulary, map_in_order};
+use trellium_io::{CsvWriter, SvmlightLine, map_in_order};
+use trellium_text::Vocabulary;
 
 use crate::seeded;
 
@@ -15,20 +16,6 @@ fn csv_escapes_formulas_and_never_numbers() {
 }
 
 #[test]
-fn confusion_matches_a_worked_example() {
-    let mut confusion = Confusion::new();
-    confusion.add_many("b", "b", 3);
-    let mut rest = Confusion::new();
-    [("a", "a"), ("a", "b"), ("a", "b"), ("b", "c")].iter().for_each(|(t, p)| rest.add(t, p));
-    confusion.merge(&rest);
-    assert_eq!((confusion.total(), confusion.errors(), confusion.count("a", "b")), (7, 3, 2));
-    let scores: Vec<_> =
-        confusion.classes().iter().map(|c| (c.precision, c.recall, c.f1)).collect();
-    assert_eq!(scores, [(1.0, 1.0 / 3.0, 0.5), (0.6, 0.75, 2.0 / 3.0), (0.0, 0.0, 0.0)]);
-    assert_eq!(confusion.mistakes().iter().map(|m| m.count).collect::<Vec<_>>(), [2, 1]);
-}
-
-#[test]
 fn svmlight_ids_are_names() {
     let mut features = Vec::new();
     let line = " +1 qid:7\tcost:2  18446744073709551616:1 3:-2.5e1 # a note ";
@@ -40,16 +27,6 @@ fn svmlight_ids_are_names() {
     for line in ["1 2", "1 2:nan", "1 2:inf", "1 2:", "1 :3", "1 2:1,5", "1 qid:"] {
         assert!(SvmlightLine::parse(line, |_, _| ()).is_err(), "{line}");
     }
-}
-
-/// Among so many, some share their place and tag in the table with another.
-#[test]
-fn a_batch_of_look_ups_finds_short_and_long_strings() {
-    let word = |number: u32| format!("{number:0width$}", width = number as usize % 20);
-    let even: Vocabulary = (0..7000).map(|half| word(2 * half)).collect();
-    let (words, mut found) = (Vec::from_iter((0..14_000).map(word)), Vec::new());
-    even.ids(words.iter().map(String::as_str), |id| found.push(id));
-    assert_eq!(found, Vec::from_iter((0..14_000).map(|n| (n % 2 == 0).then_some(n / 2))));
 }
 
 #[test]

@@ -84,7 +84,7 @@ impl Centring<'_> {
         }
     }
 
-    /// Means of a sample, less its outliers, which would move every other row far from 0.
+    /// Means of the middle half of a sample, as outliers would move every other row far from 0.
     fn means(&self, rows: Range<usize>) -> Vec<f64> {
         let sample = rows.clone().step_by(rows.len().div_ceil(SAMPLE).max(1));
         let (origin, mut values) = (vec![0.0; self.count], vec![0.0; sample.len() * self.count]);
@@ -94,7 +94,7 @@ impl Centring<'_> {
         let mut column = Vec::new();
         let mean = |slot: usize| {
             column.splice(.., values.iter().copied().skip(slot).step_by(self.count));
-            robust_mean(&mut column)
+            middle_mean(&mut column)
         };
         (0..self.count).map(mean).collect()
     }
@@ -112,18 +112,10 @@ impl Centring<'_> {
     }
 }
 
-/// The mean of the values near the median. It is taken around the median, so that a constant becomes
-/// exactly 0.
-fn robust_mean(values: &mut [f64]) -> f64 {
-    let Some(median) = lower_median(values) else { return 0.0 };
-    // The usual distance is that of the values that differ, as most of a column may be equal.
-    let mut distances =
-        Vec::from_iter(values.iter().map(|x| (x - median).abs()).filter(|&d| d > 0.0));
-    let reach = 100.0 * lower_median(&mut distances).unwrap_or(0.0);
-    let near = values.iter().map(|x| x - median).filter(|offset| offset.abs() <= reach);
-    median + near.clone().sum::<f64>() / near.count() as f64
-}
-
-fn lower_median(values: &mut [f64]) -> Option<f64> {
-    Some(*values.select_nth_unstable_by(values.len().checked_sub(1)? / 2, f64::total_cmp).1)
+/// The interquartile mean. It is taken around the median, so that a constant becomes exactly 0.
+fn middle_mean(values: &mut [f64]) -> f64 {
+    values.sort_unstable_by(f64::total_cmp);
+    let middle = &values[values.len() / 4..values.len() - values.len() / 4];
+    let Some(median) = middle.get(middle.len() / 2) else { return 0.0 };
+    median + middle.iter().map(|value| value - median).sum::<f64>() / middle.len() as f64
 }

@@ -7,8 +7,7 @@ use rayon::prelude::*;
 use trellium_simd::{
     Real, Simd, SimdFloat, axpy, dispatch, lanes, load_or, prefetch, splat, store_clipped,
 };
-
-use crate::{Features, Layout, Transpose};
+use trellium_sparse::{Features, Layout, Scales, Transpose};
 
 pub(super) enum Design<F> {
     Sparse(Features<F>),
@@ -20,10 +19,10 @@ pub(super) enum Design<F> {
 }
 
 impl<F: Real> Design<F> {
-    pub(super) fn sparse(&self) -> Option<&Features<F>> {
+    pub(super) fn scales(&self, width: usize) -> Scales {
         match self {
-            Self::Sparse(features) => Some(features),
-            Self::Dense { .. } => None,
+            Self::Sparse(features) => Scales::of(features, width),
+            Self::Dense { values, .. } => Scales::of_dense(values, width),
         }
     }
 
@@ -38,9 +37,9 @@ impl<F: Real> Design<F> {
         }
     }
 
-    /// The same, with each value no larger in size than the `limit` of its feature.
-    pub(super) fn clipped(&self, limit: impl Fn(usize) -> f64) -> Self {
-        let clip = |id: usize, x: F| F::of(x.widen().clamp(-limit(id), limit(id)));
+    /// The same, with each value no larger in size than the limit of its feature.
+    pub(super) fn clipped(&self, limits: &[f64]) -> Self {
+        let clip = |id: usize, x: F| F::of(x.widen().clamp(-limits[id], limits[id]));
         match self {
             Self::Sparse(features) => {
                 let rows =
@@ -59,42 +58,34 @@ impl<F: Real> Design<F> {
         match self {
             Self::Sparse(features) => layout.score(weights, features, rows, out),
             Self::Dense { values, width } => {
-                let left = Strided {
-                    values: &values[rows.start * width..],
-                    down: *width,
-                    across: 1,
-                    ahead: 16 * width,
-                };
+                let values = &values[rows.start * width..];
+                let left = Strided { values, down: *width, across: 1, ahead: 16 * width };
                 left.multiply(*width, false, weights, layout.labels(), out);
             }
         }
     }
-}
 
-/// A [`Design`] arranged for computing gradients.
-pub(super) enum Transposed<'a, F> {
-    Sparse(Transpose<'a, F>),
-    Dense { values: &'a [F], width: usize },
-}
-
-impl<'a, F: Real> Transposed<'a, F> {
-    pub(super) fn new(design: &'a Design<F>, layout: &'a Layout) -> Self {
-        match design {
-            Design::Sparse(features) => Self::Sparse(Transpose::new(features, layout)),
-            Design::Dense { values, width } => Self::Dense { values, width: *width },
-        }
-    }
-
-    /// As [`Transpose::multiply`], or with `square` as [`Transpose::multiply_squares`].
-    pub(super) fn multiply(&mut self, square: bool, residuals: &[F], out: &mut [F]) {
+    /// As [`Transpose::multiply`], or with `square` as [`Transpose::multiply_squares`]. Sparse rows
+    /// are arranged in `transpose` at the first call.
+    pub(super) fn multiply_transposed(
+        &self,
+        (transpose, layout): (&mut Option<Transpose<F>>, &Layout),
+        square: bool,
+        residuals: &[F],
+        out: &mut [F],
+    ) {
         /// About the most partial sums.
         const PARTS: usize = 64;
         /// The rows that stay in cache together.
         const BLOCK: usize = 256;
         let (values, width) = match self {
-            Self::Sparse(rows) if square => return rows.multiply_squares(residuals, out),
-            Self::Sparse(rows) => return rows.multiply(residuals, out),
-            Self::Dense { values, width } => (*values, *width),
+            Self::Sparse(rows) => {
+                let rows = transpose.get_or_insert_with(|| Transpose::new(rows, layout));
+                let multiply =
+                    if square { Transpose::multiply_squares } else { Transpose::multiply };
+                return multiply(rows, residuals, out);
+            }
+            Self::Dense { values, width } => (values, *width),
         };
         let (size, classes) = (out.len(), out.len() / width);
         let share = (values.len() / width / PARTS).max(2 * BLOCK).max(4 * classes);

@@ -8,17 +8,17 @@ use trellium_simd::{
 /// Turns a row's `scores`, with the `rare` features' and the `bias` added, into the change in its
 /// `belief` q. `bias` is padded with −∞.
 ///
-/// The best new belief solves ln q′ + a·q′ = ln p + a·q + constant, for a `stiffness` a. With the
+/// The best new belief solves ln q′ + a·q′ = ln p + a·q + constant, for a `curvature` a. With the
 /// logarithm replaced by a secant, q′ = (s·p + a·m·q) / (1 + a·m), where m = (p + q) / 2 and s
 /// makes the sum 1. That is always a distribution, and has the right fixed point.
 #[inline(always)]
 pub(super) fn belief_step<S: Simd>(
     simd: S,
     belief: &[f32],
-    stiffness: f32,
+    curvature: f32,
     [rare, bias]: [&[f32]; 2],
     scores: &mut [f32],
-    room: &mut [f32],
+    scratch: &mut [f32],
 ) {
     let places = (0..belief.len()).step_by(lanes::<f32, S>(simd));
     let zero: Vector<f32, S> = splat(simd, 0.0_f32);
@@ -37,14 +37,14 @@ pub(super) fn belief_step<S: Simd>(
     let (scale, mut of_p, mut of_q) = (total.reduce_sum().recip(), zero, zero);
     for at in places.clone() {
         let (p, q) = (load(simd, scores, at) * scale, load_or(simd, belief, at, 0.0));
-        let give = splat(simd, 1.0_f32) / ((p + q) * (stiffness / 2.0) + 1.0);
+        let give = splat(simd, 1.0_f32) / ((p + q) * (curvature / 2.0) + 1.0);
         store(p * give, scores, at);
-        store(q * give, room, at);
+        store(q * give, scratch, at);
         (of_p, of_q) = (of_p + p * give, of_q + q * give);
     }
     let balance = of_q.reduce_sum() / of_p.reduce_sum();
     for at in places {
-        store(load(simd, scores, at) * balance - load(simd, room, at), scores, at);
+        store(load(simd, scores, at) * balance - load(simd, scratch, at), scores, at);
     }
 }
 

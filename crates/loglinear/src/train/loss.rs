@@ -5,80 +5,88 @@ use std::ops::Range;
 use rayon::prelude::*;
 use trellium_optim::Loss;
 use trellium_simd::{Real, exp_in_place, paged_zeros};
+use trellium_sparse::{Layout, Scales, Transpose};
 
-use super::design::{Design, Transposed};
-use super::scales::Scales;
-use crate::{Examples, Layout};
+use super::design::Design;
+use crate::{Error, Examples};
 
 /// The examples that one thread scores at a time.
 const BLOCK: usize = 512;
 
-/// Examples in the form that is trained on. A point is the weights in `layout`, then any biases.
-pub(super) struct Problem<'a, F> {
+/// Σ weight × −ln P(answer) over some examples, as a [`Loss`] of the weights, feature after feature,
+/// and then the biases. For data in shards, add up the [`LossSum`](crate::LossSum) of each.
+pub struct LogLoss<'a, F = f64> {
     pub(super) examples: &'a Examples<'a>,
     pub(super) design: Design<F>,
     pub(super) layout: Layout,
     /// How much each example counts in this fit.
     pub(super) weights: Vec<f64>,
     pub(super) scales: Scales,
+    /// The sum of the two penalties' weights.
+    pub(super) penalty: f64,
+    /// Sparse rows arranged for gradients, and a number for each row and class, once they are needed.
+    transpose: Option<Transpose<F>>,
+    buffer: Vec<F>,
 }
 
-impl<F: Real> Problem<'_, F> {
-    /// Writes the probabilities at `point`, and gives `visit` each example, its probabilities and
-    /// its loss. Returns the sum of what `visit` returns, added in a fixed order.
-    pub(super) fn sum(
-        &self,
-        point: &[F],
-        probabilities: &mut [F],
-        visit: impl Fn(usize, &mut [F], f64) -> f64 + Sync,
-    ) -> f64 {
-        let mut rest = probabilities;
-        let blocks = self.blocks().map(|(block, size)| (block, rest.split_off_mut(..size)));
-        let sum = |(block, scores): (_, Option<_>)| {
-            self.sum_block(point, block, scores.unwrap_or_default(), &visit)
-        };
-        let sums: Vec<f64> = blocks.collect::<Vec<_>>().into_par_iter().map(sum).collect();
-        sums.iter().sum()
+impl<'a> LogLoss<'a> {
+    /// The loss of `examples`, which may be an [`Examples::shard`].
+    pub fn new(examples: &'a Examples) -> Result<Self, Error> {
+        Self::of_design(
+            examples,
+            Design::Sparse(examples.features.clone()),
+            examples.weights.clone(),
+        )
+    }
+}
+
+impl<'a, F: Real> LogLoss<'a, F> {
+    pub(super) fn of_design(
+        examples: &'a Examples,
+        design: Design<F>,
+        weights: Vec<f64>,
+    ) -> Result<Self, Error> {
+        let (layout, scales) =
+            (Layout::all(examples.width, examples.classes)?, design.scales(examples.width));
+        let (transpose, buffer) = Default::default();
+        Ok(Self { examples, design, layout, weights, scales, penalty: 1.0, transpose, buffer })
     }
 
-    /// As [`Self::sum`], without keeping the probabilities.
+    pub(super) fn replace_design(&mut self, design: Design<F>) -> Design<F> {
+        (self.scales, self.transpose) = (design.scales(self.examples.width), None);
+        std::mem::replace(&mut self.design, design)
+    }
+
+    /// Gives `visit` each example, its probabilities at `point` and its loss, and adds up what it
+    /// returns in a fixed order. What it leaves of the probabilities is written to `kept`.
     pub(super) fn total(
         &self,
         point: &[F],
+        mut kept: Option<&mut [F]>,
         visit: impl Fn(usize, &mut [F], f64) -> f64 + Sync,
     ) -> f64 {
-        let sum = |(block, size)| self.sum_block(point, block, &mut vec![F::ZERO; size], &visit);
-        let sums: Vec<f64> = self.blocks().collect::<Vec<_>>().into_par_iter().map(sum).collect();
-        sums.iter().sum()
-    }
-
-    /// Runs of examples, with the number of scores in each.
-    fn blocks(&self) -> impl Iterator<Item = (Range<usize>, usize)> {
         let examples = self.examples;
-        (0..examples.len()).step_by(BLOCK).map(|first| {
+        let blocks = (0..examples.len()).step_by(BLOCK).map(|first| {
             let block = first..examples.len().min(first + BLOCK);
-            (block.clone(), examples.rows(block).len() * examples.classes)
-        })
-    }
-
-    fn sum_block(
-        &self,
-        point: &[F],
-        block: Range<usize>,
-        mut scores: &mut [F],
-        visit: &impl Fn(usize, &mut [F], f64) -> f64,
-    ) -> f64 {
-        let (mut margins, mut sum) = ([0.0; BLOCK], 0.0);
-        self.exponentiate(point, block.clone(), scores, &mut margins);
-        for (example, margin) in block.zip(margins) {
-            let own =
-                scores.split_off_mut(..self.examples.scores(example).len()).unwrap_or_default();
-            let total: f64 = own.iter().map(|value| value.widen()).sum();
-            let scale = F::of(total.recip());
-            own.iter_mut().for_each(|value| *value *= scale);
-            sum += visit(example, own, total.max(1.0).ln() + margin);
-        }
-        sum
+            let size = examples.rows(block.clone()).len() * examples.classes;
+            (block, size, kept.as_mut().and_then(|rest| rest.split_off_mut(..size)))
+        });
+        let sum = |(block, size, kept): (Range<usize>, usize, Option<&mut [F]>)| {
+            let mut spare = vec![F::ZERO; if kept.is_some() { 0 } else { size }];
+            let (mut scores, mut margins, mut sum) =
+                (kept.unwrap_or(&mut spare), [0.0; BLOCK], 0.0);
+            self.exponentiate(point, block.clone(), scores, &mut margins);
+            for (example, margin) in block.zip(margins) {
+                let own =
+                    scores.split_off_mut(..examples.scores(example).len()).unwrap_or_default();
+                let total: f64 = own.iter().map(|value| value.widen()).sum();
+                let scale = F::of(total.recip());
+                own.iter_mut().for_each(|value| *value *= scale);
+                sum += visit(example, own, total.max(1.0).ln() + margin);
+            }
+            sum
+        };
+        blocks.collect::<Vec<_>>().into_par_iter().map(sum).collect::<Vec<_>>().iter().sum()
     }
 
     /// Writes exp(score − the example's highest), and how far the answers lie below the highest.
@@ -104,9 +112,59 @@ impl<F: Real> Problem<'_, F> {
         exp_in_place(scores);
     }
 
-    /// Room for a number for each row and class.
-    pub(super) fn score_buffer(&self) -> Vec<F> {
-        paged_zeros(self.examples.features.len() * self.examples.classes)
+    /// Writes the product of the features, or with `square` of their squares, and of the bias's ones
+    /// with what `visit` makes of the probabilities. Returns the [`total`](Self::total).
+    fn product(
+        &mut self,
+        (point, square): (&[F], bool),
+        out: &mut [F],
+        visit: impl Fn(&Self, usize, &mut [F], f64) -> f64 + Sync,
+    ) -> f64 {
+        let (mut buffer, classes) = (std::mem::take(&mut self.buffer), self.examples.classes);
+        if buffer.is_empty() {
+            buffer = paged_zeros(self.examples.features.len() * classes);
+        }
+        let total =
+            self.total(point, Some(&mut buffer), |at, row, loss| visit(self, at, row, loss));
+        let (of_weights, of_bias) = out.split_at_mut(self.layout.size());
+        self.design.multiply_transposed(
+            (&mut self.transpose, &self.layout),
+            square,
+            &buffer,
+            of_weights,
+        );
+        let part = |rows: &[F]| {
+            let mut part = vec![0.0; classes];
+            for row in rows.chunks(classes) {
+                part.iter_mut().zip(row).for_each(|(sum, value)| *sum += value.widen());
+            }
+            part
+        };
+        let parts: Vec<_> = buffer.par_chunks(4096 * classes).map(part).collect();
+        for (class, sum) in of_bias.iter_mut().enumerate() {
+            *sum = F::of(parts.iter().map(|part| part[class]).sum());
+        }
+        self.buffer = buffer;
+        total
+    }
+
+    /// Writes the Hessian's diagonal, and leaves the variances in the buffer.
+    fn diagonal(&mut self, point: &[F], diagonal: &mut [F]) {
+        self.product((point, true), diagonal, |this, example, variances, _| {
+            // The floor keeps steps finite where every prediction is certain. Times the square of an
+            // outlier, it must still count for nothing.
+            let variance = |p: F| F::of(this.weights[example]) * (p * (F::ONE - p) + F::of(1e-24));
+            variances.iter_mut().for_each(|p| *p = variance(*p));
+            0.0
+        });
+    }
+
+    /// The Hessian at `point`, in outline.
+    pub(super) fn spread(&mut self, point: &[F]) -> Spread {
+        let (classes, mut diagonal) = (self.examples.classes, vec![F::ZERO; point.len()]);
+        self.diagonal(point, &mut diagonal);
+        let means = |all: &[F]| all.par_chunks(classes).with_min_len(4096).map(mean).collect();
+        Spread { rows: means(&self.buffer), columns: means(&diagonal) }
     }
 }
 
@@ -122,89 +180,20 @@ impl Spread {
     /// Whether no feature's curvature, with the `penalty`, has fallen much since `before`. While a row
     /// with a huge value is being fitted it falls fast, and the objective hardly at all.
     pub(super) fn has_settled(&self, before: &Self, penalty: f64) -> bool {
-        self.columns
-            .iter()
-            .zip(&before.columns)
-            .all(|(now, then)| then + penalty <= 8.0 * (now + penalty))
-    }
-}
-
-/// A [`Problem`] with what L-BFGS needs of it.
-pub(super) struct LogLoss<'a, F> {
-    problem: &'a Problem<'a, F>,
-    transpose: Transposed<'a, F>,
-    buffer: Vec<F>,
-    penalty: f64,
-}
-
-impl<'a, F: Real> LogLoss<'a, F> {
-    /// `penalty` is the sum of the two penalties' weights.
-    pub(super) fn new(problem: &'a Problem<'a, F>, penalty: f64) -> Self {
-        let transpose = Transposed::new(&problem.design, &problem.layout);
-        Self { problem, transpose, buffer: problem.score_buffer(), penalty: penalty.max(1e-3) }
-    }
-
-    /// The Hessian at `point`, in outline.
-    pub(super) fn spread(&mut self, point: &[F]) -> Spread {
-        self.buffer_variances(point);
-        let (classes, mut diagonal) = (self.problem.examples.classes, vec![F::ZERO; point.len()]);
-        self.buffer_diagonal(&mut diagonal);
-        let means =
-            |values: &[F]| values.par_chunks(classes).with_min_len(4096).map(mean).collect();
-        Spread { rows: means(&self.buffer), columns: means(&diagonal) }
-    }
-
-    /// The Hessian's diagonal, from the variances in the buffer.
-    fn buffer_diagonal(&mut self, diagonal: &mut [F]) {
-        let (of_weights, of_bias) = diagonal.split_at_mut(self.problem.layout.size());
-        self.transpose.multiply(true, &self.buffer, of_weights);
-        self.sum_by_class(of_bias);
-    }
-
-    fn buffer_variances(&mut self, point: &[F]) {
-        let weights = &self.problem.weights;
-        self.problem.sum(point, &mut self.buffer, |example, variances, _| {
-            // The floor keeps steps finite where every prediction is certain. Times the square of an
-            // outlier, it must still count for nothing.
-            let variance = |p: F| F::of(weights[example]) * (p * (F::ONE - p) + F::of(1e-24));
-            variances.iter_mut().for_each(|p| *p = variance(*p));
-            0.0
-        });
-    }
-
-    /// Writes the buffer's sum for each class: its product with the bias feature.
-    fn sum_by_class(&self, sums: &mut [F]) {
-        let classes = self.problem.examples.classes;
-        let part = |rows: &[F]| {
-            let mut part = vec![0.0; sums.len()];
-            for row in rows.chunks(classes).take_while(|_| !sums.is_empty()) {
-                part.iter_mut().zip(row).for_each(|(sum, value)| *sum += value.widen());
-            }
-            part
-        };
-        let parts: Vec<_> = self.buffer.par_chunks(4096 * classes).map(part).collect();
-        for (class, sum) in sums.iter_mut().enumerate() {
-            *sum = F::of(parts.iter().map(|part| part[class]).sum());
-        }
+        let mut pairs = self.columns.iter().zip(&before.columns);
+        pairs.all(|(now, then)| then + penalty <= 8.0 * (now + penalty))
     }
 }
 
 impl<F: Real> Loss<F> for LogLoss<'_, F> {
     fn evaluate(&mut self, point: &[F], gradient: &mut [F]) -> f64 {
-        let Problem { examples, weights, layout, .. } = self.problem;
-        let value = self.problem.sum(point, &mut self.buffer, |example, residuals, loss| {
-            let (answers, weight) = (examples.answers(example), weights[example]);
+        self.product((point, false), gradient, |this, example, residuals, loss| {
+            let (answers, weight) = (this.examples.answers(example), this.weights[example]);
             let share = F::of((answers.len() as f64).recip());
             answers.iter().for_each(|&answer| residuals[answer as usize] -= share);
             residuals.iter_mut().for_each(|residual| *residual *= F::of(weight));
             weight * loss
-        });
-        if value.is_finite() {
-            let (of_weights, of_bias) = gradient.split_at_mut(layout.size());
-            self.transpose.multiply(false, &self.buffer, of_weights);
-            self.sum_by_class(of_bias);
-        }
-        value
+        })
     }
 
     fn curvature(&mut self, iteration: usize, point: &[F], diagonal: &mut [F]) -> bool {
@@ -212,17 +201,15 @@ impl<F: Real> Loss<F> for LogLoss<'_, F> {
         if iteration != 0 && !iteration.is_power_of_two() {
             return false;
         }
-        let Problem { examples, scales, .. } = self.problem;
-        self.buffer_variances(point);
-        self.buffer_diagonal(diagonal);
+        self.diagonal(point, diagonal);
         // All classes of a feature share one curvature, so that steps keep its weights summing to 0
         // and never stray along that flat direction. Frequent features overlap, which leaves more
         // flat directions; so their frequency is only partly made up for, and their scale in full.
-        let features = diagonal.par_chunks_mut(examples.classes).enumerate();
+        let features = diagonal.par_chunks_mut(self.examples.classes).enumerate();
         features.with_min_len(4096).for_each(|(feature, curvatures)| {
             // The bias comes last, and has the value 1.
-            let (mean, scale) = (mean(curvatures), *scales.squares.get(feature).unwrap_or(&1.0));
-            curvatures.fill(F::of(mean / (1.0 + mean / scale / self.penalty).powf(0.7)));
+            let (mean, scale) = (mean(curvatures), self.scales.mean_square(feature));
+            curvatures.fill(F::of(mean / (1.0 + mean / scale / self.penalty.max(1e-3)).powf(0.7)));
         });
         true
     }

@@ -9,11 +9,11 @@ use std::iter::once;
 use std::ops::Range;
 
 use trellium_simd::{Aligned, Simd, dispatch, padded};
+use trellium_sparse::kernels::{prefetch_row, scatter_row, sum_rows};
+use trellium_sparse::{Features, Layout};
 
-use super::anchors::Anchors;
 use super::kernels::{belief_step, shrink};
-use crate::sparse::{prefetch_row, scatter_row, sum_rows};
-use crate::{Features, Layout};
+use super::proximal::Proximal;
 
 /// Steps fade out over this share of a pass, since frequent features follow the last few visits.
 const FADE: f32 = 0.1;
@@ -68,7 +68,7 @@ pub(super) struct Table<'a> {
 pub(super) struct Pass<'a> {
     pub(super) layout: &'a Layout,
     pub(super) split: &'a Split,
-    pub(super) anchors: &'a Anchors,
+    pub(super) proximal: &'a Proximal,
     /// Each row's cᵢ, and its cᵢ·‖xᵢ‖².
     pub(super) row_weights: &'a [f64],
     pub(super) norms: &'a [f32],
@@ -155,7 +155,7 @@ impl Pass<'_> {
     fn visit(&self, batch: &mut Batch, table: &mut Table, bias: &mut [f32], beliefs: &mut [f32]) {
         let (Batch { visits, frequent, scores, steps, .. }, classes) =
             (batch, self.layout.labels());
-        let (mut room, steps) =
+        let (mut scratch, steps) =
             (Aligned::zeros(bias.len()), steps.reuse(visits.len() * bias.len()));
         dispatch!(for classes * size_of::<f32>(), simd => for (index, step) in steps.chunks_mut(bias.len()).enumerate() {
             let upcoming = visits.get(index + AHEAD).map_or(0, |visit| visit.row);
@@ -164,13 +164,13 @@ impl Pass<'_> {
             let entries = frequent.row(index);
             let terms = entries.iter().map(|(slot, value)| (slot as usize * table.stride, value));
             sum_rows(simd, table.weights, classes, terms, step);
-            let stiffness = norm * self.per_l2 + weight * self.per_bias;
+            let curvature = norm * self.per_l2 + weight * self.per_bias;
             let others = [&scores[index * classes..], bias];
-            belief_step(simd, &beliefs[row * classes..][..classes], stiffness, others, step, &mut room);
+            belief_step(simd, &beliefs[row * classes..][..classes], curvature, others, step, &mut scratch);
 
             scatter_row(simd, step, classes, once((row * classes, fade)), beliefs);
             scatter_row(simd, step, classes, once((0, -fade * weight * self.per_bias)), bias);
-            let share = |place| self.anchors.share(place, entries.ids().len());
+            let share = |place| self.proximal.share(place, entries.ids().len());
             let terms = entries.iter().enumerate().map(|(place, (slot, value))| (slot, value, share(place)));
             self.update(simd, &visits[index], step, terms, table);
         });
@@ -189,7 +189,7 @@ impl Pass<'_> {
         });
     }
 
-    /// Moves the weights of the `terms` (feature, value, [`Anchors::share`]) with a visit's `step`.
+    /// Moves the weights of the `terms` (feature, value, [`Proximal::share`]) with a visit's `step`.
     #[inline(always)]
     fn update<S: Simd>(
         &self,

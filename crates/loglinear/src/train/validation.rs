@@ -7,7 +7,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::{Softmax, solver};
+use super::Softmax;
+use super::solver::Solver;
 use crate::{Error, Examples, Progress};
 
 const FOLDS: usize = 5;
@@ -48,8 +49,8 @@ impl Softmax {
         examples: &Examples,
         mut progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Validation, Error> {
-        self.check()?;
-        let folds = folds(examples, self.seed);
+        self.check(examples)?;
+        let folds = folds(examples, self.0.seed);
         let weights = |fold: usize, held_out: bool| -> Vec<f64> {
             let weight = |(&of, &weight)| if (of == Some(fold)) == held_out { weight } else { 0.0 };
             folds.iter().zip(&examples.weights).map(weight).collect()
@@ -59,9 +60,10 @@ impl Softmax {
             return Err(Error::TooFewExamples);
         }
         // Held-out losses differ long before the last digits of the objective settle.
-        let rough = self.tolerance(self.tolerance.unwrap_or(1e-4));
-        let solvers =
-            (0..FOLDS).into_par_iter().map(|at| solver(&rough, examples, weights(at, false)));
+        let rough = self.tolerance(self.0.tolerance.unwrap_or(1e-4));
+        let solvers = (0..FOLDS)
+            .into_par_iter()
+            .map(|at| Solver::new(rough.0, examples, weights(at, false), None));
         let mut solvers: Vec<_> = solvers.collect::<Result<_, _>>()?;
 
         let (mut trials, mut best) = (Vec::<Trial>::new(), 0);

@@ -8,40 +8,27 @@ use rayon::prelude::*;
 use trellium_optim::{Cholesky, Loss};
 use trellium_simd::{Real, axpy, dot};
 
-use super::loss::{LogLoss, Problem, Spread};
-
-/// The most features that are whitened.
-const MAX_FEATURES: usize = 1024;
+use super::loss::{LogLoss, Spread};
 
 /// The loss and the L2 penalty, as a function of the step v from where it was made.
 pub(super) struct Whitened<'a, 'b, F> {
     loss: &'a mut LogLoss<'b, F>,
     l2: f64,
-    classes: usize,
-    /// How many coordinates are penalised.
-    weights: usize,
     /// L, a row for each feature and the bias.
     factor: Cholesky<f64>,
     origin: Vec<F>,
 }
 
-pub(super) fn suits<F: Real>(problem: &Problem<F>) -> bool {
-    problem.layout.features() <= MAX_FEATURES.min(problem.examples.features.len())
-}
-
 impl<'a, 'b, F: Real> Whitened<'a, 'b, F> {
     pub(super) fn new(
         loss: &'a mut LogLoss<'b, F>,
-        problem: &Problem<F>,
         l2: f64,
         origin: &[F],
         spread: &Spread,
     ) -> Self {
-        let (classes, features) = (problem.examples.classes, problem.layout.features());
-        let mut rows = gram(problem, spread);
-        (0..features).for_each(|feature| rows[feature][feature] += l2);
-        let factor = Cholesky::new(rows);
-        Self { loss, l2, classes, weights: features * classes, factor, origin: origin.to_vec() }
+        let mut rows = gram(loss, spread);
+        (0..loss.layout.features()).for_each(|feature| rows[feature][feature] += l2);
+        Self { loss, l2, factor: Cholesky::new(&rows), origin: origin.to_vec() }
     }
 
     /// The origin + L⁻ᵀ·`step`.
@@ -56,13 +43,14 @@ impl<'a, 'b, F: Real> Whitened<'a, 'b, F> {
 
     /// Gives `solve` one class's column of `input` and of `output`, and writes the first to `output`.
     fn by_class(&self, input: &[F], output: &mut [F], solve: impl Fn(&mut [f64], &[f64])) {
-        for class in 0..self.classes {
+        let classes = self.loss.examples.classes;
+        for class in 0..classes {
             let column = |matrix: &[F]| -> Vec<f64> {
-                matrix[class..].iter().step_by(self.classes).map(|value| value.widen()).collect()
+                matrix[class..].iter().step_by(classes).map(|value| value.widen()).collect()
             };
             let mut values = column(input);
             solve(&mut values, &column(output));
-            let places = output[class..].iter_mut().step_by(self.classes);
+            let places = output[class..].iter_mut().step_by(classes);
             places.zip(values).for_each(|(place, value)| *place = F::of(value));
         }
     }
@@ -71,7 +59,7 @@ impl<'a, 'b, F: Real> Whitened<'a, 'b, F> {
 impl<F: Real> Loss<F> for Whitened<'_, '_, F> {
     fn evaluate(&mut self, step: &[F], gradient: &mut [F]) -> f64 {
         let point = self.point(step);
-        let (weights, mut slopes) = (&point[..self.weights], vec![F::ZERO; point.len()]);
+        let (weights, mut slopes) = (&point[..self.loss.layout.size()], vec![F::ZERO; point.len()]);
         let value = self.loss.evaluate(&point, &mut slopes) + self.l2 / 2.0 * dot(weights, weights);
         axpy(F::of(self.l2), weights, &mut slopes);
         self.by_class(&slopes, gradient, |values, _| self.factor.solve(values));
@@ -81,16 +69,16 @@ impl<F: Real> Loss<F> for Whitened<'_, '_, F> {
 
 /// Rows to stand for all, each with the factor on its values. A row's chance follows its share of the
 /// features' curvatures, so a rare feature or a huge value is neither missed nor magnified.
-fn sample<F: Real>(problem: &Problem<F>, spread: &Spread) -> Vec<(usize, f64)> {
+fn sample<F: Real>(loss: &LogLoss<F>, spread: &Spread) -> Vec<(usize, f64)> {
     if spread.rows.len() <= 2000 {
         return spread.rows.iter().map(|variance| variance.sqrt()).enumerate().collect();
     }
-    let (size, width) = (spread.columns.len(), problem.layout.features());
+    let (size, width) = (spread.columns.len(), loss.layout.features());
     let reciprocals = spread.columns.iter().map(|&sum| if sum > 0.0 { sum.recip() } else { 0.0 });
     let (reciprocals, rate) = (Vec::from_iter(reciprocals), 10.0 + 2000.0 / size as f64);
     let chance = |(row, variance): (usize, &f64)| {
         let mut share = *reciprocals.get(width).unwrap_or(&0.0);
-        problem.design.visit_row(row, |id, value| share += value.widen().powi(2) * reciprocals[id]);
+        loss.design.visit_row(row, |id, value| share += value.widen().powi(2) * reciprocals[id]);
         (rate * variance * share).min(1.0)
     };
     let chances: Vec<f64> =
@@ -98,18 +86,20 @@ fn sample<F: Real>(problem: &Problem<F>, spread: &Spread) -> Vec<(usize, f64)> {
     let mut credit = 0.5;
     let chosen = chances.into_iter().enumerate().filter(|(_, chance)| {
         credit += chance;
-        (credit >= 1.0).then(|| credit -= 1.0).is_some()
+        let is_chosen = credit >= 1.0;
+        credit -= f64::from(is_chosen);
+        is_chosen
     });
     chosen.map(|(row, chance)| (row, (spread.rows[row] / chance).sqrt())).collect()
 }
 
 /// The lower triangle of Xᵀ·V·X, from a sample of the rows.
-fn gram<F: Real>(problem: &Problem<F>, spread: &Spread) -> Vec<Vec<f64>> {
+fn gram<F: Real>(loss: &LogLoss<F>, spread: &Spread) -> Vec<Vec<f64>> {
     const BLOCK: usize = 64;
-    let (design, width, size) = (&problem.design, problem.layout.features(), spread.columns.len());
+    let (design, width, size) = (&loss.design, loss.layout.features(), spread.columns.len());
     let mut triangle: Vec<Vec<f64>> = (1..=size).map(|length| vec![0.0; length]).collect();
     let mut columns = vec![0.0; size * BLOCK];
-    for rows in sample(problem, spread).chunks(BLOCK) {
+    for rows in sample(loss, spread).chunks(BLOCK) {
         columns.fill(0.0);
         for (place, &(row, root)) in rows.iter().enumerate() {
             let mut add = |id, value: F| columns[id * BLOCK + place] += root * value.widen();

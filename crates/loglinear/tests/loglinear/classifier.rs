@@ -1,6 +1,6 @@
 //! Classifiers from files, and as files.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 
 use proptest::prelude::*;
@@ -103,6 +103,24 @@ fn a_version_1_classifier_still_opens() {
     assert_close(&found.unwrap(), &[0.080208, 0.448205, 0.471587], 1e-5);
 }
 
+#[test]
+fn a_column_named_like_a_category_has_a_feature_of_its_own() {
+    let table = "a,a=u,label\nu,2,x\nv,3,y\nu,5,y\n";
+    let set = Reading::new().training_set(Text::new("a.csv", table)).unwrap();
+    assert_eq!(set.cases().features().width(), 3);
+}
+
+#[test]
+fn a_classifier_goes_on_from_a_start_and_keeps_its_other_words() {
+    let start = train("a.csv", TABLE).unwrap();
+    let more = "label,size,colour,text\nplum,1,blue,a plum\nfig,2,red,a fig\npear,3,green,a pear\n";
+    let set = Reading::new().text("text").training_set(Text::new("b.csv", more)).unwrap();
+    let next = set.start(&start).unwrap().fit(&Softmax::new()).unwrap().model;
+    let sour = |of: &Classifier| of.model().weights_of(of.feature_names().id("text:sour").unwrap());
+    assert_eq!(sour(&next), sour(&start));
+    assert!(next.feature_names().id("text:fig").is_some());
+}
+
 proptest! {
     #![proptest_config(seeded(400))]
 
@@ -121,14 +139,13 @@ proptest! {
         edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 0..3)
     ) {
         const SMALL: &str = "label,x,c,t\na,1,u,p q\nb,2,v,q r\n";
-        let (format, file) = (FileFormat::new("classifier", 1), tempfile::NamedTempFile::new()?);
-        let classifier = train("a.csv", SMALL)?;
-        classifier.save(file.path())?;
-        prop_assert_eq!(&Classifier::load(file.path())?, &classifier);
-        let mut payload = format.load_payload(file.path())?;
+        let (format, classifier) = (FileFormat::new("classifier", 2), train("a.csv", SMALL)?);
+        let bytes = classifier.to_bytes()?;
+        prop_assert_eq!(probabilities(&Classifier::from_bytes(&bytes)?, SMALL)?, probabilities(&classifier, SMALL)?);
+        let mut payload = format.from_bytes(&bytes, |payload| Ok(payload.rest().to_vec()))?;
         edits.into_iter().for_each(|(at, byte)| *at.get_mut(&mut payload) = byte);
-        format.save_with(file.path(), |writer| writer.write_all(&payload))?;
-        if let Ok(found) = Classifier::load(file.path()).and_then(|edited| probabilities(&edited, SMALL)) {
+        let bytes = format.to_bytes(|writer| writer.write_all(&payload))?;
+        if let Ok(found) = Classifier::from_bytes(&bytes).and_then(|edited| probabilities(&edited, SMALL)) {
             prop_assert!(found.iter().all(|p| (0.0..=1.0).contains(p)));
         }
     }

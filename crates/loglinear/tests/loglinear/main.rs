@@ -2,7 +2,6 @@
 
 #[cfg(feature = "files")]
 mod classifier;
-mod sparse;
 mod training;
 mod traps;
 

@@ -5,7 +5,9 @@ use std::ops::ControlFlow;
 use proptest::prelude::*;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use trellium_loglinear::{Error, Examples, Features, MAX_CLASSES, Model, Softmax, Stopped};
+use trellium_loglinear::{
+    Error, Examples, Features, LogLoss, Loss, LossSum, MAX_CLASSES, Method, Model, Softmax, Stopped,
+};
 use trellium_simd::on_every_instruction_set;
 
 use crate::{assert_close, dense, seeded};
@@ -70,10 +72,11 @@ fn large_sparse_fits_reach_the_optimum_of_double_precision() {
         let optimum = trainer.tolerance(1e-8).fit(&examples).unwrap().report.objective();
         on_every_instruction_set(|| {
             let fit = trainer.fit(&examples).unwrap();
-            let point = [fit.model.weights(), fit.model.bias()].concat();
+            let point = [&fit.model.weights(), fit.model.bias()].concat();
             let objective = log_loss(&features, &labels, &weights, &point, 21)
-                + penalty(fit.model.weights(), l1, l2);
+                + penalty(&fit.model.weights(), l1, l2);
             assert_eq!(fit.report.stopped, Stopped::Converged);
+            assert_eq!(fit.method, if l2 > 0.0 { Method::DualAscent } else { Method::Diagonal });
             assert_close(&[objective / optimum, fit.report.objective() / optimum], &[1.0; 2], 3e-5);
         });
     }
@@ -113,7 +116,7 @@ fn dense_tables_reach_the_minimum() {
         };
         on_every_instruction_set(|| {
             let fit = Softmax::new().l1(l1).fit(&examples).unwrap();
-            let point = [fit.model.weights(), fit.model.bias()].concat();
+            let point = [&fit.model.weights(), fit.model.bias()].concat();
             assert_minimum(objective, &point, fit.report.objective());
         });
     }
@@ -162,6 +165,53 @@ fn weights_that_outliers_tie_together_reach_the_minimum() {
 }
 
 #[test]
+fn the_sums_of_shards_add_up_to_the_loss_and_its_slopes() {
+    let (rows, labels) = ([[1.0, 0.0], [0.5, 2.0], [0.0, -1.0], [3.0, 0.0]], [0, 2, 1, 1]);
+    let point = Vec::from_iter((0..9).map(|at| f64::from(at).sin()));
+    let [first, second] = [0..3, 3..4].map(|part| {
+        let features = dense(rows[part.clone()].iter().copied());
+        let examples = Examples::shard(&features, &labels[part], 2, 3).unwrap();
+        LossSum::from_bytes(&LogLoss::new(&examples).unwrap().sum(&point).to_bytes()).unwrap()
+    });
+    let sum = first.merge(&second).unwrap();
+    let moved = |at: usize, by: f64| {
+        let mut point = point.clone();
+        point[at] += by;
+        log_loss(&dense(rows), &labels, &[1.0; 4], &point, 3)
+    };
+    let slopes = Vec::from_iter((0..9).map(|at| (moved(at, 1e-6) - moved(at, -1e-6)) / 2e-6));
+    assert_close(&[sum.loss], &[moved(0, 0.0)], 1e-12);
+    assert_close(&sum.gradient, &slopes, 1e-7);
+}
+
+#[test]
+fn a_start_at_the_minimum_stays_there() {
+    let (features, labels) = documents(300, 4);
+    let examples = Examples::classes(&features, &labels).unwrap();
+    let first = Softmax::new().fit(&examples).unwrap();
+    let again =
+        Softmax::new().fit_with(&examples, Some(&first.model), |_| ControlFlow::Continue(()));
+    let report = again.unwrap().report;
+    assert_eq!(report.stopped, Stopped::Converged);
+    assert_close(&[report.history[0], report.objective()], &[first.report.objective(); 2], 1e-7);
+}
+
+/// Without a penalty, the units of a feature cannot change the minimum.
+#[test]
+fn the_minimum_is_reached_in_any_units() {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(9);
+    let rows = Vec::from_iter((0..400).map(|_| [0; 3].map(|_| random.random::<f64>())));
+    let labels =
+        Vec::from_iter(rows.iter().map(|row| (1.5 * (row[0] + random.random::<f64>())) as u32));
+    let minima = [1.0, 1e-6, 900.0, 1e12].map(|unit| {
+        let features = dense(rows.iter().map(|&[a, b, c]| [a * unit, b, c]));
+        let examples = Examples::classes(&features, &labels).unwrap();
+        Softmax::new().l2(1e-20).fit(&examples).unwrap().report.objective()
+    });
+    assert_close(&minima, &[minima[0]; 4], 1e-5);
+}
+
+#[test]
 fn threads_change_no_bit() {
     let (features, labels) = documents(9000, 20);
     let examples = Examples::classes(&features, &labels).unwrap();
@@ -171,7 +221,7 @@ fn threads_change_no_bit() {
             pool.install(|| trainer.iterations(4).fit(&examples).unwrap().model)
         };
         assert!(fit(1) == fit(2) && fit(1) == fit(7));
-        let stopped = trainer.fit_with(&examples, |_| ControlFlow::Break(())).unwrap().report;
+        let stopped = trainer.fit_with(&examples, None, |_| ControlFlow::Break(())).unwrap().report;
         assert_eq!((stopped.iterations, stopped.stopped), (1, Stopped::Interrupted));
     }
 }
@@ -238,7 +288,7 @@ proptest! {
             log_loss(&features, &labels, &weights, point, 3) + penalty(&point[..point.len() - 3], l1, l2)
         };
         prop_assert_eq!(&fit.report.stopped, &Stopped::Converged);
-        assert_minimum(objective, &[fit.model.weights(), fit.model.bias()].concat(), fit.report.objective());
+        assert_minimum(objective, &[&fit.model.weights(), fit.model.bias()].concat(), fit.report.objective());
     }
 
     #[test]
@@ -257,6 +307,6 @@ proptest! {
             };
             loss(0..2) + loss(3..rows.len()) + penalty(point, l1, l2)
         };
-        assert_minimum(objective, fit.model.weights(), fit.report.objective());
+        assert_minimum(objective, &fit.model.weights(), fit.report.objective());
     }
 }

@@ -1,24 +1,25 @@
 //! The numbering of features, from templates or from items.
 
 use std::borrow::Cow;
+use std::io;
 
-use serde::{Deserialize, Serialize};
-use trellium_io::Vocabulary;
+use trellium_io::{Payload, PayloadWriter};
 use trellium_linear_chain::Features;
+use trellium_text::{Dictionary, Vocabulary};
 
 use super::Templates;
-use super::lexicon::Lexicon;
+use super::lexicon::{Lexicon, Version1};
 use crate::{Corpus, Error};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 enum Kind {
     Words(Box<Lexicon>),
-    Items(Vocabulary),
+    Items(Dictionary),
 }
 
 /// Numbers the features of a training corpus, and finds them in any other. A
 /// [`Tagger`](crate::Tagger) has one; alone, it feeds a model of your own.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Encoder(Kind);
 
 impl Encoder {
@@ -29,12 +30,29 @@ impl Encoder {
             return Err(corpus.error("the templates read only extra columns, and there are none"));
         }
         check_columns(&templates, corpus)?;
-        Ok(Self(Kind::Words(Box::new(Lexicon::learn(templates, corpus)))))
+        Ok(Self(Kind::Words(Box::new(Lexicon::learn(templates, corpus, None)?))))
     }
 
     /// Takes the numbers of items' own features.
-    pub(crate) fn of_items(names: Vocabulary) -> Self {
-        Self(Kind::Items(names))
+    pub(crate) fn of_items(names: &Vocabulary) -> Result<Self, Error> {
+        Ok(Self(Kind::Items(Dictionary::new(names.iter())?)))
+    }
+
+    /// This encoder with the features of `corpus` added, and the number there of each feature here.
+    pub(crate) fn extended(&self, corpus: &Corpus) -> Result<(Self, Vec<u32>), Error> {
+        match &self.0 {
+            Kind::Words(start) => {
+                check_columns(&start.templates, corpus)?;
+                let lexicon = Lexicon::learn(start.templates.clone(), corpus, Some(start))?;
+                let numbers = lexicon.features_of(start);
+                Ok((Self(Kind::Words(Box::new(lexicon))), numbers))
+            }
+            Kind::Items(start) => {
+                let mut names = corpus.attributes.clone();
+                let numbers = start.iter().map(|name| names.intern(name)).collect();
+                Ok((Self::of_items(&names)?, numbers))
+            }
+        }
     }
 
     /// The features of each token. Those that training did not see are left out.
@@ -83,7 +101,7 @@ impl Encoder {
         }
     }
 
-    pub(crate) fn attributes(&self) -> Option<&Vocabulary> {
+    pub(crate) fn attributes(&self) -> Option<&Dictionary> {
         match &self.0 {
             Kind::Words(_) => None,
             Kind::Items(names) => Some(names),
@@ -100,11 +118,41 @@ impl Encoder {
     }
 
     /// Keeps these features, which ascend, and numbers them from 0.
-    pub(crate) fn retain(&mut self, kept: &[u32]) {
+    pub(crate) fn retain(&mut self, kept: &[u32]) -> Result<(), Error> {
         match &mut self.0 {
             Kind::Words(lexicon) => lexicon.retain(kept),
             Kind::Items(names) if kept.len() == names.len() => {}
-            Kind::Items(names) => *names = kept.iter().map(|&feature| &names[feature]).collect(),
+            Kind::Items(names) => *names = Dictionary::new(kept.iter().map(|&id| &names[id]))?,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn write(&self, file: &mut PayloadWriter) -> io::Result<()> {
+        file.value(&matches!(self.0, Kind::Items(_)))?;
+        match &self.0 {
+            Kind::Words(lexicon) => lexicon.write(file),
+            Kind::Items(names) => file.dictionary(names),
+        }
+    }
+
+    pub(crate) fn read(file: &mut Payload) -> Result<Self, trellium_io::Error> {
+        #[derive(serde::Deserialize)]
+        enum Old {
+            Words(Version1),
+            Items(Vocabulary),
+        }
+
+        if file.version() > 1 {
+            let reads_items = file.value()?;
+            return Ok(Self(if reads_items {
+                Kind::Items(file.dictionary()?)
+            } else {
+                Kind::Words(Box::new(Lexicon::read(file)?))
+            }));
+        }
+        match file.value_after_length()? {
+            Old::Words(old) => Ok(Self(Kind::Words(Box::new(Lexicon::from_version_1(old, file)?)))),
+            Old::Items(names) => Self::of_items(&names).map_err(|error| file.invalid(error)),
         }
     }
 }

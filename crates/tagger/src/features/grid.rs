@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use trellium_io::compose;
+use trellium_text::compose;
 
 use super::templates::{Template, Templates, View};
 use crate::Corpus;

@@ -3,16 +3,18 @@
 //! Strings are touched once for each distinct word. After that a feature is a tuple of numbers.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::ops::Range;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-use trellium_io::Vocabulary;
+use trellium_io::{Payload, PayloadWriter};
 use trellium_linear_chain::Features;
+use trellium_simd::dispatch;
+use trellium_text::{Dictionary, TooLarge, Vocabulary};
 
 use super::function::Function;
 use super::grid::{Grid, Texts};
-use super::table::{Table, UNSEEN};
+use super::table::{Collector, Table, UNSEEN};
 use super::templates::Templates;
 use crate::Corpus;
 
@@ -25,7 +27,7 @@ const PARALLEL: usize = 1024;
 pub(super) struct Lexicon {
     pub(super) templates: Templates,
     /// [`OTHER`], the boundary marks, and then what the views gave.
-    pub(super) values: Vocabulary,
+    pub(super) values: Dictionary,
     /// For each view that ends in `top(N)`, the values that it keeps, in ascending order.
     common: Vec<Vec<u32>>,
     /// One for each pattern. Features are numbered table after table.
@@ -58,9 +60,15 @@ fn in_groups<T: Send>(
 }
 
 impl Lexicon {
-    /// Collects the features of `corpus`, which has the columns that `templates` need.
-    pub(super) fn learn(templates: Templates, corpus: &Corpus) -> Self {
-        let mut values = first_values(&templates);
+    /// Collects the features of `corpus`, which has the columns that `templates` need. Those of
+    /// `start`, which has the same templates, keep their order at the front of each table.
+    pub(super) fn learn(
+        templates: Templates,
+        corpus: &Corpus,
+        start: Option<&Self>,
+    ) -> Result<Self, TooLarge> {
+        let mut values =
+            start.map_or_else(|| first_values(&templates), |start| start.values.iter().collect());
         let common = templates.views.chunks(1).map(|view| {
             let numbers: Vec<_> =
                 Texts::new(view, corpus).iter().map(|text| values.intern(text)).collect();
@@ -75,11 +83,17 @@ impl Lexicon {
             ranked.sort_unstable();
             ranked
         });
-        let lexicon = Self { common: common.collect(), templates, values, tables: Vec::new() };
+        let common: Vec<_> = common.collect();
+        let common = start.map_or(common, |start| start.common.clone());
+        let lexicon =
+            Self { common, templates, values: Dictionary::new(values.iter())?, tables: Vec::new() };
         let (values, templates) = (lexicon.values_in(corpus), &lexicon.templates);
         let grid = Grid::new(templates, corpus, &values);
         let table = |pattern: usize| {
-            let mut table = Table::new(arity(&templates.patterns[pattern]));
+            let mut table = Collector::new(arity(&templates.patterns[pattern]));
+            if let Some(known) = start.map(|start| &start.tables[pattern]) {
+                (0..known.len() as u32).for_each(|id| table.insert(known.tuple(id)));
+            }
             for template in templates.templates.iter().filter(|own| own.pattern == pattern) {
                 grid.tuples(
                     template,
@@ -87,11 +101,11 @@ impl Lexicon {
                     |_, tuple| table.insert(tuple),
                 );
             }
-            table
+            table.finish()
         };
         let tables =
             in_groups(corpus, templates.patterns.len(), |group| Vec::from_iter(group.map(table)));
-        Self { tables: tables.into_iter().flatten().collect(), ..lexicon }
+        Ok(Self { tables: tables.into_iter().flatten().collect(), ..lexicon })
     }
 
     /// For groups of views, and for each view in them: the value of each mark and then each type.
@@ -120,26 +134,32 @@ impl Lexicon {
         let grid = Grid::new(&self.templates, corpus, &values);
         let found = in_groups(corpus, self.templates.templates.len(), |group| {
             let templates = &self.templates.templates[group];
-            let mut found = vec![0; templates.len() * tokens];
-            for (template, ids) in templates.iter().zip(found.chunks_mut(tokens)) {
+            let (mut found, mut hashes) =
+                (vec![0; templates.len() * tokens], vec![0; templates.len() * tokens]);
+            for (template, hashes) in templates.iter().zip(hashes.chunks_mut(tokens)) {
                 let table = &self.tables[template.pattern];
                 grid.tuples(
                     template,
                     #[inline(always)]
-                    |token, tuple| ids[token] = table.bucket(tuple),
+                    |token, tuple| hashes[token] = table.hash(tuple),
                 );
             }
-            for (template, ids) in templates.iter().zip(found.chunks_mut(tokens)) {
-                ids.iter_mut().for_each(|id| *id = self.tables[template.pattern].guess(*id));
-            }
-            for (template, ids) in templates.iter().zip(found.chunks_mut(tokens)) {
+            let columns = found.chunks_mut(tokens).zip(hashes.chunks(tokens));
+            dispatch!(for 32, _simd => for (template, (ids, hashes)) in templates.iter().zip(columns) {
+                let table = &self.tables[template.pattern];
+                for (id, &hash) in ids.iter_mut().zip(hashes) {
+                    *id = table.guess(hash);
+                }
+            });
+            let columns = found.chunks_mut(tokens).zip(hashes.chunks(tokens));
+            for (template, (ids, hashes)) in templates.iter().zip(columns) {
                 let (table, offset) = (&self.tables[template.pattern], offsets[template.pattern]);
                 grid.tuples(
                     template,
                     #[inline(always)]
                     |token, tuple| {
-                        ids[token] =
-                            table.confirm(ids[token], tuple).map_or(UNSEEN, |id| offset + id);
+                        let id = table.confirm(hashes[token], ids[token], tuple);
+                        ids[token] = id.map_or(UNSEEN, |id| offset + id);
                     },
                 );
             }
@@ -166,7 +186,8 @@ impl Lexicon {
         let (pattern, tuple) =
             (&self.templates.patterns[table], self.tables[table].tuple(feature - offsets[table]));
         let cells = tuple.iter().zip(&pattern[1..]).flat_map(|(&value, after)| {
-            [if value == 0 { "(other)" } else { &self.values[value] }, after]
+            let is_known = value > 0 && (value as usize) < self.values.len();
+            [if is_known { &self.values[value] } else { "(other)" }, after]
         });
         [&pattern[0][..]].into_iter().chain(cells).collect()
     }
@@ -182,48 +203,58 @@ impl Lexicon {
                 let [first, end] = [range[0], range[1]]
                     .map(|bound| kept.partition_point(|&feature| feature < bound));
                 if end - first < table.len() {
-                    let all = std::mem::replace(table, Table::new(arity(pattern)));
-                    kept[first..end].iter().for_each(|id| table.insert(all.tuple(id - range[0])));
+                    let tuples = kept[first..end].iter().flat_map(|id| table.tuple(id - range[0]));
+                    *table = Table::new(arity(pattern), tuples.copied().collect());
                 }
             });
     }
-}
 
-#[derive(Serialize, Deserialize)]
-struct Saved<Values, Lists> {
-    templates: String,
-    values: Values,
-    common: Vec<Lists>,
-    tuples: Vec<Lists>,
-}
+    /// The number here of each feature of the `start` that this was learnt from.
+    pub(super) fn features_of(&self, start: &Self) -> Vec<u32> {
+        let tables = self.offsets().into_iter().zip(&start.tables);
+        tables.flat_map(|(offset, table)| offset..offset + table.len() as u32).collect()
+    }
 
-impl Serialize for Lexicon {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (common, tuples) =
-            (self.common.iter().collect(), self.tables.iter().map(|table| &table.tuples).collect());
-        Saved { templates: self.templates.lines().join("\n"), values: &self.values, common, tuples }
-            .serialize(serializer)
+    pub(super) fn write(&self, file: &mut PayloadWriter) -> io::Result<()> {
+        file.value(&(self.templates.lines().join("\n"), &self.common))?;
+        file.dictionary(&self.values)?;
+        for table in &self.tables {
+            file.array(&table.tuples)?;
+            file.array(table.index.slots())?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn read(file: &mut Payload) -> Result<Self, trellium_io::Error> {
+        let (templates, common): (String, _) = file.value()?;
+        let templates: Templates = templates.parse().map_err(|error| file.invalid(error))?;
+        let (values, mut tables) = (file.dictionary()?, Vec::new());
+        for pattern in &templates.patterns {
+            tables.extend(Table::from_parts(arity(pattern), file.array()?, file.array()?));
+        }
+        Self { templates, values, common, tables }.checked(file)
+    }
+
+    /// The lexicon of a version 1 file, which holds no hash tables.
+    pub(super) fn from_version_1(
+        (templates, values, common, tuples): Version1,
+        file: &Payload,
+    ) -> Result<Self, trellium_io::Error> {
+        let templates: Templates = templates.parse().map_err(|error| file.invalid(error))?;
+        let values = Dictionary::new(values.iter()).map_err(|error| file.invalid(error))?;
+        let tables = templates.patterns.par_iter().zip(tuples).with_max_len(1);
+        let tables = tables.map(|(pattern, tuples)| Table::new(arity(pattern), tuples)).collect();
+        Self { templates, values, common, tables }.checked(file)
+    }
+
+    fn checked(self, file: &Payload) -> Result<Self, trellium_io::Error> {
+        let first = first_values(&self.templates);
+        let fits = self.common.len() == self.templates.views.len()
+            && self.tables.len() == self.templates.patterns.len()
+            && self.values.iter().take(first.len()).eq(first.iter());
+        if fits { Ok(self) } else { Err(file.invalid("the features do not match the templates")) }
     }
 }
 
-impl<'de> Deserialize<'de> for Lexicon {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        use serde::de::Error;
-        let Saved::<Vocabulary, Vec<u32>> { templates, values, common, tuples } =
-            Saved::deserialize(deserializer)?;
-        let templates: Templates = templates.parse().map_err(Error::custom)?;
-        let table = |(pattern, tuples): (&Vec<String>, Vec<u32>)| {
-            let are_known = tuples.iter().max().is_none_or(|&most| (most as usize) < values.len());
-            Table::of(arity(pattern), tuples).filter(|_| are_known)
-        };
-        let first = first_values(&templates);
-        let fits = common.len() == templates.views.len()
-            && tuples.len() == templates.patterns.len()
-            && values.iter().take(first.len()).eq(first.iter());
-        let tables = templates.patterns.par_iter().zip(tuples).with_max_len(1).map(table);
-        let tables = tables.collect::<Option<_>>().filter(|_| fits);
-        let tables =
-            tables.ok_or_else(|| Error::custom("the features do not match the templates"))?;
-        Ok(Self { templates, values, common, tables })
-    }
-}
+/// The templates, the values, the common values of each view and the tuples of each table.
+pub(super) type Version1 = (String, Vocabulary, Vec<Vec<u32>>, Vec<Vec<u32>>);

@@ -55,7 +55,7 @@ impl Dialect {
     ) -> Result<(), String> {
         if row.len() != self.width {
             let (found, width) = (row.len(), self.width);
-            let advice = "mend or remove the line, or name another layout with --format";
+            let advice = "mend or remove the line";
             return Err(format!(
                 "found {found} columns in {}, expected {width}; {advice}",
                 quoted(&row.join(" "))
@@ -68,7 +68,7 @@ impl Dialect {
                 && matches!(field, 3 | 4)
             {
                 return Err(format!(
-                    "the token has no {}; choose another column with --label",
+                    "the token has no {}; choose another column",
                     CONLLU_FIELDS[field]
                 ));
             }

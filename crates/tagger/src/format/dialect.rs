@@ -194,9 +194,7 @@ impl Dialect {
             }
             _ if chosen.is_some() => {
                 return Err(source
-                    .error(format!(
-                        "the {format} format has no choice of column; leave out --label"
-                    ))
+                    .error(format!("the {format} format has no choice of column"))
                     .into());
             }
             Format::Assignment => (7, Some(1)),
@@ -217,8 +215,8 @@ impl Dialect {
     fn check(&self, sample: &Sample<'_>, tagger: Option<&Tagger>) -> Result<(), String> {
         let Self { format, width, .. } = *self;
         match self.label {
-            _ if width > MAX_COLUMNS => Err(format!("lines have {width} columns, above the limit of {MAX_COLUMNS}; name the layout with --format")),
-            Some(label) if label >= width => Err(format!("--label asks for column {}, but lines have {width}", label.wrapping_add(1))),
+            _ if width > MAX_COLUMNS => Err(format!("lines have {width} columns, above the limit of {MAX_COLUMNS}")),
+            Some(label) if label >= width => Err(format!("the label is to be column {}, but lines have {width}", label.wrapping_add(1))),
             Some(label) if format == Format::Conllu && label < 2 => Err(format!("{} cannot be the label", CONLLU_FIELDS[label])),
             Some(label) if !self.heading.order.contains(&label) || self.inputs.is_empty() && format == Format::Columns => {
                 Err(format!("column {} cannot be the label: it is an id, or there are no words beside it", label + 1))
@@ -228,7 +226,7 @@ impl Dialect {
             }
             None if self.strict => {
                 let expected = tagger.map_or(1, Tagger::columns) + 1;
-                Err(format!("found no labels in this file, read as {format}; expected {expected} columns with the label, or another --format"))
+                Err(format!("found no labels in this file, read as {format}; expected {expected} columns with the label"))
             }
             // With a column left out, the labels could pass for it.
             None if format == Format::Columns && width > 1 => {
@@ -261,7 +259,7 @@ fn label_field(
     Ok(match (reader.label, trained) {
         (Some(LabelColumn::Upos | LabelColumn::Xpos), _) => {
             return Err(source
-                .error("this file has plain columns, not CoNLL-U's; give --label a column's number")
+                .error("this file has plain columns, not CoNLL-U's; give the label's number")
                 .into());
         }
         (Some(column), _) => Some(column.field()),
@@ -271,7 +269,7 @@ fn label_field(
         }
         (None, Some(schema)) if width > schema.width => {
             let message = format!(
-                "lines have {width} columns, but the training data had {}; remove the others, name the label's with --label, or pass --format text",
+                "lines have {width} columns, but the training data had {}; remove the others",
                 schema.width
             );
             return Err(source.error(message).into());

@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
-use trellium_io::{Block, SvmlightLine, Vocabulary, quoted};
+use trellium_io::{Block, SvmlightLine, quoted};
 use trellium_simd::find_bytes;
+use trellium_text::Dictionary;
 
 use super::dialect::Dialect;
 use crate::{Corpus, Error};
@@ -11,7 +12,7 @@ use crate::{Corpus, Error};
 /// Gives the features of a block their numbers.
 struct Items<'a> {
     /// A tagger's names. Others are dropped, and these are looked up many at a time.
-    known: Option<&'a Vocabulary>,
+    known: Option<&'a Dictionary>,
     names: Vec<Cow<'a, str>>,
     values: Vec<f32>,
     /// Where each token's names end.
@@ -19,9 +20,9 @@ struct Items<'a> {
 }
 
 impl<'a> Items<'a> {
-    fn new(known: Option<&'a Vocabulary>, block: &Block, corpus: &mut Corpus) -> Self {
+    fn new(known: Option<&'a Dictionary>, block: &Block, corpus: &mut Corpus) -> Self {
         if known.is_none() {
-            corpus.attributes = Vocabulary::for_block(block);
+            corpus.attributes = block.vocabulary();
         }
         Self { known, names: Vec::new(), values: Vec::new(), ends: Vec::new() }
     }
@@ -62,7 +63,7 @@ impl Dialect {
     pub(super) fn parse_crfsuite(
         &self,
         block: &Block,
-        known: Option<&Vocabulary>,
+        known: Option<&Dictionary>,
         corpus: &mut Corpus,
     ) -> Result<(), Error> {
         let separator = if self.tabs || block.text.contains('\t') { b'\t' } else { b' ' };
@@ -110,7 +111,7 @@ impl Dialect {
     pub(super) fn parse_svmlight(
         &self,
         block: &Block,
-        known: Option<&Vocabulary>,
+        known: Option<&Dictionary>,
         corpus: &mut Corpus,
     ) -> Result<(), Error> {
         let (mut sentence, mut items) = (None, Items::new(known, block, corpus));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use trellium_io::{Block, quoted};
-use trellium_linear_chain::Examples;
+use trellium_linear_chain::MAX_LABELS;
 
 use crate::{Corpus, Error};
 
@@ -42,13 +42,14 @@ impl Corpus {
         let phrases = labels.iter().filter(|label| label.contains(' ')).count();
         if count > 300 && (4 * count > tokens || 2 * phrases > count) {
             let examples = [0, 1, 2].map(|id| quoted(&labels[id])).join(", ");
-            return Err(self.error(format!(
-                "{count} labels on {tokens} tokens ({examples} …) look like free text; \
-                 check the column of labels (--label counts from 1) and the --format"
-            )));
+            return Err(self
+                .error(format!(
+                    "{count} labels on {tokens} tokens ({examples} …) look like free text"
+                ))
+                .about_labels());
         }
         // Training refuses a larger count in its own words.
-        if count > Examples::MAX_LABELS { Ok(()) } else { self.check_trellis(count) }
+        if count > MAX_LABELS { Ok(()) } else { self.check_trellis(count) }
     }
 
     /// Cuts the `block` that this corpus was read from between sentences, after about every

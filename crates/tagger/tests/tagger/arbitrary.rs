@@ -1,5 +1,6 @@
 //! No corpus, template or model file, however mangled, causes a panic.
 
+use std::io::Write;
 use std::sync::LazyLock;
 
 use proptest::prelude::*;
@@ -8,7 +9,7 @@ use trellium_tagger::{Decoding, Error, Format, Perceptron, Reader, Tagger, Templ
 
 use crate::read;
 
-const FORMAT: FileFormat = FileFormat::new("tagger", 1);
+const FORMAT: FileFormat = FileFormat::new("tagger", 2);
 const CORPUS: &str = "Ann B-P\nLee I-P\nleft O\n\nAnn B-P\n";
 
 fn joined(pieces: &'static [&'static str]) -> impl Strategy<Value = String> {
@@ -55,13 +56,10 @@ proptest! {
 
     #[test]
     fn model_files_past_the_checksum(kind in 0..2_usize, edits in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..3)) {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("model");
-        TAGGERS[kind].save(&path).unwrap();
-        let mut payload = FORMAT.load_payload(&path).unwrap();
+        let bytes = TAGGERS[kind].to_bytes().unwrap();
+        let mut payload = FORMAT.from_bytes(&bytes, |payload| Ok(payload.rest().to_vec())).unwrap();
         edits.iter().for_each(|(at, byte)| *at.get_mut(&mut payload) = *byte);
-        FORMAT.save_with(&path, |file| file.write_all(&payload)).unwrap();
-        match Tagger::load(&path) {
+        match Tagger::from_bytes(&FORMAT.to_bytes(|file| file.write_all(&payload)).unwrap()) {
             Ok(tagger) => {
                 prop_assert_eq!(tagger.strongest_features(3).len(), tagger.states().len());
                 prop_assert!(tagger.worker().tag(&["Ann", "left"]).map_or(true, |labels| labels.len() == 2));

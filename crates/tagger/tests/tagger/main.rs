@@ -1,11 +1,11 @@
-//! The tagger and its three trainers, against plain implementations and worked cases.
+//! The tagger, against plain implementations and worked cases.
 
 mod arbitrary;
 mod features;
 mod formats;
 mod prediction;
 mod saved;
-mod trainers;
+mod training;
 
 use trellium_io::Text;
 use trellium_tagger::{Corpus, Error, Reader};

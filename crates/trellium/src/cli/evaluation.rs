@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use trellium::io::{ClassScores, Confusion};
+use trellium::report::{ClassScores, Confusion};
 
 use super::output::percent;
 use super::text_table::TextTable;
@@ -35,8 +35,9 @@ pub(super) fn scores_table(heading: &str, classes: &[ClassScores]) -> TextTable 
 
 /// Writes the scores by label and what is confused with what, each after a blank line.
 pub(super) fn write_confusion(out: &mut impl Write, confusion: &Confusion) -> Result<()> {
-    write!(out, "\n{}", scores_table("label", &confusion.classes()))?;
-    let labels = confusion.labels();
+    let classes = confusion.classes();
+    write!(out, "\n{}", scores_table("label", &classes))?;
+    let labels = Vec::from_iter(classes.iter().map(|class| class.label.as_str()));
     if labels.len() <= MATRIX_LABELS {
         let mut matrix = TextTable::new(["true \\ predicted"].iter().chain(&labels));
         for &truth in &labels {

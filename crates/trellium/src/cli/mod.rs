@@ -3,6 +3,7 @@
 mod classifier;
 mod context;
 mod evaluation;
+mod failure;
 mod hmm;
 mod options;
 mod output;
@@ -19,6 +20,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use context::Context;
+use failure::{Usage, usage};
 
 /// Taggers, hidden Markov models, classifiers and collocations
 #[derive(Parser)]
@@ -65,28 +67,12 @@ fn run(Arguments { command, context }: Arguments) -> Result<()> {
     }
 }
 
-/// Options that do not go together. It ends the command with status 2.
-#[derive(Debug)]
-struct Usage(String);
-
-impl std::fmt::Display for Usage {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
-
-fn usage(message: impl std::fmt::Display) -> anyhow::Error {
-    Usage(message.to_string()).into()
-}
-
 pub(crate) fn main() -> ExitCode {
     let Err(error) = run(Arguments::parse()) else { return ExitCode::SUCCESS };
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
     if causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    _ = writeln!(io::stderr(), "error: {error:#}");
+    _ = writeln!(io::stderr(), "error: {}", failure::message(&error));
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }

@@ -16,6 +16,8 @@ pub(super) struct Trained<'a> {
     pub(super) iterations: usize,
     pub(super) stopped: &'a dyn Display,
     pub(super) parameters: usize,
+    /// How many of them the model holds: the others are 0.
+    pub(super) kept: usize,
 }
 
 impl Context {
@@ -23,7 +25,7 @@ impl Context {
     /// writes comes before the common lines.
     pub(super) fn print_trained(
         &self,
-        Trained { model, iterations, stopped, parameters }: Trained,
+        Trained { model, iterations, stopped, parameters, kept }: Trained,
         extra: Value,
         text: impl FnOnce(&mut Output) -> Result<()>,
     ) -> Result<()> {
@@ -40,7 +42,12 @@ impl Context {
         self.print(&keys, |out| {
             text(out)?;
             writeln!(out, "stopped after {iterations} iterations, {seconds:.2} s: {stopped}")?;
-            Ok(writeln!(out, "saved {parameters} parameters to {}", model.display())?)
+            let rest = if kept < parameters {
+                format!("; the other {} are 0", parameters - kept)
+            } else {
+                String::new()
+            };
+            Ok(writeln!(out, "saved {kept} parameters to {}{rest}", model.display())?)
         })
     }
 }

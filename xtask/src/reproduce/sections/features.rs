@@ -131,7 +131,7 @@ fn confusions(added: &[(Evaluation, usize)], page: &mut Section) {
     const LISTED: usize = 3;
     page.heading("What each group mends");
     let rows = GROUPS.iter().zip(added.windows(2)).flat_map(|((name, ..), pair)| {
-        let after = |mistake: trellium::io::Mistake| {
+        let after = |mistake: trellium::report::Mistake| {
             (pair[1].0.confusion.count(&mistake.truth, &mistake.predicted), mistake)
         };
         let mut mistakes: Vec<_> = pair[0].0.confusion.mistakes().into_iter().map(after).collect();

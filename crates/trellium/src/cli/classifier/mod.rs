@@ -30,7 +30,7 @@ pub(super) struct Arguments {
 #[derive(Subcommand)]
 enum Verb {
     /// Fit softmax regression to a table or svmlight file
-    Train(train::Arguments),
+    Train(Box<train::Arguments>),
     /// Give each row's label and probabilities as CSV, or explain one decision
     Predict {
         /// Explain the decision on this row, counted from 1
@@ -106,7 +106,7 @@ impl Input {
 
 pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     match arguments.verb {
-        Verb::Train(arguments) => train::run(arguments, context),
+        Verb::Train(arguments) => train::run(*arguments, context),
         Verb::Predict { explain: Some(row), input } => {
             let (classifier, cases) = input.read(None, context)?;
             predict::explain(&classifier, &cases, row - 1, context)

@@ -6,8 +6,9 @@ use std::ops::Range;
 use anyhow::Result;
 use serde::{Serialize, Serializer};
 use serde_json::json;
-use trellium::io::{CsvWriter, Text, Vocabulary, quoted};
+use trellium::io::{CsvWriter, Text, quoted};
 use trellium::loglinear::{Cases, Classifier, Explanation, Reading};
+use trellium::text::Vocabulary;
 
 use super::significant;
 use crate::cli::Context;

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde_json::json;
 use trellium::io::check_output;
-use trellium::loglinear::{MAX_NGRAM, Progress, Reading, Softmax, Validation};
+use trellium::loglinear::{
+    Classifier, MAX_NGRAM, Progress, Reading, Softmax, TrainingSet, Validation,
+};
 
 use super::{Data, describe};
 use crate::cli::Context;
@@ -26,6 +28,9 @@ pub(super) struct Arguments {
     /// The weight of ‖w‖₁, which drops features
     #[arg(long, value_name = "X", default_value_t = 0.0, value_parser = non_negative)]
     l1: f64,
+    /// Begin at this saved classifier; the rows may bring new features and classes
+    #[arg(long, value_name = "MODEL")]
+    start: Option<PathBuf>,
     /// The most iterations
     #[arg(long, value_name = "N", default_value_t = 5000)]
     iterations: usize,
@@ -87,8 +92,10 @@ impl Arguments {
 }
 
 pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
-    check_output(&arguments.output, [&arguments.data.data])?;
+    check_output(&arguments.output, [&arguments.data.data].into_iter().chain(&arguments.start))?;
+    let start = arguments.start.as_ref().map(Classifier::load).transpose()?;
     let set = arguments.reading().training_set(context.open(&arguments.data.data)?)?;
+    let set = start.iter().try_fold(set, TrainingSet::start)?;
     set.cases().notes().iter().for_each(|note| context.note(note));
     let (source, rows) = (set.cases().source().clone(), set.cases().len());
     let trainer =
@@ -119,6 +126,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         iterations: report.iterations,
         stopped: &report.stopped,
         parameters: classifier.model().parameters(),
+        kept: classifier.model().nonzero_parameters(),
     };
     let path: Vec<_> =
         trials.iter().map(|at| json!({"l2": at.l2, "log_loss": at.log_loss})).collect();
@@ -128,6 +136,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         "classes": classifier.labels().len(),
         "features": classifier.model().features(),
         "l2": l2,
+        "method": fit.method.to_string(),
         "validation": path,
     });
     context.print_trained(trained, extra, |out| {
@@ -141,9 +150,10 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         }
         Ok(writeln!(
             out,
-            "{rows} rows; {}\nobjective {:.4}",
+            "{rows} rows; {}\nobjective {:.4}, by {}",
             describe(&classifier),
-            report.objective()
+            report.objective(),
+            fit.method
         )?)
     })
 }

@@ -4,8 +4,8 @@ use std::io::Write;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use trellium::gmm_hmm::{Classifier, Dataset, Model, Saved};
-use trellium::io::Confusion;
+use trellium::gmm_hmm::{Classifier, Dataset, Evaluation, Model, Saved};
+use trellium::report::Confusion;
 
 use super::input::{DataArguments, ModelArguments};
 use super::records::Records;
@@ -70,12 +70,9 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
 /// Each sequence's log-likelihood under its true class, or NaN if the model lacks that class, and
 /// the tally of predictions.
 fn judge(classes: &Classifier, data: &Dataset, context: &Context) -> Result<(Vec<f64>, Confusion)> {
-    let (labels, mut all) = (classes.labels(), classes.log_likelihoods(data.sequences())?);
-    let (mut scores, mut confusion) = (Vec::new(), Confusion::new());
-    for (row, truth) in all.chunks_mut(labels.len()).zip(data.labels().unwrap_or_default()) {
-        scores.push(labels.iter().position(|label| label == truth).map_or(f64::NAN, |at| row[at]));
-        confusion.add(truth, &labels[classes.posterior(row)]);
-    }
+    let Evaluation { confusion, log_likelihoods } =
+        classes.evaluate(data.sequences(), data.labels().unwrap_or_default())?;
+    let scores = Vec::from_iter(log_likelihoods.into_iter().map(|own| own.unwrap_or(f64::NAN)));
     let unknown = scores.iter().filter(|score| score.is_nan()).count();
     if unknown > 0 {
         context.note(format_args!(

@@ -21,7 +21,7 @@ pub(super) fn print(
     data: &Sequences,
     context: &Context,
 ) -> Result<()> {
-    let Selected { fit: reports, best, candidates } = selected;
+    let Selected { fit: reports, best, candidates, interrupted } = selected;
     let (columns, chosen) = (&saved.schema.columns, &candidates[*best]);
     let labels = match &saved.model {
         Model::Single(_) => &[],
@@ -30,16 +30,8 @@ pub(super) fn print(
     let notes = notes(reports, labels, columns);
     show_notes(&notes, context);
 
-    // With classes, the figures are those of all their fits taken as one.
-    let iterations = reports.iter().map(|report| report.iterations).max().unwrap_or(0);
-    let mut reasons = reports.iter().map(|report| &report.stopped);
-    let stopped =
-        reasons.find(|&reason| *reason != Stopped::Converged).unwrap_or(&Stopped::Converged);
-    let before =
-        |step: usize, report: &Report| *report.history.get(step).unwrap_or(&report.log_likelihood);
-    let history: Vec<f64> =
-        (0..iterations).map(|step| reports.iter().map(|r| before(step, r)).sum()).collect();
-
+    let Report { iterations, stopped, history, .. } = Report::merge(reports);
+    let stopped = if *interrupted { &Stopped::Interrupted } else { &stopped };
     let mut json = candidate_json(chosen);
     (json["history"], json["columns"], json["notes"]) =
         (history.into(), columns[..].into(), notes.into());
@@ -52,7 +44,13 @@ pub(super) fn print(
         };
         json["classes"] = labels.iter().zip(reports).map(class).collect();
     }
-    let trained = Trained { model: path, iterations, stopped, parameters: chosen.parameters };
+    let trained = Trained {
+        model: path,
+        iterations,
+        stopped,
+        parameters: chosen.parameters,
+        kept: chosen.parameters,
+    };
     context.print_trained(trained, json, |out| {
         let plural = if data.len() > 1 { "s" } else { "" };
         let missing = if data.missing() > 0 {

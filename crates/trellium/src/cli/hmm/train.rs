@@ -113,7 +113,7 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
             columns.len()
         );
     }
-    let Selected { fit: (model, reports), best, candidates } =
+    let (model, selected) =
         fit(&selection, &data, arguments.iterations, context).with_context(|| path.to_string())?;
     let saved = Saved { schema: data.schema().clone(), model };
     saved.save(output)?;
@@ -125,7 +125,6 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
             context,
         )?;
     }
-    let selected = Selected { fit: reports, best, candidates };
     summary::print(output, &saved, &selected, data.sequences(), context)
 }
 
@@ -187,20 +186,22 @@ fn fit(
     data: &Dataset,
     limit: usize,
     context: &Context,
-) -> Result<Selected<(Model, Vec<Report>)>> {
+) -> Result<(Model, Selected<Vec<Report>>)> {
     let (bar, sequences) = (context.bar("iteration", Some(limit)), data.sequences());
-    let fit = |em: &Em| {
-        let progress = |Progress { iteration, objective }| {
-            bar.show(iteration, format_args!("log-likelihood {objective:.3}"));
-            ControlFlow::Continue(())
-        };
-        match data.labels() {
-            Some(labels) => (em.fit_classes_with(sequences, labels, progress))
-                .map(|fit| (Model::Classes(fit.model), fit.reports)),
-            None => em
-                .fit_with(sequences, progress)
-                .map(|fit| (Model::Single(fit.model), vec![fit.report])),
-        }
+    let progress = |Progress { iteration, objective }| {
+        bar.show(iteration, format_args!("log-likelihood {objective:.3}"));
+        ControlFlow::Continue(())
     };
-    Ok(selection.select(sequences, fit, |(_, reports)| reports)?)
+    Ok(if let Some(labels) = data.labels() {
+        let Selected { fit, best, candidates, interrupted } =
+            selection.fit_classes_with(sequences, labels, progress)?;
+        (Model::Classes(fit.model), Selected { fit: fit.reports, best, candidates, interrupted })
+    } else {
+        let Selected { fit, best, candidates, interrupted } =
+            selection.fit_with(sequences, progress)?;
+        (
+            Model::Single(fit.model),
+            Selected { fit: vec![fit.report], best, candidates, interrupted },
+        )
+    })
 }

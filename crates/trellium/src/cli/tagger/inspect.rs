@@ -41,7 +41,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         (states.iter().map(String::as_str).collect::<Vec<_>>(), tagger.model().transitions());
     let (strongest, features) =
         (tagger.strongest_features(arguments.top), tagger.encoder().features());
-    let weights = tagger.model().weights().layout().parameters();
+    let weights = tagger.model().weights().count();
     let scheme = tagger.scheme().map(|scheme| scheme.to_string());
 
     let value = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| json!(text));

@@ -1,5 +1,6 @@
 //! `trellium tagger predict`.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -9,8 +10,8 @@ use serde_json::value::{RawValue, to_raw_value};
 use trellium::tagger::{Decoding, Labelling, Tagged, Tagger};
 
 use super::CorpusArguments;
-use crate::cli::Context;
 use crate::cli::output::{JsonArray, print};
+use crate::cli::{Context, usage};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -26,6 +27,9 @@ pub(super) struct Arguments {
     /// Give the probability of each label
     #[arg(long)]
     confidence: bool,
+    /// With --json, give the probability of every label at every token
+    #[arg(long)]
+    marginals: bool,
     /// Give the N best labellings of each sentence
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=Decoding::MAX_N_BEST as i64))]
     n_best: Option<u16>,
@@ -57,6 +61,8 @@ struct Sentence<'a> {
     best: Labels<'a>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     n_best: Vec<Labels<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    marginals: Vec<BTreeMap<&'a str, f32>>,
 }
 
 fn to_json<'a>(tagger: &'a Tagger, tagged: Tagged<'a>) -> serde_json::Result<Vec<Box<RawValue>>> {
@@ -69,6 +75,9 @@ fn to_json<'a>(tagger: &'a Tagger, tagged: Tagged<'a>) -> serde_json::Result<Vec
     let sentences =
         tagged.corpus.ranges().zip(tagged.predictions).map(|(tokens, prediction)| Sentence {
             tokens: tokens.filter_map(|token| tagged.corpus.word(token)).collect(),
+            marginals: (prediction.marginals().chunks(tagger.labels().len()))
+                .map(|row| tagger.labels().zip(row.iter().copied()).collect())
+                .collect(),
             best: labels(prediction.best()),
             n_best: prediction
                 .labellings()
@@ -81,10 +90,17 @@ fn to_json<'a>(tagger: &'a Tagger, tagged: Tagged<'a>) -> serde_json::Result<Vec
 }
 
 pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
-    let Arguments { model, data, confidence, n_best, fixed, unconstrained, corpus } = arguments;
+    let Arguments { model, data, confidence, marginals, n_best, fixed, unconstrained, corpus } =
+        arguments;
+    if marginals && !context.json {
+        return Err(usage(
+            "--marginals needs --json; --confidence gives the probability of each predicted label",
+        ));
+    }
     let (tagger, reader) = (Tagger::load(model)?, corpus.reader(context));
     let decoding = Decoding::new()
         .confidence(confidence)
+        .marginals(marginals)
         .n_best(n_best.map(usize::from))
         .fixed(fixed)
         .unconstrained(unconstrained);

@@ -9,7 +9,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::json;
 use trellium::io::check_output;
-use trellium::tagger::{Crf, Fit, Pairs, Perceptron, Ssvm, Templates, Training};
+use trellium::tagger::{Crf, Fit, Pairs, Perceptron, Ssvm, Tagger, Templates, Training};
 
 use super::CorpusArguments;
 use crate::cli::options::{non_negative, positive};
@@ -31,6 +31,8 @@ enum Algorithm {
 enum Weights {
     /// The (feature, label) and (label, label) pairs in the data, as in CRFsuite
     Observed,
+    /// The (feature, label) pairs in the data, and every transition
+    AllTransitions,
     /// Every pair if they are few; otherwise those in the data, and all for frequent features
     Auto,
     /// Every pair, as in CRF++
@@ -56,6 +58,12 @@ pub(super) struct Arguments {
     /// The default features, the problem set's five, or a file of CRF++ templates
     #[arg(long, value_name = "default|assignment|FILE")]
     features: Option<PathBuf>,
+    /// Go on from this saved tagger, with its features; the data may bring new words and labels
+    #[arg(long, value_name = "MODEL", conflicts_with = "features")]
+    start: Option<PathBuf>,
+    /// Leave out the features that occur fewer than N times
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    min_count: u32,
     /// Held-out data: the model that scores best on it is kept
     #[arg(long, value_name = "DATA")]
     dev: Option<PathBuf>,
@@ -111,9 +119,9 @@ impl Arguments {
                 names.join(" or ")
             )));
         }
-        let pairs = self
-            .weights
-            .map(|weights| [Pairs::Observed, Pairs::Auto, Pairs::All][weights as usize]);
+        let pairs = self.weights.map(|weights| {
+            [Pairs::Observed, Pairs::AllTransitions, Pairs::Auto, Pairs::All][weights as usize]
+        });
         Ok(match self.algorithm {
             A::Crf => {
                 let crf = given(given(Crf::new(), self.l1, Crf::l1), self.l2, Crf::l2);
@@ -151,16 +159,16 @@ impl Arguments {
 
 pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     let training = arguments.training(context.seed)?;
-    let Arguments { data, output, features, dev, .. } = &arguments;
+    let Arguments { data, output, features, dev, start, .. } = &arguments;
     let named = |name: &str| features.as_deref() == Some(Path::new(name));
     let file = features.as_ref().filter(|_| !named("default") && !named("assignment"));
-    check_output(output, data.iter().chain(dev).chain(file))?;
+    check_output(output, data.iter().chain(dev).chain(file).chain(start))?;
+    let start = start.as_ref().map(Tagger::load).transpose()?;
 
     let templates = file.map(|file| Templates::from_text(context.open(file)?)).transpose()?;
-    let reader = arguments
-        .corpus
-        .reader(context)
-        .conllu_columns(templates.as_ref().map_or(1, Templates::columns));
+    let reader = arguments.corpus.reader(context).conllu_columns(
+        templates.as_ref().map_or(start.as_ref().map_or(1, Tagger::columns), Templates::columns),
+    );
     let corpus = reader.first(arguments.first.unwrap_or(usize::MAX)).read(data)?;
     let held_out = dev.as_ref().map(|dev| reader.read_held_out(&[dev])).transpose()?;
     let templates = match templates {
@@ -175,6 +183,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     let (unit, measure) =
         if is_perceptron { ("epoch", "mistakes") } else { ("iteration", "objective") };
     let bar = context.bar(unit, arguments.epochs.or(is_perceptron.then_some(10)));
+    let training = training.start(start.as_ref()).min_count(arguments.min_count);
     let fit = training.templates(templates).held_out(held_out.as_ref()).fit_with(
         Cow::Owned(corpus),
         |now, score| {
@@ -187,7 +196,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     drop(bar);
     fit.model.save(output)?;
 
-    let Fit { model, report, parameters, duality_gap, spans, held_out } = fit;
+    let Fit { model, report, parameters, objective, duality_gap, spans, held_out } = fit;
     if let Some(spans) = spans.filter(|spans| spans.violations > 0) {
         let outcome = if spans.enforced {
             "predictions will keep to it"
@@ -202,13 +211,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     }
     let labels = model.labels().len();
     let mut keys = json!({ "sentences": sentences, "tokens": tokens, "labels": labels, "format": format, "history": report.history });
-    // With held-out data, the saved model may be an earlier one than the last.
-    let kept = held_out
-        .as_ref()
-        .filter(|_| !is_perceptron)
-        .map(|scores| report.history[scores.best_iteration]);
-    let objective = kept.unwrap_or(report.objective());
-    let duality_gap = duality_gap.map(|gap| (gap + objective - report.objective()).max(0.0));
+    let objective = if is_perceptron { report.objective() } else { objective };
     keys[measure] = json!(objective);
     duality_gap.into_iter().for_each(|gap| keys["duality_gap"] = json!(gap));
     if let Some(scores) = &held_out {
@@ -221,6 +224,8 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         iterations: report.iterations,
         stopped: &report.stopped,
         parameters,
+        kept: model.model().weights().count()
+            + model.model().transitions().iter().filter(|&&x| x != 0.0).count(),
     };
     context.print_trained(trained, keys, |out| {
         writeln!(out, "read {sentences} sentences as {format}: {tokens} tokens, {labels} labels")?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use trellium::gmm_hmm::{Dataset, Em, Schema, Selected, Selection};
-use trellium::io::{Confusion, TableOptions, Text};
+use trellium::io::{TableOptions, Text};
 
 use crate::reproduce::{Inputs, Section};
 
@@ -17,14 +17,10 @@ pub(super) fn write(inputs: &Inputs, page: &mut Section) -> Result<()> {
     let train = read("vowels/train.csv", &Schema { columns: Vec::new(), sequence, label })?;
     let test = read("vowels/test.csv", train.schema())?;
     let selection = Selection::new(Em::new(1)).states(1..=4).mixtures(1..=2);
-    let Selected { fit, best, candidates } =
+    let Selected { fit, best, candidates, .. } =
         selection.fit_classes(train.sequences(), train.labels().unwrap_or_default())?;
-    let mut confusion = Confusion::new();
-    for (truth, predicted) in
-        test.labels().unwrap_or_default().iter().zip(fit.model.predict(test.sequences())?)
-    {
-        confusion.add(truth, predicted);
-    }
+    let confusion =
+        fit.model.evaluate(test.sequences(), test.labels().unwrap_or_default())?.confusion;
 
     page.heading("Who is speaking?");
     page.prose(format_args!(

@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use trellium::io::{TableOptions, Text, Vocabulary, Words};
+use trellium::io::{TableOptions, Text};
 use trellium::tagger::{Corpus, Perceptron, Tagger, Training};
+use trellium::text::{Vocabulary, Words};
 
 use super::study::{
     FIRST_WORD, NN, SENSES, Use, VB, accuracy_row, expected_right, train, with_errors,

@@ -1,0 +1,227 @@
+//! The sufficient statistics of an E step. Those of shards merge into those of all the data.
+
+use super::Columns;
+use super::expectation::{Expectation, Expectations};
+use super::floor::{Floor, LOWEST};
+use crate::error::check_length;
+use crate::kernel::{Accumulator, Centres};
+use crate::{Covariance, Error, Hmm, Parameters, Sequences, Shape};
+
+/// A component with fewer expected frames keeps its mean and covariance.
+pub(super) const NO_FRAMES: f64 = 1e-100;
+/// A mean whose squared distance from the centre is this many variances has cost the covariance
+/// five of its sixteen digits.
+const FAR: f64 = 1e5;
+
+/// All that the M step needs of some sequences, under one model.
+///
+/// ```
+/// use trellium_gmm_hmm::{Em, Sequences, Statistics};
+///
+/// let shards = [[0.1, -0.2, 5.1, 4.8], [5.3, 4.9, 0.2, -0.1]];
+/// let model = Em::new(2).iterations(0).fit(&Sequences::single(&shards[0], 1)?)?.model;
+/// let mut all = model.statistics(&Sequences::single(&shards[0], 1)?)?;
+/// let sent = model.statistics(&Sequences::single(&shards[1], 1)?)?.to_bytes();
+/// all.merge(&Statistics::from_bytes(&sent)?)?;
+/// let next = Em::new(2).step(&model, &all)?;
+/// assert!((next.parameters().means[1] - 5.025).abs() < 1e-3);
+/// # Ok::<(), trellium_gmm_hmm::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Statistics {
+    shape: Shape,
+    pub(super) log_likelihood: f64,
+    /// Σ over sequences of γ₁(k).
+    pub(super) start: Vec<f64>,
+    /// Σₜ ξₜ(i, j).
+    pub(super) transitions: Vec<f64>,
+    /// For each component, n = Σ γ.
+    pub(super) counts: Vec<f64>,
+    /// ȳ = Σ γ·y / n.
+    pub(super) means: Vec<f64>,
+    /// S = Σ γ·(y − ȳ)(y − ȳ)ᵀ / n.
+    pub(super) covariances: Vec<f64>,
+}
+
+impl Hmm {
+    /// The E step on one shard of the data.
+    ///
+    /// # Errors
+    /// If the frames do not fit the model, or there are none.
+    pub fn statistics(&self, data: &Sequences) -> Result<Statistics, Error> {
+        let shape = self.shape();
+        check_length("a frame", data.dimensions(), shape.dimensions)?;
+        shape.check_frames(data.longest())?;
+        if data.frames() == 0 {
+            return Err(Error::NoData);
+        }
+        let columns = Columns::new(data, false, LOWEST);
+        let floor = Floor::new(shape, &columns, LOWEST);
+        Statistics::expect(&Expectation::new(data), self, &mut columns.accumulator(shape), &floor)
+    }
+}
+
+impl Statistics {
+    /// The E step, taken again around each component's own mean if it lost precision.
+    pub(super) fn expect(
+        expectation: &Expectation,
+        model: &Hmm,
+        accumulator: &mut Accumulator,
+        floor: &Floor,
+    ) -> Result<Self, Error> {
+        let step = |accumulator: &Accumulator| {
+            let expected = expectation.step(model, accumulator)?;
+            Ok::<_, Error>(Self::new(accumulator, expected, model.parameters(), floor))
+        };
+        let (statistics, is_imprecise) = step(accumulator)?;
+        if !is_imprecise {
+            return Ok(statistics);
+        }
+        *accumulator = Accumulator::new(model.shape(), Centres::Own(statistics.means));
+        Ok(step(accumulator)?.0)
+    }
+
+    /// Also tells whether the moments should be taken again, around the means. A component without
+    /// frames gets its values in `current`.
+    pub(super) fn new(
+        accumulator: &Accumulator,
+        Expectations { log_likelihood, start, transitions, moments }: Expectations,
+        current: &Parameters,
+        floor: &Floor,
+    ) -> (Self, bool) {
+        let shape = current.shape;
+        let (mut means, mut covariances) = (current.means.clone(), current.covariances.clone());
+        let (mut shift, mut squares) =
+            (vec![0.0; shape.dimensions], vec![0.0; shape.covariance_len()]);
+        let (mut counts, mut is_imprecise) = (Vec::new(), false);
+        let components = means.chunks_mut(shift.len()).zip(covariances.chunks_mut(squares.len()));
+        for (component, (mean, covariance)) in components.enumerate() {
+            let count = accumulator.read(&moments, component, &mut shift, &mut squares);
+            counts.push(count);
+            shift.iter_mut().chain(&mut squares).for_each(|sum| *sum /= count);
+            if count < NO_FRAMES || !squares.iter().all(|square| square.abs() < 1e210) {
+                continue;
+            }
+            add_outer(shape, &mut squares, -1.0, &shift);
+            covariance.copy_from_slice(&squares);
+            for (column, centre) in accumulator.centre(component).iter().enumerate() {
+                mean[column] = centre + shift[column];
+                let variance = squares[column * shape.diagonal_step()].max(floor.variance(column));
+                is_imprecise |= shift[column].powi(2) > FAR * variance && mean[column] != *centre;
+            }
+        }
+        (
+            Self { shape, log_likelihood, start, transitions, counts, means, covariances },
+            is_imprecise,
+        )
+    }
+
+    /// The log-likelihood of the sequences.
+    pub fn log_likelihood(&self) -> f64 {
+        self.log_likelihood
+    }
+
+    /// Adds the statistics of another shard under the same model.
+    ///
+    /// # Errors
+    /// If they are those of a model of another shape.
+    pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
+        other.check(self.shape)?;
+        self.log_likelihood += other.log_likelihood;
+        let chain = self.start.iter_mut().chain(&mut self.transitions);
+        chain.zip(other.start.iter().chain(&other.transitions)).for_each(|(sum, x)| *sum += x);
+        let (size, len) = (self.shape.dimensions, self.shape.covariance_len());
+        for (at, &count) in other.counts.iter().enumerate().filter(|&(_, &n)| n >= NO_FRAMES) {
+            // With the other's share s of the frames and the gap d between the means,
+            // ȳ gains s·d, and S becomes (1 − s)·S + s·S′ + s·(1 − s)·d·dᵀ.
+            let total = self.counts[at] + count;
+            let (own, share) = (self.counts[at] / total, count / total);
+            self.counts[at] = total;
+            let means = self.means[at * size..][..size].iter_mut().zip(&other.means[at * size..]);
+            let mut gaps = Vec::new();
+            for (mean, other) in means {
+                gaps.push(other - *mean);
+                *mean = own * *mean + share * other;
+            }
+            let covariance = &mut self.covariances[at * len..][..len];
+            for (entry, other) in covariance.iter_mut().zip(&other.covariances[at * len..]) {
+                *entry = own * *entry + share * other;
+            }
+            add_outer(self.shape, covariance, own * share, &gaps);
+        }
+        Ok(())
+    }
+
+    /// The shape and then every number, in this machine's byte order: a message, not a file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let Shape { states, mixtures, dimensions, covariance } = self.shape;
+        let shape = [states, mixtures, dimensions, covariance as usize].map(|size| size as f64);
+        let Self { log_likelihood, start, transitions, counts, means, covariances, .. } = self;
+        let numbers =
+            [&shape[..], &[*log_likelihood], start, transitions, counts, means, covariances];
+        bytemuck::cast_slice(&numbers.concat()).to_vec()
+    }
+
+    /// What [`Statistics::to_bytes`] wrote.
+    ///
+    /// # Errors
+    /// If the bytes are too few or too many for the shape that they give.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        let mut numbers = bytemuck::pod_collect_to_vec::<_, f64>(bytes).into_iter();
+        let [states, mixtures, dimensions, form] =
+            [(); 4].map(|()| numbers.next().unwrap_or(0.0) as usize);
+        let shape =
+            Shape { states, mixtures, dimensions, covariance: Covariance::ALL[form.min(3)] };
+        shape.check()?;
+        let each = [1, dimensions, shape.covariance_len()].map(|len| len * shape.components());
+        let lengths = [1, states, states * states, each[0], each[1], each[2]];
+        check_length("the statistics", bytes.len(), 8 * (4 + lengths.iter().sum::<usize>()))?;
+        let [total, start, transitions, counts, means, covariances] =
+            lengths.map(|length| Vec::from_iter(numbers.by_ref().take(length)));
+        Ok(Self { shape, log_likelihood: total[0], start, transitions, counts, means, covariances })
+    }
+
+    pub(super) fn check(&self, shape: Shape) -> Result<(), Error> {
+        check_length("the statistics' start", self.shape.states, shape.states)?;
+        check_length("the statistics' weights", self.shape.mixtures, shape.mixtures)?;
+        check_length("the statistics' means", self.shape.dimensions, shape.dimensions)?;
+        check_length(
+            "the statistics' covariances",
+            self.shape.covariance_len(),
+            shape.covariance_len(),
+        )
+    }
+
+    /// Each column's mean and standard deviation, over all components.
+    pub(super) fn columns(&self) -> Columns {
+        let (shape, total) = (self.shape, self.counts.iter().sum::<f64>());
+        let average = |value: &dyn Fn(usize) -> f64| -> f64 {
+            self.counts.iter().enumerate().map(|(at, count)| count / total * value(at)).sum()
+        };
+        let mut columns = Columns::default();
+        for column in 0..shape.dimensions {
+            let own = |at: usize| self.means[at * shape.dimensions + column];
+            let mean = average(&own);
+            let variance = average(&|at| {
+                let diagonal = at * shape.covariance_len() + column * shape.diagonal_step();
+                self.covariances[diagonal] + (own(at) - mean).powi(2)
+            });
+            let varies = variance > (f64::EPSILON * mean).powi(2);
+            columns.centres.push(mean);
+            columns.spreads.push(if varies { variance.sqrt() } else { 1.0 });
+            columns.varies.push(varies);
+        }
+        columns
+    }
+}
+
+/// matrix += scale · v·vᵀ, on the entries that a covariance stores.
+pub(super) fn add_outer(shape: Shape, matrix: &mut [f64], scale: f64, v: &[f64]) {
+    if shape.has_matrices() {
+        for (row, left) in matrix.chunks_mut(v.len()).zip(v) {
+            row.iter_mut().zip(v).for_each(|(entry, right)| *entry += scale * (left * right));
+        }
+    } else {
+        matrix.iter_mut().zip(v).for_each(|(entry, v)| *entry += scale * (v * v));
+    }
+}

@@ -1,0 +1,90 @@
+//! Scoring a classifier on labelled cases.
+
+use trellium_io::Setting;
+use trellium_report::Confusion;
+use trellium_simd::softmax;
+
+use super::{Cases, Classifier};
+use crate::Error;
+use crate::examples::highest;
+
+/// How well a classifier does. Every row, or list, counts once.
+#[derive(Debug, Clone, Default)]
+pub struct Evaluation {
+    /// The number of rows, or of lists.
+    pub examples: usize,
+    /// How many of them have a wrong best class or candidate.
+    pub errors: usize,
+    /// The mean of −ln P(right answer), over the examples whose label the model knows.
+    pub log_loss: f64,
+    /// The rows with a label that the model does not know. They are all errors.
+    pub unknown_labels: usize,
+    /// Labels against predictions; empty for a reranker.
+    pub confusion: Confusion,
+    /// For a reranker, the mean of 1 / the rank of the first right candidate.
+    pub reciprocal_rank: Option<f64>,
+}
+
+impl Evaluation {
+    /// The share of examples that are right.
+    pub fn accuracy(&self) -> f64 {
+        (self.examples - self.errors) as f64 / self.examples as f64
+    }
+
+    /// Tallies one choice, and returns the rank of its best `answers`. Ties go to the earlier.
+    fn add(&mut self, scores: &mut [f64], answers: &[usize]) -> usize {
+        let beats = |a: usize, b: usize| scores[a] > scores[b] || (scores[a] == scores[b] && a < b);
+        let best = answers.iter().copied().reduce(|a, b| if beats(b, a) { b } else { a });
+        let rank =
+            1 + (0..scores.len()).filter(|&at| best.is_none_or(|best| beats(at, best))).count();
+        let total: f64 = answers.iter().map(|&answer| scores[answer]).sum();
+        match answers.len() {
+            0 => self.unknown_labels += 1,
+            count => self.log_loss += softmax(scores) - total / count as f64,
+        }
+        self.examples += 1;
+        self.errors += usize::from(rank > 1);
+        rank
+    }
+}
+
+impl Classifier {
+    /// Compares predictions with the labels of `cases`.
+    pub fn evaluate(&self, cases: &Cases) -> Result<Evaluation, Error> {
+        let mut result =
+            Evaluation { confusion: Confusion::new(self.labels.iter()), ..Evaluation::default() };
+        if self.is_reranker() {
+            let mut scores = self.model.scores(cases.features())?;
+            let (relevance, mut sum) = (cases.relevance()?, 0.0);
+            for list in cases.lists()? {
+                let answers: Vec<usize> = highest(&relevance[list.clone()]).collect();
+                sum += (result.add(&mut scores[list], &answers) as f64).recip();
+            }
+            result.reciprocal_rank = Some(sum / result.examples as f64);
+        } else {
+            // Rows are scored a run at a time, as there may be thousands of classes.
+            const RUN: usize = 4096;
+            for first in (0..cases.len()).step_by(RUN) {
+                let mut scores =
+                    self.model.scores(&cases.features_of(first..cases.len().min(first + RUN)))?;
+                for (row, scores) in (first..).zip(scores.chunks_mut(self.labels.len())) {
+                    let (label, best) = (cases.label(row)?, highest(scores).next().unwrap_or(0));
+                    let truth = result.confusion.number(label);
+                    result.confusion.add(truth, best as u32);
+                    result
+                        .add(scores, self.labels.id(label).map(|class| class as usize).as_slice());
+                }
+            }
+        }
+        if result.unknown_labels == result.examples {
+            let what = "no label here is one that the model knows";
+            return Err(cases
+                .source()
+                .error(what)
+                .remedy("name their column with", Setting::Label, "")
+                .into());
+        }
+        result.log_loss /= (result.examples - result.unknown_labels) as f64;
+        Ok(result)
+    }
+}

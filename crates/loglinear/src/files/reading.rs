@@ -1,0 +1,224 @@
+//! How to read a file of examples.
+
+use std::path::Path;
+
+use trellium_io::{Block, Source, SvmlightLine, TableOptions, Text, extension};
+
+use super::cases::{Cases, Names};
+use super::columns::{Given, Use};
+use super::recipe::{Column, Places, Recipe, Role, line_cases, table_cases};
+use crate::Error;
+
+/// How a file holds its examples.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    /// CSV, TSV or the like.
+    Table,
+    /// `label id:value …` lines. With `qid`, they are lists of candidates.
+    Svmlight,
+    /// A text a line, with no label, for a model whose only column is text.
+    Lines,
+}
+
+/// The settings of reading. The format, and the use of each column, are read off the file unless
+/// they are set.
+#[derive(Debug, Clone)]
+pub struct Reading {
+    pub(super) format: Option<Format>,
+    pub(super) table: TableOptions,
+    pub(super) given: Given,
+}
+
+impl Default for Reading {
+    fn default() -> Self {
+        Self {
+            format: None,
+            table: TableOptions::new(),
+            given: Given { ngrams: 2, ..Given::default() },
+        }
+    }
+}
+
+impl Reading {
+    /// Settings that leave everything to the file, with words and pairs of words as text features.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The format.
+    pub fn format(self, format: Format) -> Self {
+        Self { format: Some(format), ..self }
+    }
+
+    /// How to read a table.
+    pub fn table(self, table: TableOptions) -> Self {
+        Self { table, ..self }
+    }
+
+    /// The column to predict. By default it is `label`, `class` or `target`, or else the last.
+    pub fn label(self, column: impl Into<String>) -> Self {
+        Self { given: Given { label: Some(column.into()), ..self.given }, ..self }
+    }
+
+    /// The column that names each row's list, for reranking. Labels are then relevance.
+    pub fn group(self, column: impl Into<String>) -> Self {
+        Self { given: Given { group: Some(column.into()), ..self.given }, ..self }
+    }
+
+    /// The column that says how much each row counts. A list counts as its first row does.
+    pub fn weight(self, column: impl Into<String>) -> Self {
+        Self { given: Given { weight: Some(column.into()), ..self.given }, ..self }
+    }
+
+    /// Reads a column as [text](Role::Text).
+    pub fn text(self, column: impl Into<String>) -> Self {
+        self.using(column.into(), Use::Text)
+    }
+
+    /// Reads a column as [numbers](Role::Number).
+    pub fn numeric(self, column: impl Into<String>) -> Self {
+        self.using(column.into(), Use::Number)
+    }
+
+    /// Reads a column as [categories](Role::Category).
+    pub fn categorical(self, column: impl Into<String>) -> Self {
+        self.using(column.into(), Use::Category)
+    }
+
+    /// Leaves a column out.
+    pub fn ignore(self, column: impl Into<String>) -> Self {
+        self.using(column.into(), Use::Ignored)
+    }
+
+    /// The most words in one feature of a text, up to [`MAX_NGRAM`](crate::MAX_NGRAM).
+    pub fn ngrams(self, ngrams: usize) -> Self {
+        Self { given: Given { ngrams, ..self.given }, ..self }
+    }
+
+    fn using(mut self, column: String, using: Use) -> Self {
+        self.given.uses.push((column, using));
+        self
+    }
+
+    pub(super) fn cases(&self, text: Text, recipe: &Recipe, names: Names) -> Result<Cases, Error> {
+        let mut all = Cases::new(text.source());
+        self.pieces(text, recipe, names, usize::MAX, |cases| {
+            all = cases;
+            Ok::<_, Error>(())
+        })?;
+        Ok(all)
+    }
+
+    /// Gives `each` the rows of every `blocks` blocks of text.
+    pub(super) fn pieces<E: From<Error> + From<trellium_io::Error> + Send>(
+        &self,
+        mut text: Text,
+        recipe: &Recipe,
+        names: Names,
+        blocks: usize,
+        mut each: impl FnMut(Cases) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
+        let source = text.source().clone();
+        let format = self.format.map_or_else(|| detect(&mut text), Ok)?;
+        let Recipe::Table { label, group, columns } = recipe else {
+            if format != Format::Svmlight && (self.format.is_some() || is_named_table(&source)) {
+                return Err(source.error("the model reads svmlight, as it was trained on").into());
+            }
+            let parse = |block: &Block| Cases::from_svmlight(block, &source, names);
+            return by_blocks(text, blocks, parse, |mut cases| {
+                cases.id_column = Some("comment".to_owned());
+                each(cases)
+            });
+        };
+        if let ([Column { name, role: Role::Text { ngrams }, prefix }], None) =
+            (&columns[..], group)
+        {
+            let has_header = |block: &Block| {
+                let cells =
+                    block.lines().take(30).flat_map(|(_, line)| line.split([',', ';', '\t', '|']));
+                cells
+                    .map(|cell| cell.trim_matches([' ', '"']))
+                    .any(|c| c.eq_ignore_ascii_case(name))
+            };
+            let may_be_lines =
+                self.format.is_none() && !is_named_table(&source) && name.parse::<u32>().is_err();
+            if format == Format::Lines || (may_be_lines && !text.peek()?.is_some_and(has_header)) {
+                let parse = |block: &Block| line_cases(block, &source, (prefix, *ngrams), names);
+                return by_blocks(text, blocks, parse, each);
+            }
+        }
+        if format != Format::Table {
+            return Err(source.error("the model reads a table, as it was trained on").into());
+        }
+        let mut reader = self.table.open(text)?;
+        let header = reader.header();
+        let mut places = Places {
+            label: self
+                .given
+                .label
+                .as_ref()
+                .map(|name| header.find(name))
+                .transpose()?
+                .or(header.position(label)),
+            group: group.as_ref().map(|name| header.find(name)).transpose()?,
+            ..Places::default()
+        };
+        let mut is_first = true;
+        while let Some(table) = reader.read_piece(blocks)? {
+            if std::mem::take(&mut is_first) {
+                places.id = places.find_id(&table, columns)?;
+            }
+            each(table_cases(&table, columns, places, names)?)?;
+        }
+        Ok(())
+    }
+}
+
+fn by_blocks<E: From<trellium_io::Error> + Send>(
+    text: Text,
+    blocks: usize,
+    parse: impl Fn(&Block) -> Result<Cases, trellium_io::Error> + Sync,
+    mut each: impl FnMut(Cases) -> Result<(), E> + Send,
+) -> Result<(), E> {
+    let source = text.source().clone();
+    let (mut piece, mut held, mut rows) = (Cases::new(&source), 0, 0);
+    let append = |cases: Cases| {
+        piece.append(&cases);
+        (held, rows) = (held + 1, rows + cases.len());
+        if held < blocks || piece.is_empty() {
+            return Ok(());
+        }
+        held = 0;
+        each(std::mem::replace(&mut piece, Cases::new(&source)))
+    };
+    text.map_blocks(|block| Ok(parse(&block)?), append)?;
+    match (rows, piece.len()) {
+        (0, _) => Err(source.error("the file is empty").into()),
+        (_, 0) => Ok(()),
+        _ => each(piece),
+    }
+}
+
+fn is_named_table(source: &Source) -> bool {
+    matches!(&*extension(Path::new(&source.to_string())), "csv" | "tsv")
+}
+
+pub(super) fn detect(text: &mut Text) -> Result<Format, Error> {
+    let has_pairs = |(_, line): (usize, &str)| {
+        let mut pairs = 0;
+        let parsed = SvmlightLine::parse(line, |_, _| pairs += 1);
+        let fields = line.split('#').next().unwrap_or("");
+        parsed.is_ok() && pairs > 0 && !fields.contains([',', ';'])
+    };
+    let name = extension(Path::new(&text.source().to_string()));
+    let is_svmlight = matches!(&*name, "svm" | "svmlight" | "libsvm")
+        || (!is_named_table(text.source())
+            && text.peek()?.is_some_and(|block| {
+                let is_data = |(_, line): &(usize, &str)| {
+                    line.trim().contains([' ', '\t', ':', ',', ';'])
+                        && !line.trim().starts_with('#')
+                };
+                block.lines().find(is_data).is_some_and(has_pairs)
+            }));
+    Ok(if is_svmlight { Format::Svmlight } else { Format::Table })
+}

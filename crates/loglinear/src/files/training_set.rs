@@ -1,0 +1,184 @@
+//! Labelled cases, and the classifier that they train.
+
+use std::ops::ControlFlow;
+
+use trellium_io::{Setting, Text, is_missing, parse_number, quoted};
+use trellium_text::{Dictionary, Vocabulary};
+
+use super::cases::{Cases, Names};
+use super::classifier::Classifier;
+use super::columns::{learn_means, near_twins, plan};
+use super::reading::{Format, Reading, detect};
+use super::recipe::{MAX_NGRAM, Recipe, table_cases};
+use crate::{BadSetting, Error, Examples, Fit, MAX_CLASSES, Model, Progress, Softmax, Stopped};
+
+impl Reading {
+    /// Reads labelled examples, and makes their features.
+    pub fn training_set(&self, mut text: Text) -> Result<TrainingSet, Error> {
+        if !(1..=MAX_NGRAM).contains(&self.given.ngrams) {
+            let value = self.given.ngrams as f64;
+            return Err(BadSetting { name: "ngrams", value, expected: "1 to 5" }.into());
+        }
+        let source = text.source().clone();
+        let named = [&self.given.label, &self.given.group, &self.given.weight]
+            .iter()
+            .any(|name| name.is_some());
+        let names_columns = named || !self.given.uses.is_empty();
+        match self.format.map_or_else(|| detect(&mut text), Ok)? {
+            Format::Lines => Err(source.error("plain text has no labels to train on").into()),
+            Format::Svmlight if names_columns => {
+                Err(source.error("this is svmlight, which has no columns to name").into())
+            }
+            Format::Svmlight => {
+                TrainingSet::new(Recipe::Svmlight, self.cases(text, &Recipe::Svmlight, Names::New)?)
+            }
+            Format::Table => {
+                let table = self.table.read(text)?;
+                let (mut columns, mut places, notes) = plan(&table, &self.given)?;
+                places.id = places.find_id(&table, &columns)?;
+                let mut cases = table_cases(&table, &columns, places, Names::New)?;
+                cases.notes = notes;
+                learn_means(&mut cases, &mut columns);
+                let name =
+                    |place: Option<usize>| place.map(|at| table.header().names()[at].clone());
+                let (label, group) = (name(places.label).unwrap_or_default(), name(places.group));
+                TrainingSet::new(Recipe::Table { label, group, columns }, cases)
+            }
+        }
+    }
+}
+
+/// The examples of a file, from [`Reading::training_set`](crate::Reading::training_set).
+#[derive(Debug, Clone)]
+pub struct TrainingSet {
+    recipe: Recipe,
+    cases: Cases,
+    /// In sorted order; empty for lists.
+    labels: Vocabulary,
+    start: Option<Model>,
+}
+
+impl TrainingSet {
+    pub(super) fn new(recipe: Recipe, mut cases: Cases) -> Result<Self, Error> {
+        if cases.features.width() == 0 {
+            return Err(cases.source().error("no row has a feature other than 0").into());
+        }
+        let labels = if cases.has_groups() { Vocabulary::new() } else { classes(&mut cases)? };
+        Ok(Self { recipe, cases, labels, start: None })
+    }
+
+    /// Makes the fit begin at `start`, whose features and classes are matched by name. The rows may
+    /// bring new ones. Features that no row has keep their weights.
+    pub fn start(mut self, start: &Classifier) -> Result<Self, Error> {
+        let (source, classes) = (self.cases.source().clone(), self.labels.len().max(1));
+        if start.is_reranker() != self.labels.is_empty() {
+            return Err(source.error("only one of the start and these rows ranks lists").into());
+        }
+        let class = |label| {
+            let lacks = || source.error(format!("no row has the start's class {}", quoted(label)));
+            self.labels.id(label).ok_or_else(lacks)
+        };
+        let mut labels = start.labels.iter().map(class).collect::<Result<Vec<_>, _>>()?;
+        labels.resize(start.model.classes(), 0);
+        let names = &mut self.cases.names;
+        let features = Vec::from_iter(start.names.iter().map(|name| names.intern(name)));
+        let table = start.model.table.renumbered((&features, names.len()), (&labels, classes))?;
+        let mut bias = vec![0.0; classes];
+        labels.iter().zip(start.model.bias()).for_each(|(&to, &own)| bias[to as usize] = own);
+        Ok(Self { start: Some(Model::of_table(table, bias)?), ..self })
+    }
+
+    /// The rows, with notes on how they were read.
+    pub fn cases(&self) -> &Cases {
+        &self.cases
+    }
+
+    /// The examples, for [`Softmax::cross_validate`].
+    pub fn examples(&self) -> Result<Examples<'_>, Error> {
+        let Self { cases, labels, .. } = self;
+        let examples = if labels.is_empty() {
+            let lists = cases.lists()?;
+            let lengths: Vec<usize> = lists.iter().map(|list| list.len()).collect();
+            let weights: Vec<f64> = lists.iter().map(|list| cases.weights[list.start]).collect();
+            Examples::lists(&cases.features, &lengths, &cases.relevance()?)
+                .and_then(|lists| lists.weights(&weights))
+        } else {
+            let classes: Vec<_> =
+                cases.labels.distinct.iter().map(|name| labels.id(name)).collect();
+            let class = |&id: &u32| classes[id as usize].unwrap_or(0);
+            Examples::classes(
+                &cases.features,
+                &cases.labels.ids.iter().map(class).collect::<Vec<_>>(),
+            )
+            .and_then(|rows| rows.weights(&cases.weights))
+        };
+        examples.map_err(|error| cases.source().error(error).into())
+    }
+
+    /// Trains a classifier, or a reranker if the rows are in lists.
+    pub fn fit(self, trainer: &Softmax) -> Result<Fit<Classifier>, Error> {
+        self.fit_with(trainer, |_| ControlFlow::Continue(()))
+    }
+
+    /// As [`fit`](Self::fit), and tells `progress` of each iteration. Weights of 0 are left out of the classifier.
+    pub fn fit_with(
+        self,
+        trainer: &Softmax,
+        progress: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Fit<Classifier>, Error> {
+        let Fit { mut model, mut report, method, separation } =
+            trainer.fit_with(&self.examples()?, self.start.as_ref(), progress)?;
+        let Self { recipe, labels, cases, .. } = self;
+        let mut kept = Vec::from_iter(0..model.features() as u32);
+        if let Some(separation) = separation {
+            // Features keep their numbers, by which the separation names one.
+            let feature = |id| format!("feature {}", quoted(&cases.names[id]));
+            let class = |class| format!("class {}", quoted(&labels[class as u32]));
+            report.stopped = Stopped::Diverged { cause: separation.describe(feature, class) };
+        } else if model.table.count() < model.table.values().len() {
+            (kept, model.table) = model.table.pruned(&[])?;
+        }
+        let names = Dictionary::new(kept.iter().map(|&id| &cases.names[id]));
+        let names = names.map_err(|error| cases.source().error(error))?;
+        Ok(Fit { model: Classifier { model, labels, names, recipe }, report, method, separation })
+    }
+}
+
+/// The labels of the rows that count: numbers in order of size, then words.
+fn classes(cases: &mut Cases) -> Result<Vocabulary, trellium_io::Error> {
+    let mut labels = Vocabulary::new();
+    for row in 0..cases.len() {
+        let label = cases.label(row)?;
+        if cases.weights[row] > 0.0 {
+            labels.intern(label);
+        }
+    }
+    let (count, rows) = (labels.len(), cases.len());
+    let fault = match count {
+        0 => Some("every row has a weight of 0".to_owned()),
+        1 => {
+            Some(format!("every row has the label {}; two classes are needed", quoted(&labels[0])))
+        }
+        _ if count > MAX_CLASSES => {
+            Some(format!("{count} labels are over the limit of {MAX_CLASSES}"))
+        }
+        _ if count > 50 && 4 * count > 3 * rows => Some(format!("{rows} rows have {count} labels")),
+        _ => None,
+    };
+    if let Some(fault) = fault {
+        return Err(cases.source().error(fault).remedy(
+            "name the column of classes with",
+            Setting::Label,
+            "",
+        ));
+    }
+    cases.notes.extend(near_twins(&labels, "the labels"));
+    let absent = labels.iter().find(|label| label.len() > 1 && is_missing(label));
+    cases
+        .notes
+        .extend(absent.map(|label| format!("the label {} counts as a class", quoted(label))));
+    let mut sorted: Vec<&str> = labels.iter().collect();
+    let number = |label: &str| parse_number(label).unwrap_or(f64::INFINITY);
+    sorted.sort_unstable_by(|a, b| number(a).total_cmp(&number(b)).then(a.cmp(b)));
+    Ok(sorted.into_iter().collect())
+}

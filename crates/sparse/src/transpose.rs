@@ -1,0 +1,322 @@
+//! Featuresᵀ × residuals.
+//!
+//! A fixed number of shards each take their rows in order. Frequent features have few enough rows
+//! of sums to stay in cache, so a shard adds into its own copy. For rare features it deals the terms
+//! into buckets by where their weights lie, and each bucket then adds up its own part of the
+//! gradient. No sum depends on the number of threads.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use trellium_simd::{
+    Aligned, Real, Simd, SimdFloat, axpy, dispatch, lanes, load, load_or, padded, splat, store,
+    store_clipped,
+};
+
+use crate::score::{prefetch_all, prefetch_row};
+use crate::{Features, Layout};
+
+/// The places in one bucket, give or take a row.
+const BUCKET: usize = 1 << 15;
+/// The residuals that stay in cache while terms are dealt from them.
+const RUN: usize = 1 << 16;
+/// How many entries ahead the residuals are fetched.
+const AHEAD: usize = 16;
+
+/// Terms of the gradient: a place in a bucket, and where to read the residuals.
+#[derive(Clone, Debug, Default)]
+struct Terms<F> {
+    places: Vec<u32>,
+    cells: Vec<u32>,
+    /// Empty if all are 1.
+    values: Vec<F>,
+}
+
+impl<F: Real> Terms<F> {
+    fn append(&mut self, other: &mut Self) {
+        self.places.append(&mut other.places);
+        self.cells.append(&mut other.cells);
+        self.values.append(&mut other.values);
+    }
+}
+
+#[derive(Debug, Default)]
+struct Bucket {
+    places: Range<usize>,
+    /// Its frequent features.
+    slots: Range<usize>,
+}
+
+/// Consecutive rows.
+#[derive(Clone, Debug, Default)]
+struct Run<F> {
+    first: usize,
+    /// The frequent features of each row, numbered by their slot.
+    frequent: Features<F>,
+    /// The rare features that have full rows.
+    rows: Terms<F>,
+    /// Single weights of the other rare features, and their terms for the present residuals.
+    singles: Terms<F>,
+    dealt: Vec<F>,
+    /// Where each bucket's `rows` and `singles` start, then where the last ones end.
+    starts: Vec<[usize; 2]>,
+}
+
+#[derive(Debug)]
+struct Shard<F> {
+    runs: Vec<Run<F>>,
+    /// A padded row for each slot.
+    sums: Aligned<F>,
+}
+
+/// [`Features`] arranged for computing gradients.
+#[derive(Debug)]
+pub struct Transpose<F> {
+    layout: Layout,
+    /// The frequent feature in each slot.
+    slots: Vec<u32>,
+    shards: Vec<Shard<F>>,
+    buckets: Vec<Bucket>,
+}
+
+impl<F: Real> Transpose<F> {
+    /// Arranges `features` for weights in `layout`.
+    ///
+    /// # Panics
+    /// If there are 2³² residuals or more.
+    pub fn new(features: &Features<F>, layout: &Layout) -> Self {
+        let labels = layout.labels();
+        assert!(u32::try_from(features.len() * labels).is_ok(), "too many residuals");
+        let shards = (features.len() / 8192).clamp(1, 8).next_power_of_two();
+        let (mut slots, mut buckets) = (Vec::new(), Vec::<Bucket>::new());
+        // With a vast layout, more buckets would each be left with a term or none.
+        let bucket_size = BUCKET.max(layout.size() / 256);
+        // Each feature's bucket or, if it is frequent, the complement of its slot.
+        let mut homes: Vec<i32> = Vec::with_capacity(layout.features());
+        for (id, count) in (0..).zip(features.counts(layout.features())) {
+            let places = layout.places(id);
+            if buckets.last().is_none_or(|bucket| bucket.places.len() >= bucket_size) {
+                buckets.push(Bucket { places: places.clone(), slots: slots.len()..slots.len() });
+            }
+            let (bucket, is_frequent) = (buckets.len() - 1, count as usize >= 8 * shards);
+            homes.push(if is_frequent { !(slots.len() as i32) } else { bucket as i32 });
+            if is_frequent {
+                slots.push(id);
+            }
+            (buckets[bucket].places.end, buckets[bucket].slots.end) = (places.end, slots.len());
+        }
+
+        let (share, length) = (features.len().div_ceil(shards), (RUN / labels).max(256));
+        let shard = |shard: usize| {
+            let end = features.len().min((shard + 1) * share);
+            let run = |first| {
+                Run::new(features, first..end.min(first + length), layout, &homes, &buckets)
+            };
+            let runs = (shard * share..end).step_by(length).map(run).collect();
+            Shard { runs, sums: Aligned::zeros(slots.len() * padded::<F>(labels)) }
+        };
+        let shards = (0..shards).into_par_iter().map(shard).collect();
+        Self { layout: layout.clone(), shards, slots, buckets }
+    }
+
+    /// Writes Σ value × residual over the rows to each weight's place in `gradient`. The
+    /// `residuals` are rows × labels, and finite.
+    ///
+    /// # Panics
+    /// If `residuals` or `gradient` is too short.
+    pub fn multiply(&mut self, residuals: &[F], gradient: &mut [F]) {
+        self.product(false, residuals, gradient);
+    }
+
+    /// As [`Self::multiply`] with each value squared: variances give a Hessian's diagonal.
+    pub fn multiply_squares(&mut self, variances: &[F], diagonal: &mut [F]) {
+        self.product(true, variances, diagonal);
+    }
+
+    fn product(&mut self, square: bool, residuals: &[F], mut out: &mut [F]) {
+        let Self { layout, slots, shards, buckets } = self;
+        let (labels, stride) = (layout.labels(), padded::<F>(layout.labels()));
+        let power = move |value: F| if square { value * value } else { value };
+        shards.par_iter_mut().with_max_len(1).for_each(|Shard { runs, sums }| {
+            sums.fill(F::ZERO);
+            runs.iter_mut().for_each(|run| run.take(residuals, labels, power, sums));
+        });
+
+        let pieces: Vec<_> = buckets
+            .iter()
+            .map(|bucket| {
+                out.split_off_mut(..bucket.places.len()).expect("a place for each weight")
+            })
+            .collect();
+        let mut mask = vec![F::ZERO; stride];
+        mask[..labels].fill(F::ONE);
+        buckets.par_iter().zip(pieces).enumerate().with_max_len(1).for_each(
+            |(index, (bucket, out))| {
+                out.fill(F::ZERO);
+                for run in shards.iter().flat_map(|shard| &shard.runs) {
+                    run.add_rare(index, residuals, &mask, labels, power, out);
+                }
+                let mut sums = vec![F::ZERO; bucket.slots.len() * stride];
+                shards.iter().for_each(|shard| {
+                    axpy(F::ONE, &shard.sums[bucket.slots.start * stride..], &mut sums)
+                });
+                for (&feature, sums) in slots[bucket.slots.clone()].iter().zip(sums.chunks(stride))
+                {
+                    let (places, offset) = (layout.places(feature), bucket.places.start);
+                    match places.len() == labels {
+                        true => {
+                            out[places.start - offset..][..labels].copy_from_slice(&sums[..labels])
+                        }
+                        false => layout
+                            .pairs(feature)
+                            .for_each(|(label, place)| out[place - offset] = sums[label]),
+                    }
+                }
+                layout.clear_unused(bucket.places.clone(), out);
+            },
+        );
+    }
+}
+
+impl<F: Real> Run<F> {
+    /// `homes` has each feature's bucket or, if it is frequent, the complement of its slot.
+    fn new(
+        features: &Features<F>,
+        rows: Range<usize>,
+        layout: &Layout,
+        homes: &[i32],
+        buckets: &[Bucket],
+    ) -> Self {
+        let (labels, mut run) = (layout.labels(), Self { first: rows.start, ..Self::default() });
+        let mut terms = vec![<[Terms<F>; 2]>::default(); buckets.len()];
+        for row in rows {
+            for (id, value) in features.row(row).iter() {
+                let bucket = match homes.get(id as usize) {
+                    Some(&bucket) if bucket >= 0 => bucket as usize,
+                    slot => {
+                        slot.into_iter().for_each(|slot| run.frequent.push(!slot as u32, value));
+                        continue;
+                    }
+                };
+                let (places, [rows, singles]) = (layout.places(id), &mut terms[bucket]);
+                let push = |terms: &mut Terms<F>, place: usize, label: usize| {
+                    terms.places.push((place - buckets[bucket].places.start) as u32);
+                    terms.cells.push((row * labels + label) as u32);
+                    terms.values.extend((!features.is_binary()).then_some(value));
+                };
+                match places.len() == labels {
+                    true => push(rows, places.start, 0),
+                    false => {
+                        layout.pairs(id).for_each(|(label, place)| push(singles, place, label))
+                    }
+                }
+            }
+            run.frequent.end_row();
+        }
+        run.starts.push([0, 0]);
+        for [rows, singles] in &mut terms {
+            run.rows.append(rows);
+            run.singles.append(singles);
+            run.starts.push([run.rows.places.len(), run.singles.places.len()]);
+        }
+        // A copy has no spare capacity.
+        Self { dealt: vec![F::ZERO; run.singles.places.len()], ..run.clone() }
+    }
+
+    /// Adds the terms of frequent features to `sums`, and deals those of single weights.
+    fn take(&mut self, residuals: &[F], labels: usize, power: impl Fn(F) -> F, sums: &mut [F]) {
+        let (Self { first, frequent, singles, dealt, .. }, stride) = (self, padded::<F>(labels));
+        dispatch!(for labels * size_of::<F>(), simd => for (row, entries) in (*first..).zip(frequent.rows()) {
+            prefetch_row(residuals, (row + AHEAD) * labels, labels);
+            let residuals = &residuals[row * labels..];
+            match frequent.is_binary() {
+                true => scatter_row(simd, residuals, labels, entries.ids().iter().map(|&slot| (slot as usize * stride, F::ONE)), sums),
+                false => scatter_row(simd, residuals, labels, entries.iter().map(|(slot, value)| (slot as usize * stride, power(value))), sums),
+            }
+        });
+        dealt
+            .iter_mut()
+            .zip(&singles.cells)
+            .for_each(|(term, &cell)| *term = residuals[cell as usize]);
+        dealt.iter_mut().zip(&singles.values).for_each(|(term, &value)| *term *= power(value));
+    }
+
+    /// Adds the terms of one bucket's rare features. `mask` is 1 for each label, then 0 for the
+    /// lanes that run into the next row.
+    fn add_rare(
+        &self,
+        bucket: usize,
+        residuals: &[F],
+        mask: &[F],
+        labels: usize,
+        power: impl Fn(F) -> F,
+        out: &mut [F],
+    ) {
+        let [rows, singles] =
+            [0, 1].map(|kind| self.starts[bucket][kind]..self.starts[bucket + 1][kind]);
+        let (places, dealt) = (&self.singles.places[singles.clone()], &self.dealt[singles]);
+        let cells = &self.rows.cells[rows.clone()];
+        let fetch = |&cell: &u32| prefetch_row(residuals, cell as usize, labels);
+        cells.iter().take(AHEAD).for_each(fetch);
+        prefetch_all(places);
+        prefetch_all(dealt);
+        places.iter().zip(dealt).for_each(|(&place, &term)| out[place as usize] += term);
+        dispatch!(simd => for (index, term) in rows.enumerate() {
+            cells.get(index + AHEAD).into_iter().for_each(fetch);
+            let value = self.rows.values.get(term).map_or(F::ONE, |&value| power(value));
+            let mut column = 0;
+            while column < labels {
+                let (place, cell) = (self.rows.places[term] as usize + column, cells[index] as usize + column);
+                let term = load_or(simd, residuals, cell, F::ZERO) * load(simd, mask, column);
+                store_clipped(term.mul_add(value, load_or(simd, out, place, F::ZERO)), out, place);
+                column += lanes::<F, _>(simd);
+            }
+        });
+    }
+}
+
+/// Adds value × `row[..length]` to `sums` at each of the `terms` (start, value). It works in whole
+/// vectors, so either `sums` has padded rows or `row` is padded with zeros.
+#[inline(always)]
+pub fn scatter_row<F: Real, S: Simd>(
+    simd: S,
+    row: &[F],
+    length: usize,
+    terms: impl Iterator<Item = (usize, F)> + Clone,
+    sums: &mut [F],
+) {
+    let mut column = 0;
+    while column < length {
+        column += match (length - column).div_ceil(lanes::<F, S>(simd)) {
+            1 => scatter_tile::<1, F, S>(simd, row, column, terms.clone(), sums),
+            2 | 4 => scatter_tile::<2, F, S>(simd, row, column, terms.clone(), sums),
+            _ => scatter_tile::<3, F, S>(simd, row, column, terms.clone(), sums),
+        };
+    }
+}
+
+#[inline(always)]
+fn scatter_tile<const VECTORS: usize, F: Real, S: Simd>(
+    simd: S,
+    row: &[F],
+    column: usize,
+    terms: impl Iterator<Item = (usize, F)>,
+    sums: &mut [F],
+) -> usize {
+    let width = lanes::<F, S>(simd);
+    let mut tile = [splat(simd, F::ZERO); VECTORS];
+    for (i, vector) in tile.iter_mut().enumerate() {
+        *vector = load_or(simd, row, column + i * width, F::ZERO);
+    }
+    for (start, value) in terms {
+        let sums = &mut sums[start + column..];
+        if let Some(sums) = sums.get_mut(..VECTORS * width) {
+            for (i, vector) in tile.iter().enumerate() {
+                store(vector.mul_add(value, load(simd, sums, i * width)), sums, i * width);
+            }
+        } else {
+            sums.iter_mut().zip(&row[column..]).for_each(|(sum, &x)| *sum += value * x);
+        }
+    }
+    VECTORS * width
+}

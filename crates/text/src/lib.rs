@@ -1,0 +1,24 @@
+//! Words, and the tables that number them. Nothing here touches a file.
+//!
+//! ```
+//! use trellium_text::{Dictionary, Vocabulary, tokens};
+//!
+//! // A vocabulary grows while text is read. A model keeps it as a dictionary.
+//! let vocabulary: Vocabulary = tokens("To be, or not to be?").collect();
+//! assert_eq!((vocabulary.len(), &vocabulary[1]), (7, "be"));
+//! let dictionary = Dictionary::new(vocabulary.iter())?;
+//! assert_eq!((dictionary.id("not"), dictionary.id("that")), (Some(4), None));
+//! # Ok::<(), trellium_text::TooLarge>(())
+//! ```
+
+mod compose;
+mod dictionary;
+mod hash_index;
+mod vocabulary;
+mod words;
+
+pub use compose::compose;
+pub use dictionary::{Dictionary, TooLarge};
+pub use hash_index::HashIndex;
+pub use vocabulary::Vocabulary;
+pub use words::{Words, tokens};
