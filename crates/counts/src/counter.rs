@@ -42,7 +42,7 @@ impl Counter {
     /// Adds one document, or line, of words that are already split.
     pub fn add_words(&mut self, words: impl IntoIterator<Item: AsRef<str>>) -> Result<(), Error> {
         self.shards[0].add_words(words)?;
-        if self.shards.iter().map(Shard::memory).sum::<usize>() > self.room() {
+        if self.shards.iter().map(Shard::memory).sum::<usize>() > self.capacity() {
             self.count_shards()?;
         }
         Ok(())
@@ -97,9 +97,9 @@ impl Counter {
         let pieces = || pieces.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
             // Places in a shard are 32-bit numbers.
-            let room = (self.room() / self.shards.len()).min(u32::MAX as usize);
+            let capacity = (self.capacity() / self.shards.len()).min(u32::MAX as usize);
             let fill = |shard: &mut Shard| {
-                while shard.is_empty() || shard.memory() < room {
+                while shard.is_empty() || shard.memory() < capacity {
                     let Some((index, piece)) = pieces().as_mut().and_then(Iterator::next) else {
                         return Ok(false);
                     };
@@ -121,7 +121,7 @@ impl Counter {
     }
 
     /// How many bytes the shards may take. The rest is for cells, words and merging.
-    fn room(&self) -> usize {
+    fn capacity(&self) -> usize {
         let words = self.tables.iter().map(|table| table.words.memory() + 16 * table.words.len());
         let memory = self.settings.memory;
         (memory / 8 * 5).saturating_sub(words.sum()).max(memory / 4)

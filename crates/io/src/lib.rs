@@ -1,4 +1,4 @@
-//! Text, tables, words and model files, read as people really save them.
+//! Text, tables and model files, read as people really save them.
 //!
 //! ```
 //! use trellium_io::{TableOptions, Text};

@@ -119,8 +119,13 @@ fn cholesky_undoes_running_sums() {
         let margin = size.pow(2) as f64 * if F::SINGLE { 1e-5 } else { 1e-9 };
         assert!(values.iter().all(|value| (value.widen() - 1.0).abs() <= margin), "{values:?}");
         factor.solve_transposed(&mut values);
-        let error = |(i, x): (usize, &F)| (x.widen() - f64::from(i + 1 == size)).abs();
-        assert!(values.iter().enumerate().map(error).all(|error| error <= margin));
+        for i in 0..size {
+            let product = values.iter().enumerate().map(|(j, x)| (i.min(j) + 1) as f64 * x.widen());
+            assert!(
+                (product.sum::<f64>() - (i + 1) as f64).abs() <= margin / 10.0 + 2e-5,
+                "row {i} of {size}"
+            );
+        }
     }
     on_every_instruction_set(|| {
         [0, 1, 64].into_iter().for_each(check::<f32>);

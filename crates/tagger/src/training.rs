@@ -120,14 +120,18 @@ impl<'a> Training<'a> {
             tagset.split(&corpus, &mut gold);
         }
         corpus.check_trellis(tagset.states())?;
-        let start = self.start.map(|start| renumbered(start, &known, &encoder, &tagset));
-        let start = start
-            .transpose()?
-            .map(|start| {
-                start
-                    .ok_or_else(|| corpus.error("these labels do not mark spans as the start's do"))
-            })
-            .transpose()?;
+        let start = match self.start {
+            Some(start) => {
+                let differs = || corpus.error("these labels do not mark spans as the start's do");
+                let states = tagset.states_of(&start.tagset).ok_or_else(differs)?;
+                Some(renumbered(
+                    &start.model,
+                    (&known, encoder.features()),
+                    (&states, tagset.states()),
+                )?)
+            }
+            None => None,
+        };
         let weights = Vec::from_iter((0..corpus.sentences()).map(|at| corpus.weight(at)));
         let examples = Examples::new(features, gold, &corpus.lengths())?
             .declare(declared, tagset.states())?
@@ -225,24 +229,18 @@ impl<'a> Training<'a> {
     }
 }
 
-/// The weights of `start` under new numbers for its `features` and its states. `None` if one of its
-/// states has no counterpart in `tagset`.
+/// The weights of `start` under new numbers for its features and its states, out of so many of each.
 fn renumbered(
-    start: &Tagger,
-    features: &[u32],
-    encoder: &Encoder,
-    tagset: &Tagset,
-) -> Result<Option<Model>, trellium_linear_chain::Error> {
-    let (Some(states), count) = (tagset.states_of(&start.tagset), tagset.states()) else {
-        return Ok(None);
-    };
-    let weights =
-        start.model.weights().renumbered((features, encoder.features()), (&states, count))?;
+    start: &Model,
+    features: (&[u32], usize),
+    (states, count): (&[u32], usize),
+) -> Result<Model, trellium_linear_chain::Error> {
+    let weights = start.weights().renumbered(features, (states, count))?;
     let mut transitions = vec![0.0; count * count];
-    for (pair, weight) in start.model.transitions().into_iter().enumerate() {
+    for (pair, weight) in start.transitions().into_iter().enumerate() {
         let [from, to] = [pair / states.len(), pair % states.len()].map(|old| states[old] as usize);
         transitions[from * count + to] = weight;
     }
     let model = Model::new(weights, &transitions)?;
-    model.with_inverse_temperature(start.model.inverse_temperature()).map(Some)
+    model.with_inverse_temperature(start.inverse_temperature())
 }

@@ -19,7 +19,7 @@ const FAR: f64 = 1e5;
 /// use trellium_gmm_hmm::{Em, Sequences, Statistics};
 ///
 /// let shards = [[0.1, -0.2, 5.1, 4.8], [5.3, 4.9, 0.2, -0.1]];
-/// let model = Em::new(2).iterations(0).fit(&Sequences::single(&shards[0], 1)?)?.model;
+/// let model = Em::new(2).fit(&Sequences::single(&shards[0], 1)?)?.model;
 /// let mut all = model.statistics(&Sequences::single(&shards[0], 1)?)?;
 /// let sent = model.statistics(&Sequences::single(&shards[1], 1)?)?.to_bytes();
 /// all.merge(&Statistics::from_bytes(&sent)?)?;

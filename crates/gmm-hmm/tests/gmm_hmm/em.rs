@@ -161,7 +161,9 @@ fn the_report_gives_the_true_reason_for_stopping() {
         if iteration == 3 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     let Report { stopped, history, log_likelihood, .. } = fit.unwrap().report;
-    assert_eq!((stopped, [history, vec![log_likelihood]].concat()), (Stopped::Interrupted, heard));
+    assert_eq!((stopped, history.len()), (Stopped::Interrupted, 2));
+    // The trials of the starts are heard first.
+    assert!(heard.ends_with(&[history, vec![log_likelihood]].concat()));
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn faults_name_their_line_and_cause() {
         ("a,1,2\n\n\"b\nb\",1,2\nc,1,2,3\n", "f:6: ", "4 cells, expected 3"),
         ("a,1,2\n\"b,1,2\nc,1,2\n", "f:3: ", "quote"),
         ("a,1,2\n\"b,1,2\n\"c\",1,2\n", "f:3: ", "quote"),
-        ("a,\"1,250\",2\n", "f:2: ", "--decimal comma"),
+        ("a,\"1,250\",2\n", "f:2: ", "a decimal point"),
         ("a,\"1,250.5\",2\n", "f:2: ", "thousands"),
         ("a,\"1,5\",2\nb,1.250,2\n", "f:3: ", "thousands"),
         ("a,$5,2\n", "f:2: ", "unit"),

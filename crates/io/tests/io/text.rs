@@ -35,12 +35,12 @@ fn every_way_of_saving_gives_the_same_text() {
 }
 
 #[test]
-fn bytes_that_are_not_text_point_to_the_encoding() {
+fn bytes_that_are_not_text_are_named() {
     for (bytes, encoding) in
         [(&b"a\r\ncaf\xE9\n"[..], None), (b"a\ncaf\xE9", Some("utf-8")), (b"a\n\0b\0", None)]
     {
         let message = read(bytes, encoding).unwrap_err();
-        assert!(message.starts_with("f:2: ") && message.contains("encoding"), "{message}");
+        assert!(message.starts_with("f:2: ") && message.contains("byte"), "{message}");
     }
 }
 

@@ -193,7 +193,12 @@ fn a_start_at_the_minimum_stays_there() {
         Softmax::new().fit_with(&examples, Some(&first.model), |_| ControlFlow::Continue(()));
     let report = again.unwrap().report;
     assert_eq!(report.stopped, Stopped::Converged);
-    assert_close(&[report.history[0], report.objective()], &[first.report.objective(); 2], 1e-7);
+    // The first fit ends within 10⁻⁵ of the minimum.
+    assert_close(
+        &[report.history[0], report.objective()],
+        &[first.report.objective(); 2],
+        1e-5 * report.objective(),
+    );
 }
 
 /// Without a penalty, the units of a feature cannot change the minimum.

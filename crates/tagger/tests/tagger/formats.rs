@@ -144,10 +144,7 @@ fn faults_name_the_file_the_line_and_the_cause() {
         (b"My own corpus\n\na N\nb V\n", "in.txt:1: found 3 columns"),
         (b"a\nb\n", "in.txt: found no labels"),
         (b"a;N\nb;V\n", "in.txt: columns seem to be separated by commas or semicolons"),
-        (
-            b"a N\ncaf\xe9 N\n",
-            "in.txt:2: byte 0xE9 is not UTF-8; name the file's encoding, as in --encoding",
-        ),
+        (b"a N\ncaf\xe9 N\n", "in.txt:2: byte 0xE9 is not UTF-8"),
         (b"a/N b/V\nc/N d/V\ne/N f\n", "in.txt:3: found \"f\", expected word/TAG"),
         (b"A\tw=a\tx:nan\n", "in.txt:1: feature \"x\" has the value NaN"),
         (b"A\tw=a\tx=1\nB\tw=b\tx:-inf\n", "in.txt:2: feature \"x\" has the value -inf"),

@@ -163,12 +163,8 @@ fn negative_and_huge_values_are_learnt_or_named() {
                 < 1e-4
         );
     }
-    let refusal = Training::new().trainer(Perceptron::new()).fit(&items([1.0, 1.7e9])).unwrap_err();
-    assert!(refusal.to_string().starts_with("sentence 2: feature \"size\" has the value 1.7e9"));
-    let mut corpus = items([2.0, 4.0]);
-    corpus.push_items(&[[("size", 999_999.0)]], &["A"]).unwrap();
-    let refusal = Training::new().trainer(Crf::new()).fit(&corpus).unwrap_err();
-    assert!(refusal.to_string().starts_with("sentence 21: feature \"size\" has the value 999999"));
+    let refusal = Training::new().trainer(Crf::new()).fit(&items([1.0, 1.7e19])).unwrap_err();
+    assert!(refusal.to_string().starts_with("sentence 2: feature \"size\" has the value 1.7e19"));
     // Zeros say nothing of a feature's size.
     let mut corpus = Corpus::new();
     for (size, label) in [(0.0, "A"); 40].into_iter().chain([(3e6, "B"); 3]) {

@@ -29,17 +29,17 @@ pub(super) struct Axis {
 }
 
 impl Axis {
-    /// An axis with a little room around `values`, which must have a place on the scale.
+    /// An axis with a small margin around `values`, which must have a place on the scale.
     pub(super) fn around(values: impl Iterator<Item = f64> + Clone, scale: Scale) -> Self {
         let low = values.clone().reduce(f64::min).unwrap_or(1.0);
         let high = values.reduce(f64::max).unwrap_or(1.0);
         let range = if let Scale::Log = scale {
-            let room = (0.04 * (high.ln() - low.ln())).clamp(0.02, 2.0).exp();
-            low / room..high * room
+            let margin = (0.04 * (high.ln() - low.ln())).clamp(0.02, 2.0).exp();
+            low / margin..high * margin
         } else {
             let is_flat = high - low <= 1e-9 * high.abs().max(1e-200);
-            let room = if is_flat { 0.1 * high.abs().max(1.0) } else { 0.04 * (high - low) };
-            low - room..high + room
+            let margin = if is_flat { 0.1 * high.abs().max(1.0) } else { 0.04 * (high - low) };
+            low - margin..high + margin
         };
         Self { range, scale }
     }
