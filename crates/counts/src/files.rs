@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use trellium_io::{
-    Block, ColumnKind, Encoding, FileFormat, Setting, Source, Table, TableOptions, Text, extension,
-    quoted,
+    Block, ColumnKind, Encoding, FileFormat, Setting, Source, Syntax, Table, TableOptions, Text,
+    extension, json_object, quoted,
 };
 use trellium_text::{Vocabulary, Words, compose};
 use walkdir::WalkDir;
@@ -112,13 +112,12 @@ impl Corpus {
     fn pieces(&self, path: &Path, pairing: Pairing) -> Result<Pieces, trellium_io::Error> {
         let mut text = Text::from_path(path, self.encoding)?;
         let source = text.source().clone();
-        let is_json = |block: &Block| block.text.trim_start().starts_with('{');
         let format = match (self.format, &*extension(path)) {
             (Some(format), _) => format,
             (_, "csv" | "tsv") => CorpusFormat::Table,
             (_, "jsonl" | "ndjson") => CorpusFormat::JsonLines,
             _ if self.column.is_none() => CorpusFormat::Text,
-            _ if text.peek()?.is_some_and(is_json) => CorpusFormat::JsonLines,
+            _ if text.syntax()? == Syntax::JsonLines => CorpusFormat::JsonLines,
             _ => CorpusFormat::Table,
         };
         Ok(match format {
@@ -142,9 +141,11 @@ impl Corpus {
     fn text_column(&self, table: &Table) -> Result<usize, trellium_io::Error> {
         let header = table.header();
         if let Some(name) = &self.column {
-            return header.find(name);
+            return header.choose(name);
         }
-        let mut words = (0..header.len()).filter(|&column| table.kind(column) == ColumnKind::Text);
+        let mut words = (0..header.len()).filter(|&column| {
+            matches!(table.kind(column), ColumnKind::Text | ColumnKind::Category)
+        });
         let only = || words.next().filter(|_| words.next().is_none());
         header.position("text").or_else(only).ok_or_else(|| {
             (table.source().error("no one column is plainly the text"))
@@ -159,7 +160,7 @@ impl Corpus {
                 shard.add_line(text).map_err(|error| source.error_at(line, error))
             }),
             Piece::Rows(table, column) => table.rows().try_for_each(|row| {
-                shard.add_document(row.cell(column)).map_err(|error| row.error(error))
+                shard.add_document(&compose(row.cell(column))).map_err(|error| row.error(error))
             }),
             Piece::JsonLines(source, block) => block.lines().try_for_each(|(line, json)| {
                 let text = json_field(json, self.column.as_deref().unwrap_or("text"));
@@ -191,13 +192,7 @@ impl Corpus {
 
 /// The text in one field of a line. A blank line, or `null`, has none.
 fn json_field(line: &str, name: &str) -> Result<String, String> {
-    if line.trim().is_empty() {
-        return Ok(String::new());
-    }
-    let mut object: serde_json::Map<_, _> = serde_json::from_str(line).map_err(|error| {
-        let reason = error.to_string().replace("line 1 ", "");
-        format!("expected one JSON object a line, found {}: {reason}", quoted(line))
-    })?;
+    let Some(mut object) = json_object(line)? else { return Ok(String::new()) };
     let alike = |(key, value): (String, _)| key.eq_ignore_ascii_case(name).then_some(value);
     match object.remove(name).or_else(|| object.into_iter().find_map(alike)) {
         Some(Value::String(text)) => Ok(text),

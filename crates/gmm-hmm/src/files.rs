@@ -8,8 +8,8 @@ mod measurements;
 #[cfg(feature = "npy")]
 mod npy;
 mod order;
+mod panel;
 mod saved;
-mod time;
 
 pub use dataset::Dataset;
 pub use live::LiveFilter;
@@ -20,7 +20,8 @@ pub use saved::{Model, Saved};
 pub struct Schema {
     /// The values of a frame, in order. Empty stands for every column of measurements.
     pub columns: Vec<String>,
-    /// The column that names each row's sequence. Without it, all rows are one sequence.
+    /// The column that names each row's sequence. Without it, all rows are one sequence, unless the same
+    /// dates repeat under another column.
     pub sequence: Option<String>,
     /// The column that holds each sequence's class.
     pub label: Option<String>,

@@ -29,6 +29,15 @@ impl Block {
         self.first_line + count_lines(&self.text.as_bytes()[..offset])
     }
 
+    /// Removes the lines whose number is below `line`.
+    pub fn drop_lines_before(&mut self, line: usize) {
+        let dropped = self.lines().take_while(|&(number, _)| number < line);
+        let (count, length) =
+            dropped.fold((0, 0), |(count, length), (_, text)| (count + 1, length + text.len() + 1));
+        self.text.drain(..length);
+        self.first_line += count;
+    }
+
     /// An empty vocabulary with capacity for the feature names that such a block usually has.
     pub fn vocabulary(&self) -> Vocabulary {
         Vocabulary::with_capacity((self.text.len() / 20).min(14_000))

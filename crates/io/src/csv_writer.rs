@@ -1,5 +1,6 @@
 //! CSV that is safe to open in a spreadsheet.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use crate::parse_number;
@@ -20,10 +21,7 @@ impl<W: Write> CsvWriter<W> {
 
     /// Writes a cell of text.
     pub fn text(&mut self, cell: &str) -> io::Result<()> {
-        let is_formula = cell.starts_with(['\t', '\r'])
-            || (cell.trim_start().starts_with(['=', '+', '-', '@'])
-                && parse_number(cell.replace(',', ".").trim()).is_none());
-        if is_formula { self.field(&format!("'{cell}")) } else { self.field(cell) }
+        if is_formula(cell) { self.field(&format!("'{cell}")) } else { self.field(cell) }
     }
 
     /// Writes the shortest digits that give `value` back, or an empty cell for NaN.
@@ -59,5 +57,21 @@ fn into_io(error: csv::Error) -> io::Error {
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error,
         other => io::Error::other(format!("{other:?}")),
+    }
+}
+
+fn is_formula(cell: &str) -> bool {
+    cell.starts_with(['\t', '\r'])
+        || (cell.trim_start().starts_with(['=', '+', '-', '@'])
+            && parse_number(cell.replace(',', ".").trim()).is_none())
+}
+
+/// One cell of text as a [`CsvWriter`] would write it, to add to a row with any `separator`.
+pub fn csv_cell(cell: &str, separator: u8) -> Cow<'_, str> {
+    let cell = if is_formula(cell) { format!("'{cell}").into() } else { Cow::from(cell) };
+    if cell.contains(['"', '\n', separator.into()]) {
+        format!("\"{}\"", cell.replace('"', "\"\"")).into()
+    } else {
+        cell
     }
 }

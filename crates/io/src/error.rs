@@ -130,6 +130,24 @@ pub enum Setting {
     Encoding,
     /// The format.
     Format,
+    /// What separates cells.
+    Separator,
+    /// Whether the first row names the columns.
+    Header,
+    /// The lines to skip at the top.
+    Skip,
+    /// Whether quotes enclose cells.
+    Quotes,
+    /// The mark between thousands.
+    Thousands,
+    /// The column of words.
+    Word,
+    /// The column that names sequences.
+    Sequence,
+    /// The columns of categories.
+    Categorical,
+    /// The columns to leave out.
+    Ignore,
     /// The decimal mark.
     Decimal,
     /// The column of labels.

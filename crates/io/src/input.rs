@@ -37,3 +37,11 @@ impl Input {
         Ok(Self { source, reader, size })
     }
 }
+
+/// All the bytes of a file, of a `.gz` file once it is decompressed, or of standard input for `-`.
+pub fn read_bytes(path: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
+    let Input { source, mut reader, size } = Input::open(path.as_ref())?;
+    let mut bytes = Vec::with_capacity(size.unwrap_or(0) as usize);
+    reader.read_to_end(&mut bytes).map_err(|cause| source.io_error(cause))?;
+    Ok(bytes)
+}

@@ -14,31 +14,47 @@
 //! ```
 //!
 //! Every reader starts from a [`Text`], so compression, encodings, line ends and accents are
-//! dealt with once.
+//! dealt with once. [`Text::syntax`] tells the format, [`TableOptions`] the dialect and the header, and
+//! [`Table::kind`] what each column holds. A tool then gives the columns their roles, in a [`Schema`].
 
 mod block;
 mod csv_writer;
+mod date;
+mod encoding;
 mod error;
 mod file_format;
 mod in_order;
 mod input;
+mod json_lines;
+mod label;
+mod name;
 mod output;
 mod payload;
+mod schema;
 mod svmlight;
+mod syntax;
 mod table;
 mod text;
 
 pub use block::Block;
-pub use csv_writer::CsvWriter;
+pub use csv_writer::{CsvWriter, csv_cell};
+pub use date::Moment;
+pub use encoding::Encoding;
 pub use error::{Error, FileFault, MAX_MODEL_BYTES, Remedy, Setting, Source, quoted};
 pub use file_format::FileFormat;
 pub use in_order::map_in_order;
+pub use input::read_bytes;
+pub use json_lines::json_object;
+pub use label::{Labels, label_key, near_twins, plain_integer, span_mark};
+pub use name::Name;
 pub use output::{check_output, write_atomically};
 pub use payload::{Payload, PayloadWriter};
+pub use schema::{ColumnRole, Schema};
 pub use svmlight::SvmlightLine;
+pub use syntax::Syntax;
 pub use table::{
-    ColumnKind, Decimal, Header, MAX_COLUMNS, Row, Table, TableOptions, TableReader, is_missing,
-    parse_number,
+    ColumnKind, Decimal, Header, MAX_COLUMNS, Record, Row, Splitter, Table, TableOptions,
+    TableReader, is_clock, is_missing, parse_number,
 };
-pub use text::{Encoding, MAX_LINE_BYTES, Text, extension};
+pub use text::{MAX_LINE_BYTES, Text, extension};
 pub use trellium_text::tokens;

@@ -1,11 +1,15 @@
 //! Writing files so that no fault loses anything.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use crate::input::is_compressed;
 use crate::{Error, FileFormat, Source};
 
 /// Checks, before any work is done, that `path` can be written and is none of the `inputs`.
@@ -18,7 +22,8 @@ pub fn check_output<P: AsRef<Path>>(
     let source = Source::from(path);
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     if path == Path::new("-") {
-        return Err(source.error("this output cannot go to standard output; name a file"));
+        let refusal = || source.error("standard output is a terminal; redirect it, or name a file");
+        return if io::stdout().is_terminal() { Err(refusal()) } else { Ok(()) };
     }
     if path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator) {
         return Err(source.error("the output is a folder; name a file"));
@@ -43,6 +48,7 @@ pub fn check_output<P: AsRef<Path>>(
 }
 
 /// Replaces the file at `path` with what `write` writes, or leaves it whole if anything fails.
+/// A name that ends in `.gz` is compressed, and `-` is standard output.
 pub fn write_atomically(
     path: impl AsRef<Path>,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -52,10 +58,19 @@ pub fn write_atomically(
         let mut writer = BufWriter::with_capacity(1 << 16, file);
         write(&mut writer).and_then(|()| writer.flush())
     };
-    let written = if is_device(path) {
-        File::create(path).and_then(|mut device| buffered(&mut device))
+    let encoded = |file: &mut dyn Write| {
+        if !is_compressed(path) {
+            return buffered(file);
+        }
+        let mut encoder = GzEncoder::new(file, Compression::new(3));
+        buffered(&mut encoder).and_then(|()| encoder.try_finish())
+    };
+    let written = if path == Path::new("-") {
+        encoded(&mut io::stdout().lock())
+    } else if is_device(path) {
+        File::create(path).and_then(|mut device| encoded(&mut device))
     } else {
-        stage(path).and_then(|mut file| buffered(&mut file).and_then(|()| file.commit()))
+        stage(path).and_then(|mut file| encoded(&mut file).and_then(|()| file.commit()))
     };
     written.map_err(|cause| Source::from(path).io_error(cause))
 }
@@ -71,7 +86,11 @@ fn is_device(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
 }
 
-/// Starts the replacement of `path`, or of the file that it links to.
+/// Starts the replacement of `path`, or of the file that it links to, which need not exist yet.
 fn stage(path: &Path) -> io::Result<AtomicWriteFile> {
-    AtomicWriteFile::open(fs::canonicalize(path).as_deref().unwrap_or(path))
+    const MOST_LINKS: usize = 40;
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let mut chain = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS);
+    let file = chain.find(|file| !file.is_symlink());
+    AtomicWriteFile::open(file.ok_or_else(|| io::Error::other("the links form a loop"))?)
 }

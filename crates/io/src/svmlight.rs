@@ -1,6 +1,6 @@
 //! Lines of the svmlight format: `label [qid:GROUP] [cost:WEIGHT] id:value … [# comment]`.
 
-use crate::{parse_number, quoted};
+use crate::{parse_number, plain_integer, quoted};
 
 /// What a line of svmlight says apart from its features.
 ///
@@ -18,6 +18,13 @@ pub struct SvmlightLine<'a> {
 }
 
 impl<'a> SvmlightLine<'a> {
+    /// The name of the feature `id`: `7.000000` is `7`, unless a model `knows` it as it is written.
+    #[inline]
+    pub fn name(id: &'a str, knows: impl FnOnce(&str) -> bool) -> &'a str {
+        let has_zeros = id.ends_with('0') && id.contains('.');
+        if has_zeros && !knows(id) { plain_integer(id) } else { id }
+    }
+
     /// Parses `line`, and calls `feature` with each id and value. A line that is blank or only a
     /// comment gives `None`. The error is a message for [`Source::error_at`](crate::Source).
     #[inline]
@@ -41,7 +48,11 @@ impl<'a> SvmlightLine<'a> {
             match field.strip_suffix(":1").map(|id| (id, "1")).or_else(|| field.rsplit_once(':')) {
                 None if field.is_empty() => {}
                 None if is_first => parsed.label = Some(field),
-                Some(("qid", group)) if !group.is_empty() => parsed.group = Some(group),
+                Some(("qid", group)) if !group.is_empty() => {
+                    parsed.group = Some(plain_integer(group))
+                }
+                // SVM-light's id of a slack variable, which no trainer here has.
+                Some(("sid", _)) => {}
                 Some(("cost", value)) => parsed.weight = Some(finite(field, value)?),
                 Some((id, value)) if !id.is_empty() => feature(id, finite(field, value)?),
                 _ => return Err(format!("found {}, expected id:value", quoted(field))),

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::io::{self, Read};
 use std::path::Path;
-use std::str::FromStr;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::memrchr2;
@@ -11,27 +10,15 @@ use trellium_text::compose;
 
 use crate::block::count_lines;
 use crate::input::Input;
-use crate::{Block, Error, Source, map_in_order};
+use crate::{Block, Encoding, Error, Setting, Source, map_in_order};
 
 /// The longest line that is read: 256 MiB.
 pub const MAX_LINE_BYTES: usize = 256 << 20;
 
+type UnitStart = Box<dyn Fn(&Block) -> usize + Send>;
+
 const BLOCK_BYTES: usize = 256 << 10;
 const FIRST_READ_BYTES: usize = 16 << 10;
-
-/// A character encoding, parsed from one of its WHATWG labels, such as `latin1` or `shift_jis`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Encoding(&'static encoding_rs::Encoding);
-
-impl FromStr for Encoding {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        let find = |label: &str| encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
-        let found = find(name).or_else(|| find(&name.replace('-', "")));
-        found.map(Self).ok_or_else(|| Error::Encoding(name.to_owned()))
-    }
-}
 
 /// The extension of `path` in lower case, looking past `.gz`: `csv` for `DATA.CSV.gz`.
 pub fn extension(path: &Path) -> String {
@@ -57,7 +44,9 @@ pub struct Text {
     ended: bool,
     is_file: bool,
     streaming: bool,
-    last_unit_start: Option<fn(&Block) -> usize>,
+    last_unit_start: Option<UnitStart>,
+    /// The named encoding, if U+FFFD can only stand for bytes that it lacks.
+    legacy: Option<&'static str>,
     verbatim: bool,
 }
 
@@ -96,6 +85,9 @@ impl Text {
             is_file: false,
             streaming: false,
             last_unit_start: None,
+            legacy: encoding
+                .filter(|known| !known.name().starts_with("UTF"))
+                .map(|known| known.name()),
             verbatim: false,
         }
     }
@@ -124,8 +116,8 @@ impl Text {
     /// Ends blocks only between units of several lines. `last_start` gives the offset of the line
     /// that starts a block's last, maybe unfinished, unit: the block's length if that unit is
     /// finished, and 0 if it may have started in an earlier block.
-    pub fn units(self, last_start: fn(&Block) -> usize) -> Self {
-        Self { last_unit_start: Some(last_start), ..self }
+    pub fn units(self, last_start: impl Fn(&Block) -> usize + Send + 'static) -> Self {
+        Self { last_unit_start: Some(Box::new(last_start)), ..self }
     }
 
     /// Leaves accents as they are spelt, for text that is passed through. See [`compose`].
@@ -138,7 +130,8 @@ impl Text {
         &self.source
     }
 
-    /// The next block, left in place: enough to tell a format by. `None` at the end.
+    /// The next block, left in place and with its accents as they are spelt: enough to tell a format
+    /// by. `None` at the end.
     pub fn peek(&mut self) -> Result<Option<&Block>, Error> {
         if self.held.is_none() {
             self.held = self.read_lines()?;
@@ -170,14 +163,24 @@ impl Text {
     }
 
     fn next_lines(&mut self) -> Result<Option<Block>, Error> {
-        self.held.take().map_or_else(|| self.read_lines(), |block| Ok(Some(block)))
+        let mut block =
+            self.held.take().map_or_else(|| self.read_lines(), |block| Ok(Some(block)))?;
+        if !self.verbatim
+            && let Some(block) = &mut block
+            && let Cow::Owned(composed) = compose(&block.text)
+        {
+            block.text = composed;
+        }
+        Ok(block)
     }
 
-    fn next_units(&mut self, last_start: fn(&Block) -> usize) -> Result<Option<Block>, Error> {
+    fn next_units(&mut self) -> Result<Option<Block>, Error> {
         loop {
             let before = self.partial_unit.take();
             let Some(mut block) = self.next_lines()? else { return Ok(before) };
-            let end @ 1.. = last_start(&block) else {
+            let end @ 1.. =
+                self.last_unit_start.as_ref().map_or(0, |last_start| last_start(&block))
+            else {
                 self.partial_unit = Some(joined(before, &block.text, block.first_line));
                 continue;
             };
@@ -195,14 +198,21 @@ impl Text {
             return Ok(None);
         }
         let block = Block::decode(bytes, self.next_line, &self.source);
-        let mut block = block.inspect_err(|_| self.end())?;
+        let block = block.and_then(|block| self.check_bytes(block)).inspect_err(|_| self.end())?;
         self.next_line += count_lines(block.text.as_bytes());
-        if !self.verbatim
-            && let Cow::Owned(composed) = compose(&block.text)
-        {
-            block.text = composed;
-        }
         Ok(Some(block))
+    }
+
+    fn check_bytes(&self, block: Block) -> Result<Block, Error> {
+        let Some((name, at)) =
+            self.legacy.and_then(|name| Some((name, block.text.find('\u{fffd}')?)))
+        else {
+            return Ok(block);
+        };
+        let error = self
+            .source
+            .error_at(block.line_at(at), format!("the line has bytes that {name} lacks"));
+        Err(error.remedy("name another encoding with", Setting::Encoding, ""))
     }
 
     fn read_to_line_end(&mut self) -> Result<Vec<u8>, Error> {
@@ -266,7 +276,7 @@ impl Iterator for Text {
 
     fn next(&mut self) -> Option<Self::Item> {
         match self.last_unit_start {
-            Some(last_start) => self.next_units(last_start).transpose(),
+            Some(_) => self.next_units().transpose(),
             None => self.next_lines().transpose(),
         }
     }

@@ -3,10 +3,13 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use trellium_io::Source;
+use std::sync::Arc;
+
+use trellium_io::{Schema, Source};
 use trellium_linear_chain::Features;
 use trellium_text::{Dictionary, Vocabulary, compose};
 
+use crate::layout::Layout;
 use crate::{Error, Format};
 
 /// A string for each token.
@@ -44,16 +47,6 @@ fn renumbering(from: &Vocabulary, to: &mut Vocabulary) -> impl FnMut(u32) -> u32
     }
 }
 
-/// Where the labels were in the file that a corpus came from.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Schema {
-    pub(crate) format: Format,
-    /// The fields in a line, the label included.
-    pub(crate) width: usize,
-    /// The label's field, from 0.
-    pub(crate) label: usize,
-}
-
 /// Sentences of tokens. A token has either columns of text, the word first, from which
 /// [`Templates`](crate::Templates) make features, or ready-made features, as an item.
 #[derive(Clone, Debug, Default)]
@@ -71,7 +64,12 @@ pub struct Corpus {
     pub(crate) lines: Vec<usize>,
     /// Each file, and its first token.
     pub(crate) sources: Vec<(usize, Source)>,
-    pub(crate) schema: Option<Schema>,
+    /// Each token's bytes in its text, if it was cut from one.
+    pub(crate) offsets: Vec<Range<usize>>,
+    /// What a reader left out, and on which line.
+    pub(crate) oddities: Vec<(&'static str, usize)>,
+    pub(crate) layout: Option<Arc<Layout>>,
+    pub(crate) schema: Option<Arc<Schema>>,
 }
 
 impl Corpus {
@@ -172,7 +170,9 @@ impl Corpus {
         self.lines.clear();
         self.sources.clear();
         self.weights.clear();
-        self.schema = None;
+        self.offsets.clear();
+        self.oddities.clear();
+        (self.layout, self.schema) = (None, None);
     }
 
     /// The number of sentences.
@@ -192,7 +192,33 @@ impl Corpus {
 
     /// The format that it was read from.
     pub fn format(&self) -> Option<Format> {
-        self.schema.map(|schema| schema.format)
+        self.layout.as_ref().map(|layout| layout.format)
+    }
+
+    /// How its first file was read.
+    pub fn schema(&self) -> Option<&Schema> {
+        self.schema.as_deref()
+    }
+
+    /// The name or number in its file of each column that the templates read, in their order.
+    pub fn column_names(&self) -> impl Iterator<Item = &str> {
+        let fields = self.layout.iter().filter_map(|layout| layout.fields.as_ref());
+        fields.flat_map(|fields| fields.inputs.iter().map(|&field| &*fields.names[field]))
+    }
+
+    /// What was left out in reading, such as spans that overlap.
+    pub fn notes(&self) -> Vec<String> {
+        let mut oddities = self.oddities.clone();
+        oddities.sort_by_key(|&(what, _)| what);
+        let note = |same: &[(&str, usize)]| {
+            format!("{} {}; the first is on line {}", same.len(), same[0].0, same[0].1)
+        };
+        oddities.chunk_by(|a, b| a.0 == b.0).map(note).collect()
+    }
+
+    /// The column of words, unless the tokens are items.
+    pub(crate) fn word_column(&self) -> Option<&Column> {
+        self.columns.get(self.layout.as_ref().map_or(0, |layout| layout.word()))
     }
 
     /// The tokens of each sentence, numbered through the corpus.
@@ -202,7 +228,7 @@ impl Corpus {
 
     /// A token's word, unless it is an item.
     pub fn word(&self, token: usize) -> Option<&str> {
-        self.columns.first()?.get(token)
+        self.word_column()?.get(token)
     }
 
     /// A token's label, if it has one.
@@ -223,7 +249,7 @@ impl Corpus {
 
     /// The distinct words, after those that are `known` already.
     pub(crate) fn words(&self, known: Option<&Dictionary>) -> Result<Dictionary, Error> {
-        let own = self.columns.iter().take(1).flat_map(|words| words.types.iter());
+        let own = self.word_column().into_iter().flat_map(|words| words.types.iter());
         let all: Vocabulary =
             known.into_iter().flat_map(Dictionary::iter).chain(own).map(compose).collect();
         Ok(Dictionary::new(all.iter())?)
@@ -253,7 +279,10 @@ impl Corpus {
         let end = sentences.end.min(other.sentences());
         let first = sentences.start.min(end);
         let (tokens, offset) = (other.start(first)..other.start(end), self.tokens());
-        self.schema = self.schema.or(other.schema);
+        if self.layout.is_none() {
+            (self.layout, self.schema) = (other.layout.clone(), other.schema.clone());
+        }
+        self.offsets.extend_from_slice(other.offsets.get(tokens.clone()).unwrap_or_default());
         self.columns.resize_with(other.columns.len(), Column::default);
         for (column, other) in self.columns.iter_mut().zip(&other.columns) {
             column.extend(other, tokens.clone());

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use trellium_io::Labels;
 use trellium_report::{ClassScores, Confusion};
 use trellium_text::{Dictionary, Vocabulary, compose};
 
-use crate::spans::{OUTSIDE, Part, spans};
+use crate::spans::{Part, spans};
 use crate::{Corpus, Decoding, Error, Tagger};
 
 /// A number of tokens, and how many of them are wrong.
@@ -52,12 +53,12 @@ impl Evaluation {
         predicted: impl Iterator<Item = &'a [u32]>,
     ) -> Self {
         let (gold, parts) = (&corpus.labels, Part::parse_all(labels));
-        let mut confusion = Confusion::new(labels.iter());
+        let (mut confusion, equal) = (Confusion::new(labels.iter()), Labels::of(labels));
         let gold_ids: Vec<_> =
-            gold.types.iter().map(|label| confusion.number(&compose(label))).collect();
+            gold.types.iter().map(|label| confusion.number(equal.spelling(label))).collect();
         let gold_parts: Vec<_> =
-            gold.types.iter().map(|label| Part::parse(label).unwrap_or(OUTSIDE)).collect();
-        let seen = corpus.columns.first().map(|column| {
+            gold.types.iter().map(|label| Part::parse(equal.spelling(label))).collect();
+        let seen = corpus.word_column().map(|column| {
             (
                 &column.ids,
                 column

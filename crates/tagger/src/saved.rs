@@ -7,7 +7,7 @@ use trellium_io::{FileFormat, Payload, PayloadWriter};
 use trellium_linear_chain::{Layout, Model, Weights};
 use trellium_text::{Dictionary, Vocabulary};
 
-use crate::corpus::Schema;
+use crate::layout;
 use crate::tagset::Tagset;
 use crate::{Encoder, Error, Tagger};
 
@@ -35,10 +35,16 @@ impl Tagger {
     }
 
     fn write(&self, file: &mut PayloadWriter) -> io::Result<()> {
-        let Self { settings, schema, tagset, words, encoder, model } = self;
+        let Self { settings, layout, tagset, words, encoder, model } = self;
         let (starts, labels) = model.weights().layout().parts();
         encoder.write(file)?;
-        file.value(&(settings, schema, tagset, model.inverse_temperature(), model.transitions()))?;
+        file.value(&(
+            settings,
+            &**layout,
+            tagset,
+            model.inverse_temperature(),
+            model.transitions(),
+        ))?;
         file.dictionary(words)?;
         file.array(starts)?;
         file.array(labels)?;
@@ -47,24 +53,25 @@ impl Tagger {
 
     fn read(file: &mut Payload) -> Result<Self, trellium_io::Error> {
         let encoder = Encoder::read(file)?;
-        let (settings, schema, tagset, inverse_temperature, transitions): (
+        let (settings, layout, tagset, inverse_temperature, transitions): (
             _,
-            Schema,
+            layout::Layout,
             Tagset,
             _,
             Vec<f32>,
         );
         let (words, starts) = if file.version() == 1 {
-            let words: Vocabulary;
-            (settings, schema, tagset, inverse_temperature, transitions, words) =
+            let (words, format, width, label): (Vocabulary, _, _, _);
+            (settings, (format, width, label), tagset, inverse_temperature, transitions, words) =
                 file.value_after_length()?;
+            layout = layout::Layout { format, width, label, fields: None };
             let mut starts = vec![0_u32];
             for &length in file.array::<u16>()?.iter() {
                 starts.push(starts[starts.len() - 1].saturating_add(length.into()));
             }
             (Dictionary::new(words.iter()).map_err(|error| file.invalid(error))?, starts.into())
         } else {
-            (settings, schema, tagset, inverse_temperature, transitions) = file.value()?;
+            (settings, layout, tagset, inverse_temperature, transitions) = file.value()?;
             (file.dictionary()?, file.array()?)
         };
         let (labels, values) = (file.array()?, file.array()?);
@@ -75,12 +82,11 @@ impl Tagger {
         };
         let model = model().map_err(|error| file.invalid(error))?;
         let fits = encoder.features() == model.weights().layout().features()
-            && schema.label <= schema.width
-            && schema.width < usize::MAX
+            && layout.is_valid()
             && tagset.is_valid();
         if !fits {
             return Err(file.invalid("its labels, features and weights disagree"));
         }
-        Ok(Self { settings, schema, tagset, words, encoder, model })
+        Ok(Self { settings, layout: layout.into(), tagset, words, encoder, model })
     }
 }

@@ -4,9 +4,10 @@ use std::fmt;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use trellium_io::{quoted, span_mark};
 use trellium_text::Vocabulary;
 
-use crate::Corpus;
+use crate::{Corpus, Error};
 
 // Saved taggers hold the position of a variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,38 +30,46 @@ pub(crate) struct Part<'a> {
 pub(crate) const OUTSIDE: Part<'static> = Part { role: Role::Outside, kind: "" };
 
 impl<'a> Part<'a> {
-    pub(crate) fn parse(label: &'a str) -> Option<Self> {
-        let (prefix, kind) = label.split_once(['-', '_']).unwrap_or((label, ""));
-        let role = match prefix {
-            "O" | "o" if kind.is_empty() => Role::Outside,
-            "B" | "b" => Role::Begin,
-            "I" | "i" | "M" | "m" => Role::Inside,
-            "E" | "e" | "L" | "l" => Role::End,
-            "S" | "s" | "U" | "u" => Role::Single,
-            _ => return None,
+    /// A label that marks no span is outside them all.
+    pub(crate) fn parse(label: &'a str) -> Self {
+        let Some((mark, kind)) = span_mark(label) else { return OUTSIDE };
+        let role = match mark {
+            'B' => Role::Begin,
+            'I' | 'M' => Role::Inside,
+            'E' | 'L' => Role::End,
+            'S' | 'U' => Role::Single,
+            _ => Role::Outside,
         };
-        Some(Self { role, kind })
+        Self { role, kind }
     }
 
-    /// The part of each label, if each can be read as one.
-    pub(crate) fn parse_each(labels: &'a Vocabulary) -> Option<Vec<Self>> {
+    pub(crate) fn parse_each(labels: &'a Vocabulary) -> Vec<Self> {
         labels.iter().map(Self::parse).collect()
     }
 
-    /// The part of each label, if together they make a scheme. Letters such as `i`, `M` and `o` can
-    /// also be ordinary classes, but a scheme spells each role in one way and in one letter case.
+    /// The part of each label, if together they make a scheme, perhaps with a few others among them.
+    /// Letters such as `i`, `M` and `o` can also be ordinary classes, but a scheme spells each role in
+    /// one way and in one letter case.
     pub(crate) fn parse_all(labels: &'a Vocabulary) -> Option<Vec<Self>> {
-        let parts = Self::parse_each(labels)?;
+        let parts = Self::parse_each(labels);
         let has = |role| parts.iter().any(|part| part.role == role);
+        let marked = Vec::from_iter(labels.iter().filter(|label| span_mark(label).is_some()));
+        let has_outside = marked.iter().any(|label| label.eq_ignore_ascii_case("O"));
+        let may_have_others = has_outside && has(Role::Begin) && 2 * marked.len() > labels.len();
+        if marked.len() < labels.len() && !may_have_others {
+            return None;
+        }
         if parts.iter().any(|part| !part.kind.is_empty()) {
-            let is_marked = has(Role::Outside) || parts.iter().all(|part| !part.kind.is_empty());
+            let is_marked = has_outside || parts.iter().all(|part| !part.kind.is_empty());
             return (is_marked && (has(Role::Begin) || has(Role::Inside))).then_some(parts);
         }
-        let mut letters = Vec::from_iter(labels.iter().flat_map(str::chars));
+        let mut letters = Vec::from_iter(marked.into_iter().flat_map(str::chars));
         letters.sort_unstable();
         let letters = String::from_iter(letters);
-        let schemes =
-            ["BI", "BIO", "IO", "BO", "BEIO", "BEIS", "BEIOS", "BILOU", "BEM", "BEMS", "BEMOS"];
+        let schemes = [
+            "BI", "BIO", "IO", "BO", "BEIO", "EIO", "BEIS", "BEIOS", "BILOU", "BEM", "BEMS",
+            "BEMOS",
+        ];
         schemes
             .iter()
             .any(|scheme| scheme.eq_ignore_ascii_case(&letters) && !is_mixed(&letters))
@@ -111,17 +120,25 @@ pub enum Scheme {
     Iob1,
     /// A span is S alone, or runs from B to E. It is also spelt BILOU and BMES.
     Bioes,
+    /// Every span ends with E.
+    Ioe2,
+    /// E only separates two spans of one kind.
+    Ioe1,
 }
 
 impl fmt::Display for Scheme {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(["IOB2", "IOB1", "BIOES"][*self as usize])
+        formatter.write_str(["IOB2", "IOB1", "BIOES", "IOE2", "IOE1"][*self as usize])
     }
 }
 
 impl Scheme {
     pub(crate) fn allows(self, before: Part<'_>, part: Part<'_>) -> bool {
         match (self, part.role) {
+            (Self::Ioe2, _) => before.role != Role::Inside || part.continues(before),
+            (Self::Ioe1, _) => {
+                before.role != Role::End || part.role != Role::Outside && part.kind == before.kind
+            }
             (Self::Iob1, Role::Begin) => before.is_open() && before.kind == part.kind,
             (Self::Iob1, _) => true,
             (_, Role::Inside | Role::End) => part.continues(before),
@@ -145,8 +162,13 @@ pub struct Spans {
 }
 
 impl Spans {
-    pub(crate) fn detect(labels: &Vocabulary, gold: &[u32], corpus: &Corpus) -> Option<Self> {
-        let parts = Part::parse_all(labels)?;
+    pub(crate) fn detect(
+        labels: &Vocabulary,
+        gold: &[u32],
+        corpus: &Corpus,
+    ) -> Result<Option<Self>, Error> {
+        let Some(parts) = Part::parse_all(labels) else { return Ok(None) };
+        refuse_slips(labels, gold, corpus)?;
         let part = |token: usize| parts[gold[token] as usize];
         let steps = corpus.ranges().flat_map(|tokens| {
             let around = move |token: usize| {
@@ -164,6 +186,7 @@ impl Spans {
             .count();
         let has = |role| parts.iter().any(|part| part.role == role);
         let candidates: &[_] = match (has(Role::Begin), has(Role::End) || has(Role::Single)) {
+            (false, true) if !has(Role::Single) => &[Scheme::Ioe2, Scheme::Ioe1],
             (_, true) => &[Scheme::Bioes],
             (true, false) => &[Scheme::Iob2, Scheme::Iob1],
             (false, false) => &[Scheme::Iob1],
@@ -183,6 +206,23 @@ impl Spans {
                 enforced: possible && 4 * violations <= count,
             }
         };
-        candidates.iter().map(measure).min_by_key(|spans| spans.violations)
+        Ok(candidates.iter().map(measure).min_by_key(|spans| spans.violations))
     }
+}
+
+/// Among span labels, a rare label that marks no span is a slip. A common one is a class of its own.
+fn refuse_slips(labels: &Vocabulary, gold: &[u32], corpus: &Corpus) -> Result<(), Error> {
+    const COMMON: usize = 20;
+    let mut counts = vec![0; labels.len()];
+    gold.iter().for_each(|&label| counts[label as usize] += 1);
+    let is_slip = |(label, count): (&str, usize)| {
+        count < COMMON && 20 * count < gold.len() && span_mark(label).is_none()
+    };
+    let slips = Vec::from_iter(labels.iter().zip(counts).map(is_slip));
+    let Some(token) = gold.iter().position(|&label| slips[label as usize]) else { return Ok(()) };
+    let label = quoted(&labels[gold[token]]);
+    Err(corpus.error_at(
+        token,
+        format!("the label {label} marks no span, as the others do; correct it, or write O"),
+    ))
 }

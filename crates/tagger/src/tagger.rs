@@ -1,9 +1,13 @@
 //! A trained tagger.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use trellium_linear_chain::Model;
 use trellium_text::Dictionary;
 
-use crate::corpus::Schema;
+use crate::layout::Layout;
+use crate::spans::{Part, spans};
 use crate::tagset::Tagset;
 use crate::{Encoder, Scheme, Templates};
 
@@ -11,7 +15,7 @@ use crate::{Encoder, Scheme, Templates};
 #[derive(Clone, Debug)]
 pub struct Tagger {
     pub(crate) settings: Vec<(String, String)>,
-    pub(crate) schema: Schema,
+    pub(crate) layout: Arc<Layout>,
     pub(crate) tagset: Tagset,
     /// The words of the training data.
     pub(crate) words: Dictionary,
@@ -31,6 +35,20 @@ impl Tagger {
     /// Like indexing, if there is no such label.
     pub fn label(&self, label: u32) -> &str {
         &self.tagset.labels[label]
+    }
+
+    /// The type and the tokens of each span in a sentence's `labels`. If the tagger's labels do not
+    /// mark spans, each token is one.
+    ///
+    /// # Panics
+    /// Like indexing, if there is no such label.
+    pub fn spans(&self, labels: &[u32]) -> Vec<(&str, Range<usize>)> {
+        let Some(parts) = Part::parse_all(&self.tagset.labels) else {
+            return (0..).zip(labels).map(|(at, &label)| (self.label(label), at..at + 1)).collect();
+        };
+        let mut found = Vec::new();
+        spans(labels.iter().map(|&label| parts[label as usize]), &mut found);
+        found
     }
 
     /// The states that index [`Self::model`]. They are the labels, unless the templates say `SPANS`.

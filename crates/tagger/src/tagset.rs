@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use trellium_chain::Chain;
-use trellium_io::quoted;
+use trellium_io::{Labels, quoted};
 use trellium_linear_chain::{MAX_LABELS, Model, Worker};
-use trellium_text::Vocabulary;
+use trellium_text::{Vocabulary, compose};
 
-use crate::format::ASSIGNMENT_LABELS;
+use crate::layout::ASSIGNMENT_LABELS;
 use crate::spans::{OUTSIDE, Part, Role};
 use crate::{Corpus, Error, Format, Scheme};
 
@@ -42,10 +42,14 @@ impl Tagset {
             _ => Vec::new(),
         };
         let known = start.into_iter().flat_map(|start| start.labels.iter());
-        names.extend(known.chain(found.iter()).map(str::to_owned));
-        names.sort_by_cached_key(|name| (name.parse::<u64>().ok(), name.clone()));
+        names.extend(known.map(str::to_owned));
+        let mut equal = Labels::of(&names.iter().collect());
+        found.iter().for_each(|label| _ = equal.intern(&compose(label)));
+        let mut names = Vec::from_iter(equal.spellings().iter());
+        names.sort_by_cached_key(|&name| (name.parse::<u64>().ok(), name));
         let mut labels: Vocabulary = names.iter().collect();
-        let numbers = labels.merge(found);
+        let numbers =
+            Vec::from_iter(found.iter().map(|label| labels.intern(equal.spelling(label))));
         let gold = corpus.labels.ids.iter().map(|&id| numbers[id as usize]).collect();
         Ok((Self { labels, scheme: None, split: Vec::new() }, gold))
     }
@@ -53,11 +57,8 @@ impl Tagset {
     /// Splits the labels of an IOB scheme, and turns the `gold` labels of `corpus` into states.
     pub(crate) fn split(&mut self, corpus: &Corpus, gold: &mut [u32]) {
         use Role::{Begin, End, Inside, Outside, Single};
-        let (Some(scheme @ (Scheme::Iob1 | Scheme::Iob2)), Some(parts)) =
-            (self.scheme, Part::parse_each(&self.labels))
-        else {
-            return;
-        };
+        let Some(scheme @ (Scheme::Iob1 | Scheme::Iob2)) = self.scheme else { return };
+        let parts = Part::parse_each(&self.labels);
         let roles = |part: &Part<'_>| match (part.role, scheme) {
             (Outside, _) => &[Outside][..],
             (Begin, _) => &[Begin, Single],
@@ -129,7 +130,7 @@ impl Tagset {
         let in_range = self.split.iter().all(|&(label, _)| (label as usize) < self.labels.len());
         let covered =
             self.split.is_empty() || self.scheme.is_some() && self.split.len() >= self.labels.len();
-        in_range && covered && (self.scheme.is_none() || Part::parse_each(&self.labels).is_some())
+        in_range && covered
     }
 
     /// A worker for `model`, with its transitions times `factor`. If `constrained`, and always
@@ -141,7 +142,7 @@ impl Tagset {
         constrained: bool,
     ) -> Result<Worker, trellium_linear_chain::Error> {
         let scheme = self.scheme.filter(|_| constrained || !self.split.is_empty());
-        let parts = scheme.and_then(|_| Part::parse_each(&self.labels)).unwrap_or_default();
+        let parts = scheme.map(|_| Part::parse_each(&self.labels)).unwrap_or_default();
         // A state, or the edge of the sentence, as its label has it and as BIOES has it.
         let read = |state: Option<usize>| {
             let Some(state) = state else { return (OUTSIDE, OUTSIDE) };

@@ -6,9 +6,8 @@ use std::ops::ControlFlow;
 use trellium_io::quoted;
 use trellium_linear_chain::{Examples, Features, Model};
 
-use crate::corpus::Schema;
-use crate::format::ASSIGNMENT_FEATURES;
 use crate::held_out::{HeldOut, Judge};
+use crate::layout::{ASSIGNMENT_FEATURES, Layout};
 use crate::tagset::Tagset;
 use crate::{
     Corpus, Encoder, Error, Format, Progress, Report, Spans, Ssvm, Tagger, Templates, Trainer,
@@ -100,7 +99,7 @@ impl<'a> Training<'a> {
         mut progress: impl FnMut(Progress, Option<f64>) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
         let (mut tagset, mut gold) = Tagset::of(&corpus, self.start.map(|start| &start.tagset))?;
-        let spans = Spans::detect(&tagset.labels, &gold, &corpus);
+        let spans = Spans::detect(&tagset.labels, &gold, &corpus)?;
         tagset.scheme = spans.as_ref().filter(|spans| spans.enforced).map(|spans| spans.scheme);
         let words = corpus.words(self.start.map(|start| &start.words))?;
         let (mut encoder, features, declared, known) = match self.start {
@@ -174,11 +173,11 @@ impl<'a> Training<'a> {
         let (kept, weights) =
             model.weights().pruned(&frequencies).map_err(trellium_linear_chain::Error::from)?;
         encoder.retain(&kept)?;
-        let schema = corpus.schema.unwrap_or(Schema {
-            format: Format::Columns,
-            width: corpus.columns() + 1,
-            label: corpus.columns(),
-        });
+        let (format, label) = (Format::Columns, corpus.columns());
+        let layout = corpus
+            .layout
+            .clone()
+            .unwrap_or_else(|| Layout { format, width: label + 1, label, fields: None }.into());
         let facts = [
             ("sentences", corpus.sentences()),
             ("tokens", corpus.tokens()),
@@ -193,7 +192,7 @@ impl<'a> Training<'a> {
         let model = Model::new(weights, &model.transitions())?
             .with_inverse_temperature(model.inverse_temperature())?;
         Ok(Fit {
-            model: Tagger { settings, schema, tagset, words, encoder, model },
+            model: Tagger { settings, layout, tagset, words, encoder, model },
             report: fit.report,
             parameters: fit.parameters,
             objective,

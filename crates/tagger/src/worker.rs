@@ -4,9 +4,8 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use trellium_io::quoted;
+use trellium_io::{Labels, quoted};
 use trellium_linear_chain::{Features, Path};
-use trellium_text::compose;
 
 use crate::{Corpus, Error, Tagger};
 
@@ -181,7 +180,8 @@ impl<T: Deref<Target = Tagger>> Worker<T> {
             corpus.check_labelled()?;
         }
         let tagset = &self.tagger.tagset;
-        let id = |label: &str| tagset.labels.id(&compose(label));
+        let equal = Labels::of(&tagset.labels);
+        let id = |label: &str| equal.id(label);
         let states = |labels: Vec<u32>| {
             (0..tagset.states() as u32)
                 .filter(|&state| labels.contains(&tagset.label(state)))

@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use trellium_io::Text;
 use trellium_tagger::{
-    Corpus, Decoding, Error, Format, LabelColumn, Perceptron, Reader, Tagger, Templates, Training,
+    Corpus, Decoding, Error, Format, Perceptron, Reader, Tagger, Templates, Training,
 };
 
 use crate::{FILE, Outcome, Target, payload, sealed, with_options};
 
-const CORPUS_FILES: [&str; 9] = [
+const CORPUS_FILES: [&str; 15] = [
     "Ann B-P\nLee I-P\nleft O\n\nAnn B-P\n",
     "-DOCSTART-\t-X-\tO\n\nCafé\tx\tS-P\n#\ty\tO\n\n# text = _ go\n_\tx\tB-L\ngo\ty\tE-L\n",
     "A\tw=a\tx:2\nB\tw=\\:\tx:1\n\nA\tw=a\n",
@@ -19,6 +19,12 @@ const CORPUS_FILES: [&str; 9] = [
     "Ann,2,1,1,0,5,201\n,,9,1,0,0,2,2\n",
     "1 qid:1 1:1 7:0.5 # a\n2 qid:1 2:1\n1 qid:2 9:1\n",
     "Ann didn't go, \"Lee\" said.\n",
+"Sentence #,Word,Tag\nS: 1,Ann,B-P\n,\",\",O\nS: 2,\"\"\"\",O\n,go,P-B\n",
+"# global.columns = ID FORM NE\n# sent_id = 1\n1\tAnn\tB-P\n2\tgo\tO\n",
+"@weight:2\nA\tw=a\nB\tw=b\n\nB\tw=a\n",
+"{\"id\":1,\"tokens\":[\"Ann\",\"go\"],\"pos\":[1,2],\"tags\":[\"B-P\",\"O\"],\"x\":NaN}\n",
+"{\"text\":\"Zoë's go\",\"label\":[[0,3,\"P\"],[1,2,\"Q\"]]}\n[\"a b\",{\"label\":[]}]\n",
+"{\"text\":\"a b\",\"tokens\":[{\"start\":0,\"end\":1},{\"start\":2,\"end\":3}],\"spans\":[{\"start\":0,\"end\":1,\"label\":\"P\"}]}\n",
 ];
 
 const TEMPLATE_FILES: [&str; 3] = [
@@ -70,9 +76,8 @@ pub const CORPORA: Target = Target {
         let [options, text @ ..] = data else { return Ok(()) };
         let format = Format::NAMES.iter().rev().nth(15 - usize::from(options & 15));
         let label = Some(usize::from(options >> 6)).filter(|&number| number > 0);
-        let reader = Reader::new()
-            .format(format.map(|&(_, format)| format))
-            .label(label.map(LabelColumn::Number));
+        let reader = Reader::new().format(format.map(|&(_, format)| format));
+let reader = label.iter().map(usize::to_string).fold(reader, Reader::label);
         let n_best = (options & 16 == 0).then_some(2);
         let decoding = Decoding::new().n_best(n_best).confidence(true).fixed(options & 32 > 0);
         TAGGERS.iter().for_each(|tagger| _ = predict(tagger, &reader, text, decoding));

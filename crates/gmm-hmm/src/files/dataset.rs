@@ -1,11 +1,18 @@
 //! Sequences read from a table, with the cells that go with them.
 
-use trellium_io::{ColumnKind, Table, TableOptions, Text, is_missing, quoted};
+use trellium_io::{
+    ColumnKind, Labels, Setting, Table, TableOptions, Text, is_missing, label_key, plain_integer,
+    quoted,
+};
 
 use super::Schema;
 use super::layout::Layout;
+use super::measurements::other_role;
 use super::order::Order;
+use super::panel::series_column;
 use crate::{Error, MAX_CLASSES, MAX_DIMENSIONS, Sequences};
+
+const MODELLED: &str = "modelled";
 
 /// Sequences from a file, with their names and labels, and the columns that are not modelled.
 ///
@@ -28,6 +35,7 @@ pub struct Dataset {
     /// The table and the columns of it that are not values, if there are any.
     pub(super) carried: Option<(Table, Vec<usize>)>,
     pub(super) date: Option<usize>,
+    pub(super) reading: trellium_io::Schema,
 }
 
 impl Dataset {
@@ -41,26 +49,74 @@ impl Dataset {
 
     /// As [`Dataset::read`], from a table that is already in memory.
     pub fn from_table(table: Table, schema: &Schema) -> Result<Self, Error> {
+        Self::from_table_without(table, schema, &[])
+    }
+
+    /// As [`Dataset::from_table`], where the `ignored` columns, counted from 0, are only carried along.
+    pub fn from_table_without(
+        table: Table,
+        schema: &Schema,
+        ignored: &[usize],
+    ) -> Result<Self, Error> {
         let header = table.header();
         let mut layout = Layout::new(header, schema)?;
-        let mut kinds = vec![ColumnKind::Number; header.len()];
+        let mut kinds = vec![None; header.len()];
         for column in layout.carried(header) {
-            let is_key = [layout.sequence, layout.label].contains(&Some(column));
-            kinds[column] = if is_key { ColumnKind::Text } else { table.kind(column) };
+            if ![layout.sequence, layout.label].contains(&Some(column))
+                && !ignored.contains(&column)
+            {
+                kinds[column] = Some(table.kind(column));
+            }
         }
-        let date = kinds.iter().position(|&kind| kind == ColumnKind::Date);
-        let has_labels =
-            kinds.iter().any(|kind| !matches!(kind, ColumnKind::Number | ColumnKind::Empty));
-        let mut order = Order::new(&table, layout.sequence, date, has_labels)?;
+        if layout.sequence.is_none()
+            && !table.is_empty()
+            && let Some(column) = series_column(&table, &kinds)
+        {
+            (layout.sequence, kinds[column]) = (Some(column), None);
+        }
+        let is_numeric = |kind: &Option<ColumnKind>| {
+            matches!(kind, Some(ColumnKind::Number | ColumnKind::Clock))
+        };
+        let date = kinds.iter().position(|&kind| kind == Some(ColumnKind::Date));
+        let has_labels = layout
+            .carried(header)
+            .iter()
+            .any(|&column| !is_numeric(&kinds[column]) && kinds[column] != Some(ColumnKind::Empty));
+        let order = Order::new(&table, layout.sequence, date, has_labels)?;
         if order.frames() == 0 {
             return Err(table.source().error("every cell of the table is empty").into());
         }
         let name = |column: usize| header.names()[column].clone();
+        let (is_open, numeric) =
+            (schema.columns.is_empty(), kinds.iter().filter(|kind| is_numeric(kind)).count());
+        let mut roles = Vec::from_iter(kinds.iter().enumerate().map(|(column, kind)| match kind {
+            _ if Some(column) == layout.sequence => Ok("sequence"),
+            _ if Some(column) == layout.label => Ok("label"),
+            _ if is_numeric(kind) && is_open && numeric == 1 => Ok(MODELLED),
+            _ if is_numeric(kind) && is_open => {
+                other_role(&table, column, &order).map_or(Ok(MODELLED), Err)
+            }
+            Some(kind) if is_open => Err(kind.reason()),
+            _ => Err(trellium_io::Schema::AS_ASKED),
+        }));
+        layout.values.iter().for_each(|&column| roles[column] = Ok(MODELLED));
+        let mut reading = trellium_io::Schema::of(&table, |column| roles[column]);
+        reading.sequences = layout.sequence.is_none().then(|| "one sequence".to_owned());
         let mut columns = schema.columns.clone();
-        if columns.is_empty() {
-            let left_out = layout.choose_values(&table, &kinds, &order)?;
-            order.notes.extend(left_out);
+        if is_open {
+            layout.values =
+                (0..header.len()).filter(|&column| roles[column] == Ok(MODELLED)).collect();
             columns = layout.values.iter().copied().map(name).collect();
+        }
+        if columns.is_empty() {
+            let error = table.source().error(format!(
+                "no column holds measurements; {}",
+                reading.to_string().replace('\n', "; ")
+            ));
+            return Err(error
+                .remedy("name the columns with", Setting::Columns, "")
+                .remedy("or the separator with", Setting::Separator, "")
+                .into());
         }
         let width = columns.len();
         if width > MAX_DIMENSIONS {
@@ -76,7 +132,7 @@ impl Dataset {
             Schema { columns, sequence: layout.sequence.map(name), label: layout.label.map(name) };
         let carried = layout.carried(header);
         let carried = (!carried.is_empty()).then_some((table, carried));
-        Ok(Self { schema, sequences, order, labels, carried, date })
+        Ok(Self { schema, sequences, order, labels, carried, date, reading })
     }
 
     /// The schema, with every column of values named.
@@ -99,7 +155,12 @@ impl Dataset {
         self.labels.as_deref()
     }
 
-    /// What the reader decided by itself: columns left out, and rows joined or reversed.
+    /// How the file was read.
+    pub fn reading(&self) -> &trellium_io::Schema {
+        &self.reading
+    }
+
+    /// What the reader did to the rows, such as joining or reversing them.
     pub fn notes(&self) -> &[String] {
         &self.order.notes
     }
@@ -144,23 +205,20 @@ impl Dataset {
     }
 }
 
-/// A label without the `.0` that pandas gives whole numbers once their column has held a gap.
-fn label_in(cell: &str) -> &str {
-    cell.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(cell)
-}
-
 /// The one label of each sequence.
 fn labels(table: &Table, column: usize, order: &Order) -> Result<Vec<String>, trellium_io::Error> {
-    let (mut labels, mut classes) = (Vec::new(), trellium_text::Vocabulary::new());
+    let (mut labels, mut classes) = (Vec::new(), Labels::default());
     for (span, name) in order.spans().zip(&order.names) {
         let mut rows = span.map(|frame| table.row(order.row(frame)));
         let Some(first) = rows.next() else { continue };
-        let label = label_in(first.cell(column));
+        let label = plain_integer(first.cell(column));
         // "none" and "-" are fair names for a class.
         if is_missing(label) && !label.eq_ignore_ascii_case("none") && label != "-" {
             return Err(first.unexpected(column, "the label of the row's sequence"));
         }
-        if let Some(other) = rows.find(|row| label_in(row.cell(column)) != label) {
+        if let Some(other) = rows.find(|row| {
+            row.cell(column) != label && label_key(row.cell(column)) != label_key(label)
+        }) {
             let (label, name, line) = (quoted(label), quoted(name), first.line());
             let expected =
                 format!("{label} as on line {line}, since both rows are in sequence {name}");
@@ -172,7 +230,7 @@ fn labels(table: &Table, column: usize, order: &Order) -> Result<Vec<String>, tr
                 "column {name} has over {MAX_CLASSES} labels; is it the right column?"
             )));
         }
-        labels.push(label.to_owned());
+        labels.push(trellium_text::compose(classes.spelling(label)).into_owned());
     }
     Ok(labels)
 }

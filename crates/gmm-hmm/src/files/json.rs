@@ -32,7 +32,7 @@ impl Hmm {
     }
 
     /// Reads what [`Hmm::to_json`] writes. With one component a state, `weights` and the axis M may
-    /// be left out. A covariance may also be D variances, or one.
+    /// be left out. A covariance may also be D variances, or one, and a tied one may be given once.
     ///
     /// # Errors
     /// If the text is not JSON, the arrays do not agree in size, and as [`Hmm::new`].
@@ -82,7 +82,17 @@ fn parameters(json: &Value) -> Result<Parameters, String> {
         None if mixtures == 1 => vec![1.0; states],
         _ => sized("weights", &[states, mixtures])?,
     };
-    let (found, given) = array(json, "covariances")?;
+    let (mut found, mut given) = array(json, "covariances")?;
+    // hmmlearn gives tied matrices once: for all states, or for the components of each.
+    let shared = [&outer[..usize::from(mixtures > 1)], &[dimensions; 2]].concat();
+    if json["covariance"] == "tied" && found == shared && dimensions > 0 {
+        let copies = if mixtures > 1 { mixtures } else { states };
+        given = given
+            .chunks(dimensions * dimensions)
+            .flat_map(|matrix| matrix.repeat(copies))
+            .collect();
+        found = [outer, &[dimensions; 2]].concat();
+    }
     let covariance = match found.strip_prefix(outer) {
         Some(inner) if inner == [dimensions; 2] => Covariance::Full,
         Some(inner) if inner == [dimensions] => Covariance::Diag,

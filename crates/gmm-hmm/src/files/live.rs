@@ -1,12 +1,10 @@
 //! The causal filter over a table that arrives piece by piece.
 
-use trellium_io::{ColumnKind, Header, Row, Table, is_missing};
-use trellium_text::Vocabulary;
+use trellium_io::{ColumnKind, Header, Labels, Moment, Row, Table, is_missing};
 
 use super::Schema;
 use super::layout::Layout;
 use super::order::sequence_name;
-use super::time::Time;
 use crate::error::check_length;
 use crate::{Error, Filter, Hmm};
 
@@ -18,11 +16,11 @@ pub struct LiveFilter {
     carried: Vec<usize>,
     states: usize,
     filter: Filter,
-    names: Vocabulary,
+    names: Labels,
     /// The sequence that `filter` is following.
     current: usize,
     /// For each sequence, where it paused and its latest date.
-    sequences: Vec<(Option<trellium_chain::Filter>, Option<Time>)>,
+    sequences: Vec<(Option<trellium_chain::Filter>, Option<Moment>)>,
     /// The column of dates, once the first rows have shown whether there is one.
     date: Option<Option<usize>>,
 }
@@ -40,7 +38,7 @@ impl LiveFilter {
             layout,
             states: model.shape().states,
             filter: model.filter(),
-            names: Vocabulary::new(),
+            names: Labels::default(),
             current: 0,
             sequences: vec![(None, None)],
             date: None,
@@ -76,7 +74,7 @@ impl LiveFilter {
                 pending = at + usize::from(is_spacer);
             }
             if sequence != self.current {
-                self.sequences.resize(self.names.len(), (None, None));
+                self.sequences.resize(self.names.spellings().len(), (None, None));
                 let paused = self.filter.switch(self.sequences[sequence].0.take());
                 self.sequences[std::mem::replace(&mut self.current, sequence)].0 = Some(paused);
             }
@@ -103,7 +101,7 @@ impl LiveFilter {
         {
             return Err(row.unexpected(column, "a date"));
         }
-        let time = Time::parse(row.cell(column));
+        let time = Moment::in_column(row.cell(column));
         let latest = std::mem::replace(&mut self.sequences[self.current].1, time);
         if time.zip(latest).is_some_and(|(time, latest)| time.is_surely_before(latest)) {
             return Err(

@@ -3,15 +3,15 @@
 use std::io;
 use std::path::Path;
 
-use npyz::{DType, NpyFile, TypeChar};
-use trellium_io::{Source, quoted};
+use npyz::{DType, Endianness, NpyHeader, TypeChar};
+use trellium_io::{Source, quoted, read_bytes};
 
 use super::order::Order;
 use super::{Dataset, Schema};
 use crate::{Error, MAX_DIMENSIONS, Sequences};
 
 impl Dataset {
-    /// Reads a `.npy` array of floats or integers: frames, frames × columns, or
+    /// Reads a `.npy` array, which may be gzipped, of any real type: frames, frames × columns, or
     /// sequences × frames × columns. `columns` picks columns by their numbers, from `1`. If it is
     /// empty or has a name for each, they are all taken.
     ///
@@ -19,7 +19,7 @@ impl Dataset {
     /// If the file is no such array, or lacks the columns.
     pub fn from_npy(path: impl AsRef<Path>, columns: &[String]) -> Result<Self, Error> {
         let source = Source::from(path.as_ref());
-        let bytes = std::fs::read(path).map_err(|cause| source.io_error(cause))?;
+        let bytes = read_bytes(path)?;
         let (shape, values) = array(&bytes)
             .map_err(|cause| source.error(format!("cannot read this as a NumPy array: {cause}")))?;
         drop(bytes);
@@ -51,7 +51,15 @@ impl Dataset {
         } else {
             Schema { columns: columns.to_vec(), ..schema }
         };
-        Ok(Self { schema, sequences, order, labels: None, carried: None, date: None })
+        Ok(Self {
+            schema,
+            sequences,
+            order,
+            labels: None,
+            carried: None,
+            date: None,
+            reading: trellium_io::Schema::plain("npy"),
+        })
     }
 }
 
@@ -64,7 +72,8 @@ fn array(bytes: &[u8]) -> io::Result<([usize; 3], Vec<f64>)> {
     if numbers.flat_map(str::parse::<f64>).map(|size| size.max(1.0)).product::<f64>() > 1e18 {
         return Err(io::Error::other("its shape is impossibly large"));
     }
-    let file = NpyFile::new(bytes)?;
+    let mut data = bytes;
+    let file = NpyHeader::from_reader(&mut data)?;
     let shape = match *file.shape() {
         [frames] => [1, frames, 1],
         [frames, columns] => [1, frames, columns],
@@ -73,34 +82,10 @@ fn array(bytes: &[u8]) -> io::Result<([usize; 3], Vec<f64>)> {
             return Err(io::Error::other(format!("it has {} axes, expected 1 to 3", other.len())));
         }
     };
-    match shape.into_iter().fold(1, u64::saturating_mul) {
-        0 => return Err(io::Error::other("it is empty")),
-        count if count > bytes.len() as u64 => return Err(io::Error::other("it is cut off")),
-        _ => {}
-    }
     let is_fortran = file.order() == npyz::Order::Fortran;
-    let kind = match file.dtype() {
-        DType::Plain(plain) => Some((plain.type_char(), plain.size_field())),
-        _ => None,
-    };
-    macro_rules! widened {
-        ($type:ty) => {
-            file.into_vec::<$type>()?.into_iter().map(|value| value as f64).collect()
-        };
-    }
-    let values: Vec<f64> = match kind {
-        Some((TypeChar::Float, 8)) => file.into_vec()?,
-        Some((TypeChar::Float, 4)) => widened!(f32),
-        Some((TypeChar::Int, 8)) => widened!(i64),
-        Some((TypeChar::Int, 4)) => widened!(i32),
-        Some((TypeChar::Int, 2)) => widened!(i16),
-        Some((TypeChar::Uint, 2)) => widened!(u16),
-        Some((TypeChar::Uint, 1)) => widened!(u8),
-        _ => {
-            let message =
-                format!("its type is {}; save it with .astype(float)", file.dtype().descr());
-            return Err(io::Error::other(message));
-        }
+    let values = match shape.into_iter().fold(1, u64::saturating_mul) {
+        0 => return Err(io::Error::other("it is empty")),
+        count => items(data, &file.dtype(), count)?,
     };
     let shape @ [sequences, frames, columns] = shape.map(|size| size as usize);
     if !is_fortran {
@@ -110,4 +95,49 @@ fn array(bytes: &[u8]) -> io::Result<([usize; 3], Vec<f64>)> {
         (i % columns * frames + i / columns % frames) * sequences + i / (columns * frames)
     };
     Ok((shape, (0..values.len()).map(|i| values[at(i)]).collect()))
+}
+
+/// The first `count` items of `data`.
+fn items(data: &[u8], dtype: &DType, count: u64) -> io::Result<Vec<f64>> {
+    let foreign =
+        || io::Error::other(format!("its type is {}, expected real numbers", dtype.descr()));
+    let DType::Plain(plain) = dtype else { return Err(foreign()) };
+    let length = count.saturating_mul(plain.size_field()).try_into().unwrap_or(usize::MAX);
+    let data = data.get(..length).ok_or_else(|| io::Error::other("it is cut off"))?;
+    let is_big = plain.endianness() == Endianness::Big;
+    macro_rules! widened {
+        ($type:ty, $widen:expr) => {{
+            let read = if is_big { <$type>::from_be_bytes } else { <$type>::from_le_bytes };
+            data.as_chunks().0.iter().map(|&bytes| read(bytes)).map($widen).collect()
+        }};
+    }
+    Ok(match (plain.type_char(), plain.size_field()) {
+        (TypeChar::Float, 2) => widened!(half::f16, f64::from),
+        (TypeChar::Float, 4) => widened!(f32, f64::from),
+        (TypeChar::Float, 8) => widened!(f64, f64::from),
+        (TypeChar::Float, 16) => widened!(u128, long_double),
+        (TypeChar::Int, 1) => widened!(i8, f64::from),
+        (TypeChar::Int, 2) => widened!(i16, f64::from),
+        (TypeChar::Int, 4) => widened!(i32, f64::from),
+        (TypeChar::Int, 8) => widened!(i64, |value| value as f64),
+        (TypeChar::Uint | TypeChar::Bool, 1) => widened!(u8, f64::from),
+        (TypeChar::Uint, 2) => widened!(u16, f64::from),
+        (TypeChar::Uint, 4) => widened!(u32, f64::from),
+        (TypeChar::Uint, 8) => widened!(u64, |value| value as f64),
+        _ => return Err(foreign()),
+    })
+}
+
+/// NumPy's `longdouble`, as the C compilers of this kind of machine have it: 80 bits on x86, and otherwise 128.
+fn long_double(bits: u128) -> f64 {
+    let (head, fraction) = if cfg!(target_arch = "x86_64") {
+        ((bits >> 64) as u16, bits as u64)
+    } else {
+        ((bits >> 112) as u16, (bits >> 49) as u64 | 1 << 63)
+    };
+    let size = match head & 0x7fff {
+        0x7fff if fraction << 1 != 0 => f64::NAN,
+        exponent => fraction as f64 / 2f64.powi(63) * 2f64.powi(i32::from(exponent) - 16_383),
+    };
+    if head >> 15 == 0 { size } else { -size }
 }

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use trellium_io::{Error, Row, Table, quoted};
-use trellium_text::Vocabulary;
+use trellium_io::{Error, Labels, Moment, Row, Table, quoted};
 
 use super::layout::Layout;
-use super::time::{Time, run_backwards};
 
 #[derive(Debug)]
 pub(super) struct Order {
@@ -55,10 +53,10 @@ impl Order {
         column: usize,
         header: &[String],
     ) -> Result<Self, Error> {
-        let (mut names, mut keyed, mut lengths) = (Vocabulary::new(), Vec::new(), Vec::new());
+        let (mut names, mut keyed, mut lengths) = (Labels::default(), Vec::new(), Vec::new());
         for (at, row) in rows {
             let sequence = names.intern(sequence_name(row, column)?) as usize;
-            lengths.resize(names.len(), 0);
+            lengths.resize(names.spellings().len(), 0);
             lengths[sequence] += 1;
             keyed.push((sequence, at));
         }
@@ -71,18 +69,23 @@ impl Order {
             ));
         }
         let rows = Some(keyed.into_iter().map(|(_, row)| row).collect());
-        Ok(Self { rows, lengths, names: names.iter().map(str::to_owned).collect(), notes })
+        Ok(Self {
+            rows,
+            lengths,
+            names: names.spellings().iter().map(str::to_owned).collect(),
+            notes,
+        })
     }
 
     /// Reverses each sequence whose dates run backwards, as many downloads of prices do.
     fn put_oldest_first(&mut self, table: &Table, column: usize) {
         let spans: Vec<_> = self.spans().collect();
         let Some(rows) = &mut self.rows else { return };
-        let time = |&row: &usize| Time::parse(table.row(row).cell(column));
+        let time = |&row: &usize| Moment::in_column(table.row(row).cell(column));
         let mut reversed = false;
         for span in spans {
             let rows = &mut rows[span];
-            if run_backwards(rows.iter().filter_map(time)) {
+            if Moment::run_backwards(rows.iter().filter_map(time)) {
                 rows.reverse();
                 reversed = true;
             }
@@ -104,7 +107,7 @@ impl Order {
     }
 
     /// The frames of each sequence.
-    pub(super) fn spans(&self) -> impl Iterator<Item = Range<usize>> {
+    pub(super) fn spans(&self) -> impl Iterator<Item = Range<usize>> + Clone {
         self.lengths.iter().scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end))
     }
 

@@ -1,5 +1,7 @@
 //! What one cell says: a number, a date, or nothing.
 
+use crate::Moment;
+
 /// The mark between a number's whole part and its fraction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Decimal {
@@ -8,6 +10,9 @@ pub enum Decimal {
     /// `1,5`
     Comma,
 }
+
+const CURRENCIES: [char; 8] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺'];
+const THOUSANDS: [char; 7] = [',', '.', ' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
 /// A finite number, written with a decimal point.
 #[inline]
@@ -22,89 +27,158 @@ pub fn is_missing(cell: &str) -> bool {
     cell.len() <= 4 && SPELLINGS.iter().any(|spelling| cell.eq_ignore_ascii_case(spelling))
 }
 
-/// The number in `cell`. With no known mark, a comma is taken for one only where it cannot
-/// separate thousands.
-#[inline(always)]
-pub(super) fn number(cell: &str, decimal: Option<Decimal>) -> Option<f64> {
-    if decimal != Some(Decimal::Comma)
-        && let Some(number) = parse_number(cell)
-    {
-        return Some(number);
-    }
-    local_number(cell, decimal)
+/// How a table writes its numbers, as far as that is known.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Notation {
+    pub(super) decimal: Option<Decimal>,
+    pub(super) thousands: Option<char>,
 }
 
-/// A number with a decimal comma or a typographic minus.
-fn local_number(cell: &str, decimal: Option<Decimal>) -> Option<f64> {
-    let (sign, digits) = cell.strip_prefix('−').map_or((1.0, cell), |digits| (-1.0, digits));
-    let comma = decimal.or_else(|| decimal_shown(digits)) == Some(Decimal::Comma);
-    let mut buffer = [0; 64];
-    let buffer = buffer.get_mut(..digits.len())?;
-    for (slot, byte) in buffer.iter_mut().zip(digits.bytes()) {
-        *slot = match byte {
-            b',' if comma => b'.',
-            b'.' if comma => return None,
-            _ => byte,
+impl Notation {
+    /// The number in `cell`, which may have the column's `unit`. With no known decimal mark, a comma
+    /// must prove by itself what it is: that in `1,250` does not.
+    pub(super) fn number(self, cell: &str, unit: Option<&Unit>) -> Option<f64> {
+        let Amount { sign, before, digits, after } = Amount::of(cell)?;
+        let is_bare = before.is_empty() && after.is_empty();
+        if !is_bare && unit.is_none_or(|unit| (&*unit.0, &*unit.1) != (before, after)) {
+            return None;
+        }
+        let decimal = self.decimal.or_else(|| decimal_shown(digits));
+        let mark = if decimal == Some(Decimal::Comma) { ',' } else { '.' };
+        let (whole, fraction) =
+            digits.split_at(digits.find([mark, 'e', 'E']).unwrap_or(digits.len()));
+        if let Some(between) = whole.chars().find(|digit| !digit.is_ascii_digit()) {
+            let is_clear = THOUSANDS.contains(&between) && (decimal.is_some() || between != ',');
+            let is_allowed = self.thousands.map_or(is_clear, |given| given == between);
+            if !is_allowed || !is_grouped(whole, between) {
+                return None;
+            }
+        }
+        let rest = fraction.bytes().map(|byte| if byte == mark as u8 { b'.' } else { byte });
+        let (mut buffer, mut length) = ([0; 128], 0);
+        for byte in whole.bytes().filter(u8::is_ascii_digit).chain(rest) {
+            *buffer.get_mut(length)? = byte;
+            length += 1;
+        }
+        parse_number(&buffer[..length]).map(|number| sign * number)
+    }
+}
+
+/// What stands before and after every number of a column, such as `$` or `kg`.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Unit(String, String);
+
+impl Unit {
+    /// The unit that all the `cells` that are not missing share.
+    pub(super) fn shared<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let mut amounts = cells.filter(|&cell| !is_missing(cell) && cell != "0").map(Amount::of);
+        let first = amounts.next()?.filter(Amount::has_unit)?;
+        let is_alike = |other: Amount| {
+            (other.before, other.after) == (first.before, first.after) && other.is_figure()
         };
+        let is_shared = first.is_figure() && amounts.all(|other| other.is_some_and(is_alike));
+        is_shared.then(|| Self(first.before.to_owned(), first.after.to_owned()))
     }
-    parse_number(buffer).map(|number| sign * number)
 }
 
-/// The decimal mark that `cell` proves: `1,5` and `0,125` do, `1,250` does not.
+/// A cell, cut around its digits.
+#[derive(Clone, Copy)]
+struct Amount<'a> {
+    sign: f64,
+    before: &'a str,
+    digits: &'a str,
+    after: &'a str,
+}
+
+impl<'a> Amount<'a> {
+    fn of(cell: &'a str) -> Option<Self> {
+        let is_digit = |mark: char| mark.is_ascii_digit();
+        let (head, end) = (&cell[..cell.find(is_digit)?], cell.rfind(is_digit)? + 1);
+        let head = head.strip_suffix(['.', ',']).unwrap_or(head);
+        let signs = ['-', '−', '+'];
+        let before = head.strip_prefix(signs).or(head.strip_suffix(signs)).unwrap_or(head).trim();
+        let after = Some(cell[end..].trim_start()).filter(|&after| after != ".").unwrap_or("");
+        let sign = if head.contains(['-', '−']) { -1.0 } else { 1.0 };
+        Some(Self { sign, before, digits: &cell[head.len()..end], after })
+    }
+
+    fn has_unit(&self) -> bool {
+        let is_currency = self.before.chars().count() <= 3 && self.before.ends_with(CURRENCIES);
+        let is_symbol = |mark: char| "%‰°/²³".contains(mark) || CURRENCIES.contains(&mark);
+        let is_measure = self.after.chars().all(|mark| mark.is_alphabetic() || is_symbol(mark))
+            && (1..=if self.after.contains(is_symbol) { 8 } else { 3 })
+                .contains(&self.after.chars().count());
+        if self.before.is_empty() { is_measure } else { is_currency && self.after.is_empty() }
+    }
+
+    fn is_figure(&self) -> bool {
+        parse_number(self.digits).is_some()
+            || self
+                .digits
+                .chars()
+                .all(|mark| mark.is_numeric() || mark == '．' || THOUSANDS.contains(&mark))
+    }
+}
+
+/// Whether `between` cuts `whole` into thousands, or into lakhs as in India.
+fn is_grouped(whole: &str, between: char) -> bool {
+    let count = whole.split(between).count();
+    let fits = |(at, group): (usize, &str)| {
+        let least = if at == 0 {
+            1
+        } else if at + 1 < count {
+            2
+        } else {
+            3
+        };
+        (least..=3).contains(&group.len()) && group.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    !whole.starts_with('0') && whole.split(between).enumerate().all(fits)
+}
+
+/// The decimal mark that `cell` proves: `1,5`, `0,125` and `1.250.000` do, `1,250` does not.
 pub(super) fn decimal_shown(cell: &str) -> Option<Decimal> {
-    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let unsigned = cell.trim_start_matches(['-', '+', '−']);
-    let (whole, fraction) = unsigned.split_once(['.', ','])?;
-    let may_be_thousands = (1..=3).contains(&whole.len())
-        && !whole.starts_with('0')
-        && fraction.len() == 3
-        && digits(fraction);
-    let is_fraction = fraction.starts_with(|first: char| first.is_ascii_digit())
-        && !fraction.contains('.')
-        && parse_number(fraction).is_some();
-    let mark =
-        if unsigned[whole.len()..].starts_with(',') { Decimal::Comma } else { Decimal::Point };
-    (digits(whole) && is_fraction && !may_be_thousands).then_some(mark)
+    let amount = Amount::of(cell)?;
+    let digits = amount.digits;
+    let (whole, fraction) = digits.rsplit_once(['.', ','])?;
+    let (mark, own, other) = match digits.as_bytes()[whole.len()] {
+        b',' => (',', Decimal::Comma, Decimal::Point),
+        _ => ('.', Decimal::Point, Decimal::Comma),
+    };
+    let is_whole = match whole.chars().find(|digit| !digit.is_ascii_digit()) {
+        Some(between) => between != mark && is_grouped(whole, between),
+        None => true,
+    };
+    if !(amount.has_unit() || amount.before.is_empty() && amount.after.is_empty()) {
+        None
+    } else if is_grouped(digits, mark) {
+        whole.contains(mark).then_some(other)
+    } else {
+        (is_whole && parse_number(fraction).is_some()).then_some(own)
+    }
 }
 
 /// Whether a person would take `cell` for a number, as with `$1,200`, `(3.5)` or `12 kg`.
 pub(super) fn looks_numeric(cell: &str) -> bool {
-    let bare = cell.trim_start_matches(['-', '+', '−', '(', '$', '€', '£', '¥', ' ']);
-    let bare = match bare.rsplit_once([' ', '\u{a0}']) {
-        Some((amount, unit)) if unit.len() <= 3 && unit.chars().all(char::is_alphabetic) => amount,
-        _ => bare.trim_end_matches(['-', ')', '%', '$', '€', '£', ' ', '\u{a0}']),
+    if parse_number(cell).is_some() || Notation::default().number(cell, None).is_some() {
+        return true;
+    }
+    let bare = cell.trim_start_matches('(').trim_end_matches([')', '-']);
+    let is_number = |amount: Amount| {
+        // Letters that touch the digits may be a code or an ordinal.
+        let touches = bare[..bare.len() - amount.after.len()].ends_with(char::is_numeric)
+            && amount.after.starts_with(char::is_alphabetic);
+        amount.is_figure()
+            && (amount.has_unit() && !touches
+                || amount.before.is_empty() && amount.after.is_empty())
     };
-    let in_number = |mark: char| mark.is_numeric() || ".,．'\u{a0}\u{202f}".contains(mark);
-    number(cell, None).is_some()
-        || (bare.starts_with(char::is_numeric) && bare.chars().all(in_number) && !is_date(cell))
+    let is_wide = !bare.is_ascii()
+        && bare.starts_with(char::is_numeric)
+        && bare.chars().all(|mark| mark.is_numeric() || mark == '．');
+    (is_wide || Amount::of(bare).is_some_and(is_number)) && Moment::parse(cell).is_none()
 }
 
-/// Whether `cell` is a date, a time of day or both, in any common order.
-pub(super) fn is_date(cell: &str) -> bool {
-    const WORDS: [&str; 28] = [
-        "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec", "mon",
-        "tue", "wed", "thu", "fri", "sat", "sun", "t", "z", "q", "w", "m", "am", "pm", "utc",
-        "gmt",
-    ];
-    if cell.len() > 40 || !cell.is_ascii() || parse_number(cell).is_some() {
-        return false;
-    }
-    let runs = |test: fn(&char) -> bool| cell.split(move |c| !test(&c)).filter(|r| !r.is_empty());
-    let numbers: Vec<usize> = runs(char::is_ascii_digit).map(str::len).collect();
-    let is_known = |word: &str| WORDS.contains(&&*word[..word.len().min(3)].to_ascii_lowercase());
-    let is_year = |run: &str| run.len() == 4 && matches!(&run[..2], "17" | "18" | "19" | "20");
-    let has_year = runs(char::is_ascii_digit).any(is_year);
-    let has_month = runs(char::is_ascii_alphabetic).any(|word| word.len() >= 3);
-    let has_shape = match numbers[..] {
-        [] => false,
-        [_] => has_year && has_month,
-        [1 | 2, 2] if cell.contains(':') => true,
-        [first, second] => has_month || (has_year && first.min(second) <= 2 && !cell.contains(',')),
-        [1 | 2, 1 | 2, 2, ..] => true,
-        [1 | 2 | 4, 1 | 2 | 4, 1 | 2 | 4, ..] => has_year,
-        _ => false,
-    };
-    has_shape
-        && runs(char::is_ascii_alphabetic).all(is_known)
-        && cell.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-/.:,+ ".contains(&byte))
+/// Whether `cell` is a number or a date, and so no word.
+pub(super) fn is_value(cell: &str) -> bool {
+    looks_numeric(cell) || Moment::parse(cell).is_some()
 }

@@ -1,12 +1,16 @@
 //! Tables of cells: CSV, TSV and their kin.
 
 mod cell;
-mod dialect;
+mod fields;
+mod head;
 mod header;
 mod kind;
-mod quotes;
+mod options;
 mod reader;
+mod row;
 mod rows;
+mod separator;
+mod splitter;
 
 use std::sync::Arc;
 
@@ -14,10 +18,12 @@ use rayon::prelude::*;
 
 pub use cell::{Decimal, is_missing, parse_number};
 pub use header::{Header, MAX_COLUMNS};
-pub use kind::ColumnKind;
-pub use reader::{TableOptions, TableReader};
-pub use rows::Row;
+pub use kind::{ColumnKind, is_clock};
+pub use options::TableOptions;
+pub use reader::TableReader;
+pub use row::Row;
 use rows::Rows;
+pub use splitter::{Record, Splitter};
 
 use crate::{Error, Source};
 
@@ -28,13 +34,56 @@ pub struct Table {
     parts: Vec<Rows>,
     /// The number of rows before each part, and then in all.
     starts: Vec<usize>,
+    /// The first line of the remarks or totals after the last row.
+    footer: Option<usize>,
 }
 
 impl Table {
     fn new(header: Arc<Header>, parts: Vec<Rows>) -> Self {
         let mut starts = vec![0];
         parts.iter().for_each(|part| starts.push(starts[starts.len() - 1] + part.len()));
-        Self { header, parts, starts }
+        Self { header, parts, starts, footer: None }
+    }
+
+    /// A table of some first `rows` that a tool has cut itself, to learn their header and the kinds of their
+    /// columns. A first row of words is a header only if something shows it. Rows of another
+    /// width are left out.
+    pub fn of_sample(
+        source: &Source,
+        rows: &[Record],
+        options: TableOptions,
+    ) -> Result<Self, Error> {
+        if rows.is_empty() {
+            return Err(source.error("the file has no rows"));
+        }
+        let (header, data) = Header::find_in(source.clone(), rows, options, false)?;
+        Ok(Self::of_records(header, data))
+    }
+
+    /// A table of those `rows` that fit `header`.
+    pub fn of_records(header: Header, rows: &[Record]) -> Self {
+        let (mut part, width) = (Rows::default(), header.len());
+        for row in rows
+            .iter()
+            .filter(|row| row.cells.len() >= width && row.reach() <= width + header.spare)
+        {
+            part.push(row.line, row.cells[..width].iter().map(String::as_str));
+        }
+        Self::new(Arc::new(header), vec![part])
+    }
+
+    /// How the table is written, and what was dropped from it, in words.
+    pub(crate) fn dialect(&self) -> Vec<String> {
+        let mut words = self.header.dialect.clone();
+        words.extend(self.footer.map(|line| format!("footer from line {line}")));
+        let mut spills = self.parts.iter().flat_map(|part| &part.spills);
+        if let Some(first) = spills.next() {
+            words.push(format!(
+                "cells past the last column dropped on line {first} and {} more",
+                spills.count()
+            ));
+        }
+        words
     }
 
     /// The names of the columns.
@@ -96,9 +145,25 @@ impl Table {
         Ok(values)
     }
 
-    /// Refuses a last row that only sums the others, as spreadsheets have.
-    fn refuse_totals(&self) -> Result<(), Error> {
-        let Some(last) = self.rows().next_back().filter(|_| self.len() > 2) else { return Ok(()) };
+    /// This table without empty rows at its end, or a last row that only sums the others.
+    fn without_footer(mut self, remark: Option<(usize, usize)>) -> Self {
+        self.footer = remark.map(|(line, _)| line);
+        let mut has_totals = false;
+        while !self.is_empty() {
+            let last = self.row(self.len() - 1);
+            if !has_totals && self.holds_totals(last) {
+                (self.footer, has_totals) = (Some(last.line()), true);
+            } else if !last.cells().all(str::is_empty) {
+                break;
+            }
+            let part = self.starts.partition_point(|&start| start < self.len()) - 1;
+            self.parts[part].pop();
+            self.starts[part + 1..].iter_mut().for_each(|start| *start -= 1);
+        }
+        self
+    }
+
+    fn holds_totals(&self, last: Row) -> bool {
         let is_total = |cell: &str| {
             let word = cell.trim_end_matches(':');
             ["total", "totals", "sum", "grand total"].iter().any(|t| word.eq_ignore_ascii_case(t))
@@ -108,9 +173,6 @@ impl Table {
             let sum: f64 = self.rows().take(self.len() - 1).filter_map(number).sum();
             number(last).is_some_and(|total| total != 0.0 && (total / sum - 1.0).abs() < 1e-3)
         };
-        if last.cells().any(is_total) && (0..self.header.len()).any(sums_up) {
-            return Err(last.error("this row holds the totals of the others; delete it"));
-        }
-        Ok(())
+        self.len() > 2 && last.cells().any(is_total) && (0..self.header.len()).any(sums_up)
     }
 }

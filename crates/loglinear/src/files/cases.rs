@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use trellium_io::{Block, Error, Setting, Source, SvmlightLine, parse_number, quoted};
+use trellium_io::{
+    Block, Error, Setting, Source, SvmlightLine, parse_number, plain_integer, quoted,
+};
 use trellium_text::{Dictionary, Vocabulary};
 
 use crate::{Features, MAX_VALUE};
@@ -13,6 +15,12 @@ use crate::{Features, MAX_VALUE};
 pub(super) enum Names<'a> {
     New,
     Known(&'a Dictionary),
+}
+
+impl Names<'_> {
+    fn knows(self, name: &str) -> bool {
+        matches!(self, Self::Known(known) if known.id(name).is_some())
+    }
 }
 
 /// A string for each row, with repeats stored once. The empty string stands for none.
@@ -163,6 +171,29 @@ impl Cases {
         })
     }
 
+    /// Gives a row with several labels a copy for each, and shares its weight among them.
+    pub(super) fn share_labels(&mut self) {
+        if !self.labels.distinct.iter().any(|label| label.contains('\n')) {
+            return;
+        }
+        let (labels, mut copies) = (std::mem::take(&mut self.labels), Vec::new());
+        for row in 0..self.len() {
+            let mut own = each_label(labels.get(row));
+            self.weights[row] /= own.clone().count().max(1) as f64;
+            self.labels.push(own.next().unwrap_or_default());
+            copies.extend(own.map(|label| (row, label)));
+        }
+        for (row, label) in copies {
+            let features = self.features_of(row..row + 1);
+            self.features.append(&features, |id| id);
+            self.labels.push(label);
+            self.lines.push(self.lines[row]);
+            self.weights.push(self.weights[row]);
+            self.groups.ids.push(self.groups.ids[row]);
+            self.ids.ids.push(self.ids.ids[row]);
+        }
+    }
+
     /// Each row's label as a number, by which candidates are compared.
     pub(super) fn relevance(&self) -> Result<Vec<f64>, Error> {
         let number = |row| {
@@ -192,7 +223,7 @@ impl Cases {
     pub(super) fn end_row(&mut self, about: About) -> Result<(), Error> {
         self.features.end_row();
         self.lines.push(about.line);
-        self.labels.push(plain_label(about.label));
+        self.labels.push(plain_integer(about.label));
         self.groups.push(about.group);
         self.ids.push(about.id);
         let weight = about.weight.unwrap_or(1.0);
@@ -229,7 +260,8 @@ impl Cases {
             let parsed = SvmlightLine::parse(text, |name, value| {
                 too_large = too_large.or((value.abs() > MAX_VALUE).then_some(name));
                 if value != 0.0
-                    && let Some(id) = cases.id_of(name, names)
+                    && let Some(id) =
+                        cases.id_of(SvmlightLine::name(name, |id| names.knows(id)), names)
                 {
                     cases.features.push(id, value);
                 }
@@ -256,9 +288,7 @@ impl Cases {
     }
 }
 
-/// `+1`, `1.0` and `1` are one label.
-fn plain_label(label: &str) -> &str {
-    let unsigned = label.strip_prefix('+').unwrap_or(label);
-    let whole = unsigned.strip_suffix(".0").unwrap_or(unsigned);
-    if whole.len() < label.len() && whole.parse::<i64>().is_ok() { whole } else { label }
+/// The labels of a row: a list of them has a line for each.
+pub(super) fn each_label(cell: &str) -> impl Iterator<Item = &str> + Clone {
+    cell.lines().map(plain_integer).filter(|label| !label.is_empty())
 }

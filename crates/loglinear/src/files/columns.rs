@@ -1,8 +1,8 @@
 //! Deciding what each column of a training table is for.
 
 use rayon::prelude::*;
-use trellium_io::{ColumnKind, Error, Table, is_missing, quoted};
-use trellium_text::{Vocabulary, Words};
+use trellium_io::{ColumnKind, Error, Name, Schema, Setting, Table, near_twins, quoted};
+use trellium_text::compose;
 
 use super::Cases;
 use super::recipe::{Column, Places, Role};
@@ -26,88 +26,111 @@ pub(super) struct Given {
     pub(super) ngrams: usize,
 }
 
-/// How many cells tell text from categories.
-const SAMPLE: usize = 1000;
-
-/// The feature columns of a table, the places of the others, and what the user should know.
-/// The means are NaN until [`learn_means`].
-pub(super) fn plan(
-    table: &Table,
-    reading: &Given,
-) -> Result<(Vec<Column>, Places, Vec<String>), Error> {
-    let (header, mut notes) = (table.header(), Vec::new());
-    let find = |name: &Option<String>| name.as_deref().map(|name| header.find(name)).transpose();
-    let (group, weight) = (find(&reading.group)?, find(&reading.weight)?);
-    let label = find(&reading.label)?.unwrap_or_else(|| {
-        let usual = ["label", "class", "target"].iter().find_map(|name| header.position(name));
-        let label = usual.unwrap_or(header.len() - 1);
-        let name = quoted(&header.names()[label]);
-        notes.push(format!("the label is column {name}"));
-        label
-    });
-
-    let mut uses = vec![None; header.len()];
-    let others =
-        [Some(label), group, weight].into_iter().flatten().map(|at| Ok((at, Use::Ignored)));
-    let named = reading.uses.iter().map(|(name, using)| Ok((header.find(name)?, *using)));
-    for given in others.chain(named) {
-        let (column, using): (usize, Use) = given?;
-        if uses[column].replace(using).is_some() {
-            let name = quoted(&header.names()[column]);
-            return Err(table.source().error(format!("column {name} is given two uses")));
-        }
-    }
-
-    let decide = |(column, given): (usize, Option<Use>)| {
-        let mut notes = Vec::new();
-        let role = match given.unwrap_or_else(|| guess(table, column, &mut notes)) {
-            Use::Ignored => None,
-            Use::Text => Some(Role::Text { ngrams: reading.ngrams }),
-            Use::Number => Some(Role::Number { mean: f64::NAN }),
-            Use::Category => Some(Role::Category),
-        };
-        let name = header.names()[column].clone();
-        if role == Some(Role::Category) {
-            notes.extend(near_twins(
-                &table.cells(column).collect(),
-                &format!("column {}", quoted(&name)),
-            ));
-        }
-        (role.map(|role| Column::new(&name, role)), notes)
-    };
-    let (columns, more): (Vec<_>, Vec<_>) = uses.into_par_iter().enumerate().map(decide).unzip();
-    notes.extend(more.into_iter().flatten());
-    let columns: Vec<Column> = columns.into_iter().flatten().collect();
-    if columns.is_empty() {
-        notes.insert(0, "no column is left to make features from".to_owned());
-        return Err(table.source().error(notes.join("; ")));
-    }
-    Ok((columns, Places { label: Some(label), group, weight, id: None }, notes))
+/// What the columns of a table are for. The means are NaN until [`learn_means`].
+pub(super) struct Plan {
+    pub(super) columns: Vec<Column>,
+    pub(super) places: Places,
+    pub(super) schema: Schema,
+    pub(super) notes: Vec<String>,
 }
 
-fn guess(table: &Table, column: usize, notes: &mut Vec<String>) -> Use {
-    let why = match table.kind(column) {
-        ColumnKind::Number => return Use::Number,
-        ColumnKind::Index => "it numbers or names the rows",
-        ColumnKind::Date => "it holds dates or times",
-        ColumnKind::Empty => "it is empty",
-        ColumnKind::Text => {
-            let cells = table.cells(column).filter(|cell| !is_missing(cell)).take(SAMPLE);
-            let (count, distinct) = (cells.clone().count(), cells.collect::<Vocabulary>());
-            let (mut words, mut splitter) = (0, Words::new());
-            let is_prose = |cell: &&str| cell.contains(char::is_whitespace) || !cell.is_ascii();
-            distinct.iter().filter(is_prose).for_each(|cell| splitter.split(cell, |_| words += 1));
-            let varies = 2 * distinct.len() > count;
-            if words >= distinct.len() * if varies { 2 } else { 6 } {
-                return Use::Text;
-            } else if distinct.len() < count || count < 20 {
-                return Use::Category;
-            }
-            "every cell differs"
+pub(super) fn plan(table: &Table, given: &Given) -> Result<Plan, Error> {
+    let header = table.header();
+    let choose =
+        |name: &Option<String>| name.as_deref().map(|name| header.choose(name)).transpose();
+    let (label, group, weight) =
+        (choose(&given.label)?, choose(&given.group)?, choose(&given.weight)?);
+    let mut uses = vec![None; header.len()];
+    let others = [label, group, weight].into_iter().flatten().map(|at| Ok((at, Use::Ignored)));
+    for named in
+        others.chain(given.uses.iter().map(|(name, using)| Ok((header.choose(name)?, *using))))
+    {
+        let (column, using): (usize, Use) = named?;
+        if uses[column].replace(using).is_some() {
+            return Err(table
+                .source()
+                .error(format!("column {} is given two uses", quoted(&header.names()[column]))));
         }
+    }
+    let kinds: Vec<_> = uses
+        .par_iter()
+        .enumerate()
+        .map(|(column, given)| given.is_none().then(|| table.kind(column)))
+        .collect();
+    let label = label.or_else(|| default_label(table, &kinds));
+    let label = label.ok_or_else(|| {
+        table.source().error("no column is left for the labels").remedy(
+            "name it with",
+            Setting::Label,
+            "",
+        )
+    })?;
+
+    let role = |column: usize| match (uses[column], kinds[column]) {
+        _ if column == label => Err("is the label"),
+        (Some(Use::Text), _) | (_, Some(ColumnKind::Text)) => {
+            Ok(Role::Text { ngrams: given.ngrams })
+        }
+        (Some(Use::Number), _) | (_, Some(ColumnKind::Number | ColumnKind::Clock)) => {
+            Ok(Role::Number { mean: f64::NAN })
+        }
+        (Some(Use::Category), _) | (_, Some(ColumnKind::Category)) => Ok(Role::Category),
+        (_, kind) => Err(kind.map_or(Schema::AS_ASKED, ColumnKind::reason)),
     };
-    notes.push(format!("left out column {}: {why}", quoted(&table.header().names()[column])));
-    Use::Ignored
+    let schema = Schema::of(table, |column| match Some(column) {
+        _ if column == label => Ok("label"),
+        own if own == group => Ok("lists"),
+        own if own == weight => Ok("weight"),
+        _ => role(column).map(Role::name),
+    });
+    let (mut columns, mut notes) = (Vec::new(), Vec::new());
+    for (column, name) in header.names().iter().enumerate() {
+        let Ok(role) = role(column) else { continue };
+        if role == Role::Category {
+            notes.extend(near_twins(
+                &table.cells(column).map(compose).collect(),
+                &format!("column {}", quoted(name)),
+            ));
+        }
+        columns.push(Column::new(&compose(name), role));
+    }
+    if columns.is_empty() {
+        let what = format!(
+            "no column is left to make features from; {}",
+            schema.to_string().replace('\n', "; ")
+        );
+        return Err(table.source().error(what).remedy("name one with", Setting::Text, "").remedy(
+            "or the separator with",
+            Setting::Separator,
+            "",
+        ));
+    }
+    Ok(Plan {
+        columns,
+        places: Places { label: Some(label), group, weight, id: None },
+        schema,
+        notes,
+    })
+}
+
+/// Of the columns that have a kind: one named as a label, or else the last that could hold classes.
+fn default_label(table: &Table, kinds: &[Option<ColumnKind>]) -> Option<usize> {
+    let mut free = (0..kinds.len()).filter(|&column| kinds[column].is_some());
+    let usual = ["label", "class", "target", "labels"]
+        .iter()
+        .find_map(|name| table.header().position(name));
+    let last = free.clone().next_back()?;
+    let may_be_classes = |column: usize| {
+        matches!(kinds[column], Some(ColumnKind::Category | ColumnKind::Number | ColumnKind::Clock))
+    };
+    let is_named = |&column: &usize| Name::of(&table.header().names()[column]) == Some(Name::Label);
+    // Where the last column is a text, a lone column beside it can only be the label.
+    let mut others = free.clone().filter(|&column| may_be_classes(column));
+    let other = free.find(is_named).or(others.next().filter(|_| others.next().is_none()));
+    usual
+        .filter(|&column| kinds[column].is_some())
+        .or(other.filter(|_| !may_be_classes(last)))
+        .or(Some(last))
 }
 
 /// Sets the mean of each numeric column, and puts it in place of the NaN of its missing values.
@@ -146,22 +169,4 @@ pub(super) fn learn_means(cases: &mut Cases, columns: &mut [Column]) {
     if totals.iter().any(|&(_, gaps)| gaps > 0) {
         cases.features.change_values(|id, x| if x.is_nan() { mean_of(id as usize) } else { x });
     }
-}
-
-/// A note on two of `values` that differ only in letter case, width or a final full stop.
-pub(super) fn near_twins(values: &Vocabulary, place: &str) -> Option<String> {
-    let mut plain = Vocabulary::new();
-    let narrow = |letter: char| match letter {
-        '！'..='～' => char::from((u32::from(letter) - 0xFEE0) as u8),
-        _ => letter,
-    };
-    let plain_id = |value: &str| {
-        plain.intern(
-            &value.trim_end_matches('.').chars().map(narrow).collect::<String>().to_lowercase(),
-        )
-    };
-    let ids = (0..).zip(values.iter().map(plain_id));
-    let (second, first) = ids.into_iter().find(|(id, plain)| id != plain)?;
-    let (first, second) = (quoted(&values[first]), quoted(&values[second]));
-    Some(format!("{first} and {second} in {place} count as different values"))
 }

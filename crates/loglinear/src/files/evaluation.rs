@@ -1,9 +1,10 @@
 //! Scoring a classifier on labelled cases.
 
-use trellium_io::Setting;
+use trellium_io::{Labels, Setting};
 use trellium_report::Confusion;
 use trellium_simd::softmax;
 
+use super::cases::each_label;
 use super::{Cases, Classifier};
 use crate::Error;
 use crate::examples::highest;
@@ -64,15 +65,25 @@ impl Classifier {
         } else {
             // Rows are scored a run at a time, as there may be thousands of classes.
             const RUN: usize = 4096;
+            let equal = Labels::of(&self.labels);
             for first in (0..cases.len()).step_by(RUN) {
                 let mut scores =
                     self.model.scores(&cases.features_of(first..cases.len().min(first + RUN)))?;
                 for (row, scores) in (first..).zip(scores.chunks_mut(self.labels.len())) {
-                    let (label, best) = (cases.label(row)?, highest(scores).next().unwrap_or(0));
-                    let truth = result.confusion.number(label);
+                    let (own, best) =
+                        (each_label(cases.label(row)?), highest(scores).next().unwrap_or(0));
+                    let answers = Vec::from_iter(
+                        own.clone().filter_map(|label| Some(equal.id(label)? as usize)),
+                    );
+                    // Any one of a row's labels is right.
+                    let first = own.into_iter().next().map_or("", |label| equal.spelling(label));
+                    let truth = if answers.contains(&best) {
+                        best as u32
+                    } else {
+                        result.confusion.number(first)
+                    };
                     result.confusion.add(truth, best as u32);
-                    result
-                        .add(scores, self.labels.id(label).map(|class| class as usize).as_slice());
+                    result.add(scores, &answers);
                 }
             }
         }

@@ -1,8 +1,6 @@
 //! How to read a file of examples.
 
-use std::path::Path;
-
-use trellium_io::{Block, Source, SvmlightLine, TableOptions, Text, extension};
+use trellium_io::{Block, Syntax, TableOptions, Text};
 
 use super::cases::{Cases, Names};
 use super::columns::{Given, Use};
@@ -18,6 +16,10 @@ pub enum Format {
     Svmlight,
     /// A text a line, with no label, for a model whose only column is text.
     Lines,
+    /// A JSON object a line, whose fields are columns. A list of labels shares the target.
+    JsonLines,
+    /// `__label__spam` and a text. Several labels share the target.
+    FastText,
 }
 
 /// The settings of reading. The format, and the use of each column, are read off the file unless
@@ -100,6 +102,27 @@ impl Reading {
         self
     }
 
+    pub(super) fn format_of(&self, text: &mut Text) -> Result<Format, Error> {
+        Ok(match self.format {
+            Some(format) => format,
+            None if self.table.sets_cells() || self.table.skipped() > 0 => Format::Table,
+            None => match text.syntax()? {
+                Syntax::Svmlight => Format::Svmlight,
+                Syntax::JsonLines => Format::JsonLines,
+                Syntax::FastText => Format::FastText,
+                _ => Format::Table,
+            },
+        })
+    }
+
+    pub(super) fn table_options(&self, format: Format) -> TableOptions {
+        self.table.syntax(match format {
+            Format::JsonLines => Syntax::JsonLines,
+            Format::FastText => Syntax::FastText,
+            _ => Syntax::Plain,
+        })
+    }
+
     pub(super) fn cases(&self, text: Text, recipe: &Recipe, names: Names) -> Result<Cases, Error> {
         let mut all = Cases::new(text.source());
         self.pieces(text, recipe, names, usize::MAX, |cases| {
@@ -119,9 +142,10 @@ impl Reading {
         mut each: impl FnMut(Cases) -> Result<(), E> + Send,
     ) -> Result<(), E> {
         let source = text.source().clone();
-        let format = self.format.map_or_else(|| detect(&mut text), Ok)?;
+        let (format, is_named_table) =
+            (self.format_of(&mut text)?, matches!(&*text.extension(), "csv" | "tsv"));
         let Recipe::Table { label, group, columns } = recipe else {
-            if format != Format::Svmlight && (self.format.is_some() || is_named_table(&source)) {
+            if format != Format::Svmlight && (self.format.is_some() || is_named_table) {
                 return Err(source.error("the model reads svmlight, as it was trained on").into());
             }
             let parse = |block: &Block| Cases::from_svmlight(block, &source, names);
@@ -140,24 +164,26 @@ impl Reading {
                     .map(|cell| cell.trim_matches([' ', '"']))
                     .any(|c| c.eq_ignore_ascii_case(name))
             };
-            let may_be_lines =
-                self.format.is_none() && !is_named_table(&source) && name.parse::<u32>().is_err();
+            let may_be_lines = matches!(format, Format::Table | Format::Svmlight)
+                && self.format.is_none()
+                && !is_named_table
+                && name.parse::<u32>().is_err();
             if format == Format::Lines || (may_be_lines && !text.peek()?.is_some_and(has_header)) {
                 let parse = |block: &Block| line_cases(block, &source, (prefix, *ngrams), names);
                 return by_blocks(text, blocks, parse, each);
             }
         }
-        if format != Format::Table {
+        if matches!(format, Format::Svmlight | Format::Lines) {
             return Err(source.error("the model reads a table, as it was trained on").into());
         }
-        let mut reader = self.table.open(text)?;
+        let mut reader = self.table_options(format).open(text)?;
         let header = reader.header();
         let mut places = Places {
             label: self
                 .given
                 .label
                 .as_ref()
-                .map(|name| header.find(name))
+                .map(|name| header.choose(name))
                 .transpose()?
                 .or(header.position(label)),
             group: group.as_ref().map(|name| header.find(name)).transpose()?,
@@ -197,28 +223,4 @@ fn by_blocks<E: From<trellium_io::Error> + Send>(
         (_, 0) => Ok(()),
         _ => each(piece),
     }
-}
-
-fn is_named_table(source: &Source) -> bool {
-    matches!(&*extension(Path::new(&source.to_string())), "csv" | "tsv")
-}
-
-pub(super) fn detect(text: &mut Text) -> Result<Format, Error> {
-    let has_pairs = |(_, line): (usize, &str)| {
-        let mut pairs = 0;
-        let parsed = SvmlightLine::parse(line, |_, _| pairs += 1);
-        let fields = line.split('#').next().unwrap_or("");
-        parsed.is_ok() && pairs > 0 && !fields.contains([',', ';'])
-    };
-    let name = extension(Path::new(&text.source().to_string()));
-    let is_svmlight = matches!(&*name, "svm" | "svmlight" | "libsvm")
-        || (!is_named_table(text.source())
-            && text.peek()?.is_some_and(|block| {
-                let is_data = |(_, line): &(usize, &str)| {
-                    line.trim().contains([' ', '\t', ':', ',', ';'])
-                        && !line.trim().starts_with('#')
-                };
-                block.lines().find(is_data).is_some_and(has_pairs)
-            }));
-    Ok(if is_svmlight { Format::Svmlight } else { Format::Table })
 }

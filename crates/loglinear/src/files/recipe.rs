@@ -3,8 +3,8 @@
 use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
-use trellium_io::{ColumnKind, Error, Row, Table, is_missing, map_in_order, quoted};
-use trellium_text::Words;
+use trellium_io::{ColumnKind, Error, Row, Setting, Table, is_missing, map_in_order, quoted};
+use trellium_text::{Words, compose};
 
 use super::cases::{About, Cases, Names};
 use crate::{Features, MAX_VALUE};
@@ -31,13 +31,19 @@ pub enum Role {
     },
 }
 
-impl Display for Role {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
+impl Role {
+    pub(super) fn name(self) -> &'static str {
+        match self {
             Self::Number { .. } => "numeric",
             Self::Category => "categorical",
             Self::Text { .. } => "text",
-        })
+        }
+    }
+}
+
+impl Display for Role {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name())
     }
 }
 
@@ -165,11 +171,23 @@ pub(super) fn line_cases(
     Ok(cases)
 }
 
+/// Adds a remedy to the `error` about a word among numbers, if it could be a code.
+#[cold]
+fn may_be_code(error: Error, row: Row, place: usize) -> Error {
+    let cell = row.cell(place);
+    if cell.contains(char::is_alphabetic) || cell.contains(['-', '/']) {
+        error.remedy("if the column holds codes, pass", Setting::Categorical, row.name(place))
+    } else {
+        error
+    }
+}
+
 fn name_category(feature: &mut String, column: &str, cell: &str) {
     // Among words, "none" is an answer.
     let is_absent = is_missing(cell) && !cell.eq_ignore_ascii_case("none");
+    let cell = compose(cell);
     feature.clear();
-    feature.extend(if is_absent { [column, " is missing", ""] } else { [column, "=", cell] });
+    feature.extend(if is_absent { [column, " is missing", ""] } else { [column, "=", &cell] });
 }
 
 /// Scratch space for making features.
@@ -203,7 +221,13 @@ impl<'a> Maker<'a> {
             Role::Text { ngrams } => self.add_text(cases, name, ngrams, row.cell(place)),
             Role::Category => self.add_category(cases, name, row.cell(place)),
             Role::Number { mean } => {
-                let number = row.number(place)?;
+                let number = row.number(place).map_err(|error| {
+                    if matches!(self.names, Names::New) {
+                        may_be_code(error, row, place)
+                    } else {
+                        error
+                    }
+                })?;
                 let value = number.unwrap_or(mean);
                 if number.is_some_and(|number| number.abs() > MAX_VALUE) {
                     return Err(row.unexpected(place, format!("a size of at most {MAX_VALUE:e}")));
@@ -232,7 +256,7 @@ impl<'a> Maker<'a> {
         words.clear();
         starts.clear();
         starts.push(0);
-        self.splitter.split(text, |word| {
+        self.splitter.split(&compose(text), |word| {
             words.extend([word, " "]);
             starts.push(words.len());
         });

@@ -2,13 +2,13 @@
 
 use std::ops::ControlFlow;
 
-use trellium_io::{Setting, Text, is_missing, parse_number, quoted};
+use trellium_io::{Labels, Schema, Setting, Text, is_missing, near_twins, parse_number, quoted};
 use trellium_text::{Dictionary, Vocabulary};
 
 use super::cases::{Cases, Names};
 use super::classifier::Classifier;
-use super::columns::{learn_means, near_twins, plan};
-use super::reading::{Format, Reading, detect};
+use super::columns::{Plan, learn_means, plan};
+use super::reading::{Format, Reading};
 use super::recipe::{MAX_NGRAM, Recipe, table_cases};
 use crate::{BadSetting, Error, Examples, Fit, MAX_CLASSES, Model, Progress, Softmax, Stopped};
 
@@ -24,17 +24,19 @@ impl Reading {
             .iter()
             .any(|name| name.is_some());
         let names_columns = named || !self.given.uses.is_empty();
-        match self.format.map_or_else(|| detect(&mut text), Ok)? {
+        match self.format_of(&mut text)? {
             Format::Lines => Err(source.error("plain text has no labels to train on").into()),
             Format::Svmlight if names_columns => {
                 Err(source.error("this is svmlight, which has no columns to name").into())
             }
-            Format::Svmlight => {
-                TrainingSet::new(Recipe::Svmlight, self.cases(text, &Recipe::Svmlight, Names::New)?)
-            }
-            Format::Table => {
-                let table = self.table.read(text)?;
-                let (mut columns, mut places, notes) = plan(&table, &self.given)?;
+            Format::Svmlight => TrainingSet::new(
+                Recipe::Svmlight,
+                self.cases(text, &Recipe::Svmlight, Names::New)?,
+                Schema::plain("svmlight"),
+            ),
+            format => {
+                let table = self.table_options(format).read(text)?;
+                let Plan { mut columns, mut places, schema, notes } = plan(&table, &self.given)?;
                 places.id = places.find_id(&table, &columns)?;
                 let mut cases = table_cases(&table, &columns, places, Names::New)?;
                 cases.notes = notes;
@@ -42,7 +44,7 @@ impl Reading {
                 let name =
                     |place: Option<usize>| place.map(|at| table.header().names()[at].clone());
                 let (label, group) = (name(places.label).unwrap_or_default(), name(places.group));
-                TrainingSet::new(Recipe::Table { label, group, columns }, cases)
+                TrainingSet::new(Recipe::Table { label, group, columns }, cases, schema)
             }
         }
     }
@@ -56,15 +58,19 @@ pub struct TrainingSet {
     /// In sorted order; empty for lists.
     labels: Vocabulary,
     start: Option<Model>,
+    schema: Schema,
+    /// The rows of the file, before any were copied for further labels.
+    rows: usize,
 }
 
 impl TrainingSet {
-    pub(super) fn new(recipe: Recipe, mut cases: Cases) -> Result<Self, Error> {
+    pub(super) fn new(recipe: Recipe, mut cases: Cases, schema: Schema) -> Result<Self, Error> {
         if cases.features.width() == 0 {
             return Err(cases.source().error("no row has a feature other than 0").into());
         }
+        let rows = cases.len();
         let labels = if cases.has_groups() { Vocabulary::new() } else { classes(&mut cases)? };
-        Ok(Self { recipe, cases, labels, start: None })
+        Ok(Self { recipe, cases, labels, start: None, schema, rows })
     }
 
     /// Makes the fit begin at `start`, whose features and classes are matched by name. The rows may
@@ -74,9 +80,10 @@ impl TrainingSet {
         if start.is_reranker() != self.labels.is_empty() {
             return Err(source.error("only one of the start and these rows ranks lists").into());
         }
+        let equal = Labels::of(&self.labels);
         let class = |label| {
             let lacks = || source.error(format!("no row has the start's class {}", quoted(label)));
-            self.labels.id(label).ok_or_else(lacks)
+            equal.id(label).ok_or_else(lacks)
         };
         let mut labels = start.labels.iter().map(class).collect::<Result<Vec<_>, _>>()?;
         labels.resize(start.model.classes(), 0);
@@ -86,6 +93,16 @@ impl TrainingSet {
         let mut bias = vec![0.0; classes];
         labels.iter().zip(start.model.bias()).for_each(|(&to, &own)| bias[to as usize] = own);
         Ok(Self { start: Some(Model::of_table(table, bias)?), ..self })
+    }
+
+    /// How the file was read.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The number of rows in the file.
+    pub fn rows(&self) -> usize {
+        self.rows
     }
 
     /// The rows, with notes on how they were read.
@@ -103,8 +120,8 @@ impl TrainingSet {
             Examples::lists(&cases.features, &lengths, &cases.relevance()?)
                 .and_then(|lists| lists.weights(&weights))
         } else {
-            let classes: Vec<_> =
-                cases.labels.distinct.iter().map(|name| labels.id(name)).collect();
+            let equal = Labels::of(labels);
+            let classes = Vec::from_iter(cases.labels.distinct.iter().map(|name| equal.id(name)));
             let class = |&id: &u32| classes[id as usize].unwrap_or(0);
             Examples::classes(
                 &cases.features,
@@ -146,13 +163,15 @@ impl TrainingSet {
 
 /// The labels of the rows that count: numbers in order of size, then words.
 fn classes(cases: &mut Cases) -> Result<Vocabulary, trellium_io::Error> {
-    let mut labels = Vocabulary::new();
+    cases.share_labels();
+    let mut equal = Labels::default();
     for row in 0..cases.len() {
         let label = cases.label(row)?;
         if cases.weights[row] > 0.0 {
-            labels.intern(label);
+            equal.intern(label);
         }
     }
+    let labels = equal.spellings();
     let (count, rows) = (labels.len(), cases.len());
     let fault = match count {
         0 => Some("every row has a weight of 0".to_owned()),
@@ -162,7 +181,7 @@ fn classes(cases: &mut Cases) -> Result<Vocabulary, trellium_io::Error> {
         _ if count > MAX_CLASSES => {
             Some(format!("{count} labels are over the limit of {MAX_CLASSES}"))
         }
-        _ if count > 50 && 4 * count > 3 * rows => Some(format!("{rows} rows have {count} labels")),
+        _ if count > 20 && 4 * count > 3 * rows => Some(format!("{rows} rows have {count} labels")),
         _ => None,
     };
     if let Some(fault) = fault {
@@ -172,7 +191,7 @@ fn classes(cases: &mut Cases) -> Result<Vocabulary, trellium_io::Error> {
             "",
         ));
     }
-    cases.notes.extend(near_twins(&labels, "the labels"));
+    cases.notes.extend(near_twins(labels, "the labels"));
     let absent = labels.iter().find(|label| label.len() > 1 && is_missing(label));
     cases
         .notes

@@ -69,11 +69,7 @@ impl Dual {
         for row in 0..examples.len() {
             beliefs[row * examples.classes + examples.class(row)] = 1.0;
         }
-        let proximal = Proximal::new(
-            scales,
-            if std::env::var("NOPROX").is_ok() { &[] } else { dense },
-            examples.classes,
-        );
+        let proximal = Proximal::new(scales, dense, examples.classes);
         let squares = features.rows().map(|row| {
             let square = |(index, (_, x)): (usize, (u32, f32))| {
                 x * x * proximal.share(index, row.ids().len())

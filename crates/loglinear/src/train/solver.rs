@@ -73,10 +73,7 @@ impl<'a> Solver<'a> {
             if point.loss.scales.clipping_limits(settings.l2).next().is_none() {
                 // Where features are dense, L-BFGS needs few iterations, and shares each among threads.
                 let is_sparse = 10 * features.entries() <= width * features.len() && width > 200;
-                let suits_dual = is_sparse
-                    && examples.has_bias()
-                    && start.is_none()
-                    && std::env::var("NODUAL").is_err();
+                let suits_dual = is_sparse && examples.has_bias() && start.is_none();
                 let dual = || Dual::new(&point.loss, &point.means, settings.l1, settings.seed);
                 let dual = if suits_dual { dual() } else { None };
                 return Ok(Self::Single(point, dual));
@@ -155,9 +152,8 @@ impl<'a, F: Real> Point<'a, F> {
     }
 
     fn primal_method(&self) -> Method {
-        let is_tall = self.loss.layout.features()
-            <= WHITENED.min(self.loss.examples.features.len())
-            && std::env::var("NOWHITE").is_err();
+        let is_tall =
+            self.loss.layout.features() <= WHITENED.min(self.loss.examples.features.len());
         if is_tall && self.settings.l1 == 0.0 { Method::Whitened } else { Method::Diagonal }
     }
 

@@ -160,7 +160,8 @@ impl Templates {
             return Ok(());
         }
         let (pattern, cells) = split(line)?;
-        let is_name = |name: &str| name.chars().all(|mark| mark.is_ascii_digit() || mark == ':');
+        // A row of a corpus that starts with B is no template.
+        let is_name = |name: &str| cells.is_empty() && !name.contains(char::is_whitespace);
         match line.split_at_checked(1) {
             _ if self.lines.len() == MAX_TEMPLATES => {
                 return Err(format!("there are more than {MAX_TEMPLATES} templates"));

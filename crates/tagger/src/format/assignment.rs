@@ -6,12 +6,8 @@ use std::path::{Path, PathBuf};
 use trellium_io::{Block, Source, quoted};
 
 use super::dialect::Dialect;
+use crate::layout::ASSIGNMENT_LABELS;
 use crate::{Corpus, Error};
-
-/// The number of tag groups.
-pub(crate) const ASSIGNMENT_LABELS: usize = 10;
-/// The number of values that the five features can take between them.
-pub(crate) const ASSIGNMENT_FEATURES: usize = 1 + 2 + 2 + 201 + 201;
 
 const FIELDS: [(&str, RangeInclusive<usize>); 6] = [
     ("TagID", 1..=ASSIGNMENT_LABELS),
@@ -33,6 +29,11 @@ fn split(line: &str) -> Option<[&str; 7]> {
         field.parse::<usize>().ok()?;
     }
     row[0] = parts.next()?;
+    if line.ends_with('"')
+        && let Some(token) = row[0].strip_prefix('"').and_then(|token| token.strip_suffix('"'))
+    {
+        row[0] = if token == "\"\"" { "\"" } else { token };
+    }
     Some(row)
 }
 

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use trellium_io::{Block, SvmlightLine, quoted};
+use trellium_io::{Block, SvmlightLine, parse_number, quoted};
+use trellium_linear_chain::Examples;
 use trellium_simd::find_bytes;
 use trellium_text::Dictionary;
 
@@ -94,6 +95,23 @@ impl Dialect {
                 match (label.take().unwrap_or_default(), std::mem::take(&mut has_features)) {
                     ("", false) => corpus.end_sentence(),
                     (text, false) if text.starts_with("# ") => {}
+                    (text, false) if let Some(weight) = text.strip_prefix("@weight:") => {
+                        let weight = parse_number(weight.trim()).filter(|weight| {
+                            (0.0..=f64::from(Examples::MAX_WEIGHT)).contains(weight)
+                        });
+                        let expected = || {
+                            self.source.error_at(
+                                line,
+                                format!(
+                                    "found {}, expected a weight of 0 to {:e}",
+                                    quoted(text),
+                                    Examples::MAX_WEIGHT
+                                ),
+                            )
+                        };
+                        corpus.weights.resize(corpus.sentences(), 1.0);
+                        corpus.weights.push(weight.ok_or_else(expected)? as f32);
+                    }
                     (text, false) if text.contains(' ') => {
                         let what = "expected a label and its features, with tabs between";
                         let message = format!("found {}, {what}", quoted(text));
@@ -119,7 +137,14 @@ impl Dialect {
             let (fault, mut fits) =
                 (|message: String| self.source.error_at(number, message), Ok(()));
             let parsed = SvmlightLine::parse(line, |name, value| match single(name, value) {
-                Ok(value) => items.push(corpus, name.into(), value),
+                Ok(value) => items.push(
+                    corpus,
+                    SvmlightLine::name(name, |id| {
+                        known.is_some_and(|known| known.id(id).is_some())
+                    })
+                    .into(),
+                    value,
+                ),
                 Err(message) => fits = Err(message),
             });
             let Some(parsed) = fits.and(parsed).map_err(fault)? else { continue };

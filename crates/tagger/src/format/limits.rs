@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use trellium_io::{Block, quoted};
+use trellium_io::{Block, Setting, quoted};
 use trellium_linear_chain::MAX_LABELS;
 
 use crate::{Corpus, Error};
@@ -40,7 +40,19 @@ impl Corpus {
         let (labels, tokens) = (&self.labels.types, self.tokens());
         let count = labels.len();
         let phrases = labels.iter().filter(|label| label.contains(' ')).count();
-        if count > 300 && (4 * count > tokens || 2 * phrases > count) {
+        if self.columns() > 0 && tokens >= 20 && self.sentences() == tokens {
+            let format = self.format().map(|format| format.to_string()).unwrap_or_default();
+            let error = self
+                .error(format!("read as {format}, each of the {tokens} sentences has one token"));
+            return Err(error.remedy("name the layout with", Setting::Format, "").remedy(
+                "or the column of sentences with",
+                Setting::Sequence,
+                "",
+            ));
+        }
+        if count > 300 && (4 * count > tokens || 2 * phrases > count)
+            || count > 20 && 4 * count > 3 * tokens
+        {
             let examples = [0, 1, 2].map(|id| quoted(&labels[id])).join(", ");
             return Err(self
                 .error(format!(

@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
-use trellium_io::{Block, Encoding, Text, extension, map_in_order};
+use std::sync::Arc;
 
+use trellium_io::{Block, Encoding, TableOptions, Text, map_in_order};
+
+use super::choices::Choices;
 use super::dialect::Dialect;
-use super::{Format, LabelColumn, Tagged, assignment, items, quotes};
+use super::{Tagged, assignment, detect, items};
 use crate::corpus::Column;
-use crate::{Corpus, Decoding, Error, Evaluation, Tagger};
+use crate::{Corpus, Decoding, Error, Evaluation, Format, Tagger, Templates};
 
 /// Up to this length of n-best list, a whole block of sentences is tagged at once.
 const SHORT_LIST: usize = 16;
@@ -18,27 +21,12 @@ const PIECE_LABELS: usize = 1 << 19;
 ///
 /// The path `-` is standard input, `.gz` files are decompressed, and a folder stands for the
 /// problem set's files in it: `train-N.txt` for [`Self::read`], and otherwise `test-N.txt`.
-#[derive(Clone, Copy, Debug)]
+/// A column goes by its name, or by its number from 1.
+#[derive(Clone, Debug, Default)]
 pub struct Reader<'a> {
-    pub(super) format: Option<Format>,
-    pub(super) label: Option<LabelColumn>,
-    pub(super) columns: usize,
-    pub(super) tagger: Option<&'a Tagger>,
+    choices: Choices<'a>,
     encoding: Option<Encoding>,
-    first: usize,
-}
-
-impl Default for Reader<'_> {
-    fn default() -> Self {
-        Self {
-            format: None,
-            label: None,
-            columns: 1,
-            tagger: None,
-            encoding: None,
-            first: usize::MAX,
-        }
-    }
+    first: Option<usize>,
 }
 
 impl Reader<'_> {
@@ -48,14 +36,66 @@ impl Reader<'_> {
     }
 
     /// The format of every file.
-    pub fn format(self, format: impl Into<Option<Format>>) -> Self {
-        Self { format: format.into(), ..self }
+    pub fn format(mut self, format: impl Into<Option<Format>>) -> Self {
+        self.choices.format = format.into();
+        self
     }
 
-    /// The column of labels. By default it is the last, or UPOS in CoNLL-U, or where a tagger's
-    /// training data had it.
-    pub fn label(self, label: impl Into<Option<LabelColumn>>) -> Self {
-        Self { label: label.into(), ..self }
+    /// The separator, the header, the quotes and the lines to skip.
+    pub fn table(mut self, table: TableOptions) -> Self {
+        self.choices.table = table;
+        self
+    }
+
+    /// The column of labels. By default it is the one called `label` or `tag`, or the last, or UPOS in
+    /// CoNLL-U, or where a tagger's training data had it.
+    pub fn label(mut self, column: impl Into<String>) -> Self {
+        self.choices.label = Some(column.into());
+        self
+    }
+
+    /// The column of words, or in JSON Lines the field of tokens or text.
+    pub fn word(mut self, column: impl Into<String>) -> Self {
+        self.choices.word = Some(column.into());
+        self
+    }
+
+    /// The column whose value changes where a sentence starts.
+    pub fn sequence(mut self, column: impl Into<String>) -> Self {
+        self.choices.sequence = Some(column.into());
+        self
+    }
+
+    /// Adds a column to those that the templates read. Once one is named, only the word joins them unasked.
+    pub fn column(mut self, column: impl Into<String>) -> Self {
+        self.choices.columns.push(column.into());
+        self
+    }
+
+    /// Leaves a column out.
+    pub fn ignore(mut self, column: impl Into<String>) -> Self {
+        self.choices.ignored.push(column.into());
+        self
+    }
+
+    /// Reads for your own `templates`: named columns keep their order, and CoNLL-U gives as many
+    /// fields as the templates read, from FORM on.
+    pub fn templates(mut self, templates: &Templates) -> Self {
+        self.choices.template_columns = Some(templates.columns());
+        self
+    }
+
+    /// Finds the columns as they were in `corpus`, where a file has them.
+    pub fn like(mut self, corpus: &Corpus) -> Self {
+        self.choices.like.clone_from(&corpus.layout);
+        self
+    }
+
+    /// Finds the columns as they were in the data that `tagger` was trained on, where a file has them.
+    pub fn as_trained(mut self, tagger: &Tagger) -> Self {
+        self.choices.like = Some(tagger.layout.clone());
+        self.choices.template_columns = Some(tagger.columns());
+        self
     }
 
     /// The encoding of files that are not UTF-8.
@@ -63,15 +103,9 @@ impl Reader<'_> {
         Self { encoding: encoding.into(), ..self }
     }
 
-    /// How many fields of CoNLL-U to keep, from FORM on and without the label. By default only FORM:
-    /// the others give the answer away.
-    pub fn conllu_columns(self, columns: usize) -> Self {
-        Self { columns: columns.max(1), ..self }
-    }
-
     /// Makes [`Self::read`] keep only the first `sentences`.
     pub fn first(self, sentences: usize) -> Self {
-        Self { first: sentences, ..self }
+        Self { first: Some(sentences), ..self }
     }
 
     /// Reads labelled files as one corpus.
@@ -88,8 +122,10 @@ impl Reader<'_> {
     fn read_part(&self, paths: &[impl AsRef<Path>], part: &str) -> Result<Corpus, Error> {
         let mut corpus = Corpus::new();
         for path in assignment::expand(paths, part)? {
-            if corpus.sentences() < self.first {
-                self.add(Text::from_path(&path, self.encoding)?, &extension(&path), &mut corpus)?;
+            if self.first.is_none_or(|first| corpus.sentences() < first) {
+                let reader =
+                    if corpus.layout.is_some() { &self.clone().like(&corpus) } else { self };
+                reader.add(Text::from_path(&path, self.encoding)?, &mut corpus)?;
             }
         }
         Ok(corpus)
@@ -98,17 +134,18 @@ impl Reader<'_> {
     /// Reads one labelled text, such as a string in memory.
     pub fn read_text(&self, text: Text) -> Result<Corpus, Error> {
         let mut corpus = Corpus::new();
-        self.add(text, "", &mut corpus)?;
+        self.add(text, &mut corpus)?;
         corpus.check_labels().map(|()| corpus)
     }
 
-    fn add(&self, text: Text, extension: &str, corpus: &mut Corpus) -> Result<(), Error> {
-        self.blocks(text, extension, true, |part, _, _| Ok(part), |part| {
+    fn add(&self, text: Text, corpus: &mut Corpus) -> Result<(), Error> {
+        self.blocks(text, true, |part, _, _| Ok(part), |part| {
             if corpus.tokens() > 0 && corpus.columns() != part.columns() {
                 let (found, expected) = (part.columns(), corpus.columns());
                 return Err(part.error(format!("tokens have {found} columns beside the label, but {expected} in the files before")));
             }
-            corpus.extend(&part, 0..self.first - corpus.sentences());
+            corpus.extend(&part, 0..self.first.unwrap_or(usize::MAX) - corpus.sentences());
+corpus.oddities.extend(part.oddities);
             Ok(())
         })
     }
@@ -118,7 +155,6 @@ impl Reader<'_> {
     fn blocks<T: Send, E: From<Error> + From<trellium_io::Error> + Send>(
         &self,
         mut text: Text,
-        extension: &str,
         strict: bool,
         work: impl Fn(Corpus, &Dialect, Block) -> Result<T, Error> + Sync,
         mut consume: impl FnMut(T) -> Result<(), E> + Send,
@@ -126,11 +162,9 @@ impl Reader<'_> {
         let source = text.source().clone();
         let empty =
             || if strict { Err(source.error("the file has no sentences").into()) } else { Ok(()) };
-        while text.peek()?.is_some_and(|block| block.text.trim_ascii().is_empty()) {
-            text.next();
-        }
-        let Some(first) = text.peek()? else { return empty() };
-        let dialect = Dialect::detect(self, source.clone(), extension, first, strict)?;
+        let Some(dialect) = detect::dialect(&mut text, &self.choices, strict)? else {
+            return empty();
+        };
         let mut tokens = 0;
         let mut consume = |(count, result)| {
             tokens += count;
@@ -143,7 +177,13 @@ impl Reader<'_> {
         match dialect.format {
             Format::Assignment => consume(parse(text.read_all()?)?),
             Format::Svmlight => text.units(items::last_sentence_start).map_blocks(parse, consume),
-            Format::Conllu | Format::Columns | Format::Crfsuite => {
+            // Offsets count the characters as they are written.
+            Format::JsonLines => text.verbatim().map_blocks(parse, consume),
+            _ if dialect.has_sequence_column() => {
+                let own = dialect.clone();
+                text.units(move |block| own.last_sentence_start(block)).map_blocks(parse, consume)
+            }
+            Format::Conllu | Format::Columns | Format::Csv | Format::Crfsuite => {
                 text.paragraphs().map_blocks(parse, consume)
             }
             _ => text.map_blocks(parse, consume),
@@ -153,30 +193,34 @@ impl Reader<'_> {
 
     fn parse(&self, dialect: &Dialect, block: &Block) -> Result<Corpus, Error> {
         let mut corpus = Corpus {
-            columns: vec![Column::default(); dialect.inputs.len()],
+            columns: vec![Column::default(); dialect.roles.inputs.len()],
             sources: vec![(0, dialect.source.clone())],
-            schema: Some(dialect.schema()),
+            layout: Some(dialect.layout.clone()),
+            schema: Some(Arc::clone(&dialect.schema)),
             ..Corpus::new()
         };
-        let unquoted = dialect.quoted.map(|joint| quotes::remove(block, joint));
-        let block = unquoted.as_ref().unwrap_or(block);
-        let known = self.tagger.and_then(|tagger| tagger.encoder.attributes());
+        let known = self.choices.tagger.and_then(|tagger| tagger.encoder.attributes());
         match dialect.format {
-            Format::Conllu | Format::Columns => dialect.parse_columns(block, &mut corpus),
+            Format::Conllu | Format::Columns | Format::Csv => {
+                dialect.parse_columns(block, &mut corpus)
+            }
+            Format::JsonLines => dialect.parse_objects(block, &mut corpus),
             Format::Assignment => dialect.parse_assignment(block, &mut corpus),
             Format::Crfsuite => dialect.parse_crfsuite(block, known, &mut corpus),
             Format::Svmlight => dialect.parse_svmlight(block, known, &mut corpus),
             _ => dialect.parse_running_text(block, &mut corpus),
         }?;
         corpus.end_sentence();
-        corpus.check_trellis(self.tagger.map_or(1, |tagger| tagger.tagset.states()))?;
+        corpus.check_trellis(self.choices.tagger.map_or(1, |tagger| tagger.tagset.states()))?;
         Ok(corpus)
     }
 }
 
 impl Tagger {
     fn reader<'a>(&'a self, reader: &Reader<'a>) -> Reader<'a> {
-        Reader { tagger: Some(self), ..*reader }.conllu_columns(self.columns())
+        let mut reader = reader.clone().as_trained(self);
+        reader.choices.tagger = Some(self);
+        reader
     }
 
     /// Tags files, labelled or not, a block of sentences at a time and in bounded memory. `render`
@@ -205,13 +249,13 @@ impl Tagger {
             let text = Text::from_path(&path, reader.encoding)?.streaming();
             let text = if self.reads_items() { text } else { text.verbatim() };
             if n <= SHORT_LIST {
-                reader.blocks(text, &extension(&path), false, tag, &mut write)?;
+                reader.blocks(text, false, tag, &mut write)?;
                 continue;
             }
             let cut = |corpus: Corpus, dialect: &Dialect, block: Block| {
                 Ok((dialect.clone(), corpus.pieces(&block, PIECE_LABELS / n)))
             };
-            reader.blocks(text, &extension(&path), false, cut, |(dialect, pieces)| {
+            reader.blocks(text, false, cut, |(dialect, pieces)| {
                 let tag = |piece| tag(reader.parse(&dialect, &piece)?, &dialect, piece);
                 map_in_order(pieces.into_iter(), tag, |result| write(result?))
             })?;
@@ -230,7 +274,7 @@ impl Tagger {
         for path in assignment::expand(paths, "test")? {
             let text = Text::from_path(&path, reader.encoding)?;
             let evaluate = |corpus: Corpus, _: &Dialect, _| self.evaluate(&corpus, decoding);
-            self.reader(reader).blocks(text, &extension(&path), true, evaluate, |part| {
+            self.reader(reader).blocks(text, true, evaluate, |part| {
                 total.merge(&part);
                 Ok::<_, Error>(())
             })?;

@@ -2,9 +2,8 @@
 
 use trellium_io::{Block, quoted, tokens};
 
-use super::Format;
 use super::dialect::Dialect;
-use crate::{Corpus, Error};
+use crate::{Corpus, Error, Format};
 
 /// A word and its label. The word may hold the joiner too, as `1/2/CD` does.
 pub(super) fn split(token: &str, format: Format) -> Option<(&str, &str)> {

@@ -1,7 +1,7 @@
 //! The options of every command.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
@@ -10,6 +10,7 @@ use serde::Serialize;
 use trellium::io::{Encoding, Text};
 
 use super::output::{self, Output};
+use super::screen::Screen;
 
 const MAX_THREADS: i64 = 1024;
 
@@ -52,7 +53,7 @@ impl Context {
     /// Tells the user something beside the result, on standard error.
     pub(super) fn note(&self, message: impl Display) {
         if !self.quiet {
-            _ = writeln!(io::stderr(), "{message}");
+            _ = writeln!(Screen::notes(), "{message}");
         }
     }
 

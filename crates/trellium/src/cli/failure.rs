@@ -26,6 +26,15 @@ pub(super) fn option(setting: Setting) -> &'static str {
     match setting {
         Setting::Encoding => "--encoding",
         Setting::Format => "--format",
+        Setting::Separator => "--separator",
+        Setting::Header => "--header",
+        Setting::Skip => "--skip",
+        Setting::Quotes => "--quotes",
+        Setting::Thousands => "--thousands",
+        Setting::Word => "--word",
+        Setting::Sequence => "--sequence",
+        Setting::Categorical => "--categorical",
+        Setting::Ignore => "--ignore",
         Setting::Decimal => "--decimal",
         Setting::Label => "--label",
         Setting::Text => "--text",
@@ -48,11 +57,16 @@ pub(super) fn file_error(error: &anyhow::Error) -> Option<&Error> {
 pub(super) fn message(error: &anyhow::Error) -> String {
     let mut message = format!("{error:#}");
     for Remedy { advice, setting, value } in file_error(error).map_or(&[][..], Error::remedies) {
-        let is_word = value.chars().all(|mark| mark.is_alphanumeric() || "-_,.".contains(mark));
-        let value =
-            if is_word { value.clone() } else { format!("'{}'", value.replace('\'', r"'\''")) };
+        let value = shell_word(value);
         _ = write!(message, "; {advice} {} {value}", option(*setting));
         message.truncate(message.trim_end().len());
     }
     message
+}
+
+/// `text` as a shell needs it.
+pub(super) fn shell_word(text: &str) -> String {
+    let is_word =
+        text.chars().all(|mark| mark.is_alphanumeric() || "-_,./".contains(mark)) && text != ",";
+    if is_word { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

@@ -5,10 +5,12 @@ mod context;
 mod evaluation;
 mod failure;
 mod hmm;
+mod interrupt;
 mod options;
 mod output;
 mod pmi;
 mod progress;
+mod screen;
 mod tagger;
 mod text_table;
 mod training;
@@ -21,12 +23,14 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use context::Context;
 use failure::{Usage, usage};
+use interrupt::Interrupted;
+use screen::Screen;
 
 /// Taggers, hidden Markov models, classifiers and collocations
 #[derive(Parser)]
 #[command(name = "trellium", version, max_term_width = 100)]
-#[command(after_help = "`-` is standard input, and .gz files open as they are.\n\
-    Exit status: 0, 1 for bad data or a failed fit, 2 for bad usage.")]
+#[command(after_help = "`-` is standard input or output, and .gz files are compressed.\n\
+    Exit status: 0, 1 for bad data or a failed fit, 2 for bad usage, 130 after Ctrl-C.")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -73,6 +77,10 @@ pub(crate) fn main() -> ExitCode {
     if causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }
-    _ = writeln!(io::stderr(), "error: {}", failure::message(&error));
+    if error.is::<Interrupted>() {
+        _ = writeln!(Screen::notes(), "{error}");
+        return ExitCode::from(130);
+    }
+    _ = writeln!(Screen::notes(), "error: {}", failure::message(&error));
     ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
 }

@@ -11,9 +11,17 @@ pub(super) struct TableArguments {
     #[arg(long, value_name = "CHARACTER", value_parser = separator)]
     separator: Option<u8>,
     /// Whether the first row names the columns; if not, they are called 1, 2, 3 …
-    #[arg(long, value_name = "yes|no", hide_possible_values = true)]
-    #[arg(value_parser = PossibleValuesParser::new(["yes", "no"]).map(|word| word == "yes"))]
+    #[arg(long, value_name = "yes|no", hide_possible_values = true, value_parser = yes_or_no())]
     header: Option<bool>,
+    /// The number of lines above the table
+    #[arg(long, value_name = "N")]
+    skip: Option<usize>,
+    /// Whether quotes enclose cells; if not, they are text
+    #[arg(long, value_name = "yes|no", hide_possible_values = true, value_parser = yes_or_no())]
+    quotes: Option<bool>,
+    /// The mark between thousands: one character, `space` or `none`
+    #[arg(long, value_name = "CHARACTER", value_parser = thousands)]
+    thousands: Option<char>,
     /// The decimal mark
     #[arg(long, value_name = "point|comma", hide_possible_values = true)]
     #[arg(value_parser = ["point", "comma"])]
@@ -26,7 +34,27 @@ impl TableArguments {
         let options = TableOptions::new();
         let options = self.separator.into_iter().fold(options, TableOptions::separator);
         let options = self.header.into_iter().fold(options, TableOptions::header);
-        self.decimal.as_deref().map(mark).into_iter().fold(options, TableOptions::decimal)
+        let options = self.skip.into_iter().fold(options, TableOptions::skip);
+        let options = self.quotes.into_iter().fold(options, TableOptions::quotes);
+        let options =
+            self.decimal.as_deref().map(mark).into_iter().fold(options, TableOptions::decimal);
+        self.thousands.into_iter().fold(options, TableOptions::thousands)
+    }
+}
+
+fn yes_or_no() -> impl TypedValueParser<Value = bool> {
+    PossibleValuesParser::new(["yes", "no"]).map(|word| word == "yes")
+}
+
+fn thousands(text: &str) -> Result<char, &'static str> {
+    match text {
+        "space" => Ok(' '),
+        "none" => Ok('\0'),
+        _ => text
+            .parse()
+            .ok()
+            .filter(|mark: &char| !mark.is_alphanumeric())
+            .ok_or("expected one mark, `space` or `none`"),
     }
 }
 

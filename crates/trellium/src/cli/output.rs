@@ -1,17 +1,19 @@
 //! Standard output.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 
 use anyhow::Result;
 use serde::Serialize;
 use trellium::io::map_in_order;
 
-pub(super) type Output = BufWriter<Stdout>;
+use super::screen::Screen;
+
+pub(super) type Output = BufWriter<Screen>;
 
 /// Runs `write` on buffered standard output, and flushes it.
 pub(super) fn print(write: impl FnOnce(&mut Output) -> Result<()>) -> Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
+    let mut out = BufWriter::with_capacity(1 << 16, Screen::results());
     write(&mut out)?;
     Ok(out.flush()?)
 }

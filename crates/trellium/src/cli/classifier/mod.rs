@@ -67,7 +67,7 @@ struct Input {
 
 #[derive(clap::Args)]
 struct Data {
-    /// A table or svmlight file; `-` is standard input
+    /// A table, JSON Lines, or a file for fastText or svmlight; `-` is standard input
     data: PathBuf,
     /// The format; `text` is a text a line, for prediction [default: read off the file]
     #[arg(long)]
@@ -80,6 +80,8 @@ struct Data {
 enum FormatName {
     Csv,
     Svmlight,
+    Jsonl,
+    Fasttext,
     Text,
 }
 
@@ -88,6 +90,8 @@ impl Data {
         let format = self.format.map(|name| match name {
             FormatName::Csv => Format::Table,
             FormatName::Svmlight => Format::Svmlight,
+            FormatName::Jsonl => Format::JsonLines,
+            FormatName::Fasttext => Format::FastText,
             FormatName::Text => Format::Lines,
         });
         format.into_iter().fold(Reading::new().table(self.table.options()), Reading::format)
@@ -154,6 +158,7 @@ fn eval(classifier: &Classifier, cases: &Cases, context: &Context) -> Result<()>
 }
 
 fn inspect(classifier: &Classifier, top: usize, context: &Context) -> Result<()> {
+    const LISTED: usize = 12;
     let model = classifier.model();
     let mut table = TextTable::new(["label", "weight", "feature"]);
     let mut classes = Vec::new();
@@ -176,28 +181,29 @@ fn inspect(classifier: &Classifier, top: usize, context: &Context) -> Result<()>
         "columns": Value::from_iter(columns),
         "classes": classes,
     });
-    context.print(&keys, |out| Ok(write!(out, "{}\n\n{table}", describe(classifier))?))
-}
-
-/// The size of a model, and where its features come from.
-fn describe(classifier: &Classifier) -> String {
-    const LISTED: usize = 12;
-    let mut text = match classifier.labels().len() {
-        0 => format!("a reranker with {} features", classifier.model().features()),
-        classes => format!("{classes} classes and {} features", classifier.model().features()),
-    };
-    for kind in ["text", "categorical", "numeric"] {
-        let columns = classifier.columns().filter(|(_, role)| role.to_string() == kind);
-        let names: Vec<_> = columns.map(|(name, _)| name.escape_debug().to_string()).collect();
-        match names.len() {
-            0 => {}
-            1..=LISTED => text += &format!("\n{kind} columns: {}", names.join(", ")),
-            count => {
-                text += &format!("\n{kind} columns: {} … ({count})", names[..LISTED].join(", "))
+    context.print(&keys, |out| {
+        writeln!(out, "{}", describe(classifier))?;
+        for kind in ["text", "categorical", "numeric"] {
+            let columns = classifier.columns().filter(|(_, role)| role.to_string() == kind);
+            let names = Vec::from_iter(columns.map(|(name, _)| name));
+            match names.len() {
+                0 => {}
+                1..=LISTED => writeln!(out, "{kind} columns: {}", names.join(", "))?,
+                count => {
+                    writeln!(out, "{kind} columns: {} … ({count})", names[..LISTED].join(", "))?
+                }
             }
         }
+        Ok(write!(out, "\n{table}")?)
+    })
+}
+
+/// The size of a model.
+fn describe(classifier: &Classifier) -> String {
+    match classifier.labels().len() {
+        0 => format!("a reranker with {} features", classifier.model().features()),
+        classes => format!("{classes} classes and {} features", classifier.model().features()),
     }
-    text
 }
 
 /// A number with at least three significant digits: the weight of an income is tiny.

@@ -1,19 +1,19 @@
 //! `trellium classifier train`.
 
 use std::io::Write;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde_json::json;
-use trellium::io::check_output;
 use trellium::loglinear::{
     Classifier, MAX_NGRAM, Progress, Reading, Softmax, TrainingSet, Validation,
 };
 
 use super::{Data, describe};
 use crate::cli::Context;
+use crate::cli::interrupt::{Interrupt, go_on};
 use crate::cli::options::non_negative;
+use crate::cli::screen::claim_output;
 use crate::cli::text_table::TextTable;
 use crate::cli::training::Trained;
 
@@ -92,20 +92,22 @@ impl Arguments {
 }
 
 pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
-    check_output(&arguments.output, [&arguments.data.data].into_iter().chain(&arguments.start))?;
+    claim_output(&arguments.output, [&arguments.data.data].into_iter().chain(&arguments.start))?;
     let start = arguments.start.as_ref().map(Classifier::load).transpose()?;
     let set = arguments.reading().training_set(context.open(&arguments.data.data)?)?;
     let set = start.iter().try_fold(set, TrainingSet::start)?;
     set.cases().notes().iter().for_each(|note| context.note(note));
-    let (source, rows) = (set.cases().source().clone(), set.cases().len());
+    let (source, rows, schema) = (set.cases().source().clone(), set.rows(), &set.schema().clone());
+    context.print_schema(schema)?;
     let trainer =
         Softmax::new().l1(arguments.l1).iterations(arguments.iterations).seed(context.seed);
     let trainer = arguments.tolerance.into_iter().fold(trainer, Softmax::tolerance);
+    let interrupt = Interrupt::watch()?;
     let show = |unit, quantity| {
-        let bar = context.bar(unit, None);
+        let (bar, interrupt) = (context.bar(unit, None), &interrupt);
         move |now: Progress| {
             bar.show(now.iteration, format_args!("{quantity} {:.4}", now.objective));
-            ControlFlow::Continue(())
+            interrupt.flow()
         }
     };
     let Validation { l2, trials } = match arguments.l2 {
@@ -119,9 +121,10 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     if fit.separation.is_some() {
         bail!("{source}: {}; give a penalty, such as --l2 1 or --l2 auto", report.stopped);
     }
-    classifier.save(&arguments.output)?;
+    interrupt.save(&arguments.output, go_on, |path| classifier.save(path))?;
 
     let trained = Trained {
+        schema,
         model: &arguments.output,
         iterations: report.iterations,
         stopped: &report.stopped,

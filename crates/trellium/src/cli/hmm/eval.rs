@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use serde_json::{Value, json};
 use trellium::gmm_hmm::{Classifier, Dataset, Evaluation, Model, Saved};
+use trellium::io::Labels;
 use trellium::report::Confusion;
 
 use super::input::{DataArguments, ModelArguments};
@@ -70,8 +71,10 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
 /// Each sequence's log-likelihood under its true class, or NaN if the model lacks that class, and
 /// the tally of predictions.
 fn judge(classes: &Classifier, data: &Dataset, context: &Context) -> Result<(Vec<f64>, Confusion)> {
-    let Evaluation { confusion, log_likelihoods } =
-        classes.evaluate(data.sequences(), data.labels().unwrap_or_default())?;
+    let known = Labels::of(&classes.labels().iter().collect());
+    let labels =
+        Vec::from_iter(data.labels().into_iter().flatten().map(|label| known.spelling(label)));
+    let Evaluation { confusion, log_likelihoods } = classes.evaluate(data.sequences(), &labels)?;
     let scores = Vec::from_iter(log_likelihoods.into_iter().map(|own| own.unwrap_or(f64::NAN)));
     let unknown = scores.iter().filter(|score| score.is_nan()).count();
     if unknown > 0 {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use trellium::gmm_hmm::{Dataset, Hmm, Model, Saved, Schema};
-use trellium::io::{TableReader, extension, quoted};
+use trellium::io::{Header, TableReader, extension, quoted};
 
 use crate::cli::options::TableArguments;
 use crate::cli::{Context, usage};
@@ -63,6 +63,9 @@ pub(super) struct DataArguments {
     /// The columns to model [default: the model's, or all that hold measurements]
     #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
     columns: Vec<String>,
+    /// Columns to leave out, which then neither order the rows nor name sequences
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
+    ignore: Vec<String>,
     #[command(flatten)]
     table: TableArguments,
 }
@@ -98,11 +101,21 @@ impl DataArguments {
         is_live: bool,
         context: &Context,
     ) -> Result<(TableReader, Schema)> {
-        let columns = self.columns(known)?;
+        let mut columns = self.columns(known)?;
         let text = context.open(&self.data)?;
         let text = if is_live { text.streaming() } else { text };
         let reader = self.table.options().keep_empty_rows().open(text)?;
-        let sequence = self.sequence.clone().or(known.within(reader.header()).sequence);
+        let header = reader.header();
+        if !self.columns.is_empty() {
+            columns =
+                columns.iter().map(|column| name_in(header, column)).collect::<Result<_>>()?;
+        }
+        let sequence = self
+            .sequence
+            .as_ref()
+            .map(|column| name_in(header, column))
+            .transpose()?
+            .or(known.within(header).sequence);
         if let (None, Some(name)) = (&sequence, &known.sequence) {
             context.note(format_args!(
                 "note: there is no column {}, so all rows are one sequence",
@@ -122,6 +135,11 @@ impl DataArguments {
         if self.is_array() {
             let path = self.data.display();
             ensure!(label.is_none(), "{path}: an array has no labels; use a table");
+            if !self.ignore.is_empty() {
+                return Err(usage(
+                    "--ignore needs a table; choose an array's columns with --columns",
+                ));
+            }
             if self.sequence.is_some() {
                 return Err(usage(
                     "--sequence needs a table; save an array as sequences × frames × columns",
@@ -130,11 +148,22 @@ impl DataArguments {
             return Ok(Dataset::from_npy(&self.data, &self.columns(known)?)?);
         }
         let (reader, schema) = self.open(known, false, context)?;
+        let label = label.map(|column| name_in(reader.header(), column)).transpose()?;
+        let ignored = self
+            .ignore
+            .iter()
+            .map(|column| reader.header().choose(column))
+            .collect::<Result<Vec<_>, _>>()?;
         let data =
-            Dataset::from_table(reader.read_all()?, &Schema { label: label.cloned(), ..schema })?;
+            Dataset::from_table_without(reader.read_all()?, &Schema { label, ..schema }, &ignored)?;
         show_notes(data.notes(), context);
         Ok(data)
     }
+}
+
+/// The name of the column that the user gives by name or number.
+fn name_in(header: &Header, column: &str) -> Result<String> {
+    Ok(header.names()[header.choose(column)?].clone())
 }
 
 pub(super) fn show_notes(notes: &[String], context: &Context) {

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use trellium::gmm_hmm::{Classifier, Dataset, Hmm, LiveFilter, Model, Saved, Schema};
-use trellium::io::{check_output, write_atomically};
+use trellium::io::write_atomically;
 use trellium::plot::States;
 
 use super::input::{DataArguments, ModelArguments};
 use super::records::{Records, probability_names};
+use crate::cli::screen::claim_output;
 use crate::cli::{Context, output};
 
 #[derive(clap::Args)]
@@ -31,7 +32,7 @@ pub(super) struct Arguments {
 pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     let Arguments { model, filter, posteriors, plot, data } = arguments;
     if let Some(plot) = plot {
-        check_output(plot, [&model.model, &data.data])?;
+        claim_output(plot, [&model.model, &data.data])?;
     }
     let (model, schema) = if *filter || *posteriors || plot.is_some() {
         model.load_single("finding states")?

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use trellium::gmm_hmm::{Candidate, Model, Note, Report, Saved, Selected, Sequences, Stopped};
+use trellium::gmm_hmm::{Candidate, Dataset, Model, Note, Report, Saved, Selected, Stopped};
 use trellium::io::quoted;
 
 use super::input::show_notes;
@@ -18,10 +18,11 @@ pub(super) fn print(
     path: &Path,
     saved: &Saved,
     selected: &Selected<Vec<Report>>,
-    data: &Sequences,
+    dataset: &Dataset,
     context: &Context,
 ) -> Result<()> {
     let Selected { fit: reports, best, candidates, interrupted } = selected;
+    let data = dataset.sequences();
     let (columns, chosen) = (&saved.schema.columns, &candidates[*best]);
     let labels = match &saved.model {
         Model::Single(_) => &[],
@@ -45,6 +46,7 @@ pub(super) fn print(
         json["classes"] = labels.iter().zip(reports).map(class).collect();
     }
     let trained = Trained {
+        schema: dataset.reading(),
         model: path,
         iterations,
         stopped,
@@ -59,10 +61,6 @@ pub(super) fn print(
             String::new()
         };
         writeln!(out, "{} frames in {} sequence{plural}{missing}", data.frames(), data.len())?;
-        let shown: Vec<_> =
-            columns.iter().take(30).map(|name| name.escape_debug().to_string()).collect();
-        let more = if columns.len() > shown.len() { ", …" } else { "" };
-        writeln!(out, "columns: {}{more}", shown.join(", "))?;
         if candidates.len() > 1 {
             writeln!(out, "\n{}", table(candidates, *best))?;
         }

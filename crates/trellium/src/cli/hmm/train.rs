@@ -1,6 +1,6 @@
 //! `trellium hmm train`.
 
-use std::ops::{ControlFlow, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail};
@@ -10,11 +10,13 @@ use trellium::gmm_hmm::{
     Covariance, Criterion, Dataset, Em, Group, Hmm, Model, Progress, Report, Saved, Schema,
     Selected, Selection, Topology,
 };
-use trellium::io::{FileFormat, check_output, parse_number};
+use trellium::io::{FileFormat, parse_number};
 
 use super::input::DataArguments;
 use super::{predict, summary};
+use crate::cli::interrupt::{Interrupt, go_on};
 use crate::cli::options::{non_negative, positive};
+use crate::cli::screen::claim_output;
 use crate::cli::{Context, usage};
 
 #[derive(clap::Args)]
@@ -93,9 +95,9 @@ fn floor(text: &str) -> Result<f64, &'static str> {
 pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     let Arguments { output, plot, start, label, data, .. } = arguments;
     let inputs = || [&data.data].into_iter().chain(start);
-    check_output(output, inputs())?;
+    claim_output(output, inputs())?;
     if let Some(plot) = plot {
-        check_output(plot, inputs().chain([output]))?;
+        claim_output(plot, inputs().chain([output]))?;
         if std::path::absolute(plot)? == std::path::absolute(output)? {
             return Err(usage("--plot and --output name the same file"));
         }
@@ -105,6 +107,13 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
     let data = data.read(&known.unwrap_or_default(), label.as_ref(), context)?;
     let data = if plot.is_some() { data } else { data.without_carried() };
     let (path, columns) = (arguments.data.data.display(), &data.schema().columns);
+    if start.is_none() && data.sequences().frames() == 1 {
+        bail!(
+            "{path}: the file has one frame, of {} columns; give each frame a row of its own",
+            columns.len()
+        );
+    }
+    context.print_schema(data.reading())?;
     if let Some(expected) =
         start.map(|start| start.shape().dimensions).filter(|&d| d != columns.len())
     {
@@ -113,10 +122,15 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
             columns.len()
         );
     }
-    let (model, selected) =
-        fit(&selection, &data, arguments.iterations, context).with_context(|| path.to_string())?;
+    let interrupt = Interrupt::watch()?;
+    let (model, selected) = fit(&selection, &data, arguments.iterations, &interrupt, context)
+        .with_context(|| path.to_string())?;
     let saved = Saved { schema: data.schema().clone(), model };
-    saved.save(output)?;
+    let advice = |partial: &str| match label {
+        None => go_on(partial) + " in place of --states, --mixtures and --restarts",
+        Some(_) => "it predicts as it is, but a fit of classes cannot go on from it".to_owned(),
+    };
+    interrupt.save(output, advice, |path| saved.save(path))?;
     if let Some(plot) = plot {
         predict::draw(
             &data,
@@ -125,7 +139,7 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
             context,
         )?;
     }
-    summary::print(output, &saved, &selected, data.sequences(), context)
+    summary::print(output, &saved, &selected, &data, context)
 }
 
 impl Arguments {
@@ -185,12 +199,13 @@ fn fit(
     selection: &Selection,
     data: &Dataset,
     limit: usize,
+    interrupt: &Interrupt,
     context: &Context,
 ) -> Result<(Model, Selected<Vec<Report>>)> {
     let (bar, sequences) = (context.bar("iteration", Some(limit)), data.sequences());
     let progress = |Progress { iteration, objective }| {
         bar.show(iteration, format_args!("log-likelihood {objective:.3}"));
-        ControlFlow::Continue(())
+        interrupt.flow()
     };
     Ok(if let Some(labels) = data.labels() {
         let Selected { fit, best, candidates, interrupted } =

@@ -9,9 +9,10 @@ use clap::ValueEnum;
 use trellium::counts::{
     Corpus, CorpusFormat, Counting, MAX_WINDOW, Measure, Pairing, Ranking, Splitting,
 };
-use trellium::io::{check_output, parse_number, quoted};
+use trellium::io::{parse_number, quoted};
 
 use super::options::{TableArguments, positive};
+use super::screen::claim_output;
 use super::{Context, usage};
 
 #[derive(clap::Args)]
@@ -151,7 +152,10 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         PathBuf::from(name)
     });
     for output in [&arguments.save, &arguments.matrix, &vocabulary].into_iter().flatten() {
-        check_output(output, corpus.paths().chain(arguments.stop_words.as_deref()))?;
+        claim_output(output, corpus.paths().chain(arguments.stop_words.as_deref()))?;
+    }
+    if arguments.matrix.as_ref().is_some_and(|matrix| matrix.as_os_str() == "-") {
+        return Err(usage("--matrix writes two files, so it needs a name"));
     }
     if arguments.save.is_some() && [&arguments.matrix, &vocabulary].contains(&&arguments.save) {
         return Err(usage("--save and --matrix name the same file"));

@@ -7,9 +7,10 @@ mod train;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use trellium::tagger::{Format, LabelColumn, Reader};
+use trellium::tagger::{Format, Reader};
 
 use super::Context;
+use super::options::TableArguments;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -24,7 +25,7 @@ pub(super) struct Arguments {
 #[derive(clap::Subcommand)]
 enum Verb {
     /// Train a tagger on labelled sentences
-    Train(train::Arguments),
+    Train(Box<train::Arguments>),
     /// Label a corpus or plain text
     Predict(predict::Arguments),
     /// Score a tagger on labelled sentences
@@ -35,7 +36,7 @@ enum Verb {
 
 pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     match arguments.verb {
-        Verb::Train(arguments) => train::run(arguments, context),
+        Verb::Train(arguments) => train::run(*arguments, context),
         Verb::Predict(arguments) => predict::run(arguments, context),
         Verb::Eval(arguments) => eval::run(arguments, context),
         Verb::Inspect(arguments) => inspect::run(arguments, context),
@@ -49,13 +50,35 @@ struct CorpusArguments {
     #[arg(long, ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(Format::NAMES.map(|(name, _)| name)).try_map(|name| name.parse::<Format>()))]
     format: Option<Format>,
-    /// The column of labels, counted from 1 [default: the last, or upos in CoNLL-U]
-    #[arg(long, value_name = "upos|xpos|COLUMN")]
-    label: Option<LabelColumn>,
+    /// The column of labels, by name or number from 1 [default: `label`, `tag`, the last, or upos in CoNLL-U]
+    #[arg(long, value_name = "COLUMN")]
+    label: Option<String>,
+    /// The column of words; in JSON Lines, the field of tokens or text
+    #[arg(long, value_name = "COLUMN")]
+    word: Option<String>,
+    /// The column whose value changes where a sentence starts
+    #[arg(long, value_name = "COLUMN")]
+    sequence: Option<String>,
+    /// The only columns to make features from, beside the word
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
+    columns: Vec<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',')]
+    ignore: Vec<String>,
+    #[command(flatten)]
+    table: TableArguments,
 }
 
 impl CorpusArguments {
     fn reader(&self, context: &Context) -> Reader<'static> {
-        Reader::new().format(self.format).label(self.label).encoding(context.encoding)
+        let mut reader = Reader::new()
+            .format(self.format)
+            .table(self.table.options())
+            .encoding(context.encoding);
+        reader = self.label.iter().fold(reader, Reader::label);
+        reader = self.word.iter().fold(reader, Reader::word);
+        reader = self.sequence.iter().fold(reader, Reader::sequence);
+        reader = self.columns.iter().fold(reader, Reader::column);
+        self.ignore.iter().fold(reader, Reader::ignore)
     }
 }

@@ -2,18 +2,19 @@
 
 use std::borrow::Cow;
 use std::io::Write;
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::json;
-use trellium::io::check_output;
-use trellium::tagger::{Crf, Fit, Pairs, Perceptron, Ssvm, Tagger, Templates, Training};
+use trellium::io::{Schema, quoted};
+use trellium::tagger::{Crf, Fit, Pairs, Perceptron, Reader, Ssvm, Tagger, Templates, Training};
 
 use super::CorpusArguments;
+use crate::cli::interrupt::{Interrupt, go_on};
 use crate::cli::options::{non_negative, positive};
 use crate::cli::output::percent;
+use crate::cli::screen::claim_output;
 use crate::cli::training::Trained;
 use crate::cli::{Context, usage};
 
@@ -162,15 +163,21 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     let Arguments { data, output, features, dev, start, .. } = &arguments;
     let named = |name: &str| features.as_deref() == Some(Path::new(name));
     let file = features.as_ref().filter(|_| !named("default") && !named("assignment"));
-    check_output(output, data.iter().chain(dev).chain(file).chain(start))?;
+    claim_output(output, data.iter().chain(dev).chain(file).chain(start))?;
     let start = start.as_ref().map(Tagger::load).transpose()?;
 
     let templates = file.map(|file| Templates::from_text(context.open(file)?)).transpose()?;
-    let reader = arguments.corpus.reader(context).conllu_columns(
-        templates.as_ref().map_or(start.as_ref().map_or(1, Tagger::columns), Templates::columns),
-    );
-    let corpus = reader.first(arguments.first.unwrap_or(usize::MAX)).read(data)?;
-    let held_out = dev.as_ref().map(|dev| reader.read_held_out(&[dev])).transpose()?;
+    let reader = templates.iter().fold(arguments.corpus.reader(context), Reader::templates);
+    let reader = start.iter().fold(reader, Reader::as_trained);
+    let corpus = given(reader.clone(), arguments.first, Reader::first).read(data)?;
+    let held_out =
+        dev.as_ref().map(|dev| reader.like(&corpus).read_held_out(&[dev])).transpose()?;
+    let schema = &corpus.schema().cloned().unwrap_or_default();
+    context.print_schema(schema)?;
+    corpus.notes().iter().for_each(|note| context.note(format_args!("note: {note}")));
+    if templates.is_some() && arguments.corpus.columns.is_empty() {
+        explain_numbering(schema, corpus.column_names(), context);
+    }
     let templates = match templates {
         None if named("assignment") => Some(Templates::assignment(&corpus).parse()?),
         None if named("default") && corpus.columns() > 0 => Some(Templates::DEFAULT.parse()?),
@@ -184,17 +191,21 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         if is_perceptron { ("epoch", "mistakes") } else { ("iteration", "objective") };
     let bar = context.bar(unit, arguments.epochs.or(is_perceptron.then_some(10)));
     let training = training.start(start.as_ref()).min_count(arguments.min_count);
+    let interrupt = Interrupt::watch()?;
     let fit = training.templates(templates).held_out(held_out.as_ref()).fit_with(
         Cow::Owned(corpus),
         |now, score| {
             let score =
                 score.map(|score| format!(", held out {}", percent(score))).unwrap_or_default();
             bar.show(now.iteration, format_args!("{measure} {:.1}{score}", now.objective));
-            ControlFlow::Continue(())
+            interrupt.flow()
         },
     )?;
     drop(bar);
-    fit.model.save(output)?;
+    let advice = |partial: &str| {
+        go_on(partial) + if features.is_some() { " in place of --features" } else { "" }
+    };
+    interrupt.save(output, advice, |path| fit.model.save(path))?;
 
     let Fit { model, report, parameters, objective, duality_gap, spans, held_out } = fit;
     if let Some(spans) = spans.filter(|spans| spans.violations > 0) {
@@ -220,6 +231,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         keys["dev"]["history"] = json!(scores.history);
     }
     let trained = Trained {
+        schema,
         model: output,
         iterations: report.iterations,
         stopped: &report.stopped,
@@ -228,7 +240,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
             + model.model().transitions().iter().filter(|&&x| x != 0.0).count(),
     };
     context.print_trained(trained, keys, |out| {
-        writeln!(out, "read {sentences} sentences as {format}: {tokens} tokens, {labels} labels")?;
+        writeln!(out, "{sentences} sentences, {tokens} tokens, {labels} labels")?;
         match duality_gap {
             _ if is_perceptron => writeln!(out, "{objective} mistakes in the last epoch")?,
             Some(gap) => writeln!(out, "objective {objective:.6}, duality gap {gap:.6}")?,
@@ -245,4 +257,22 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// CRF++ counts every column of a file, and our templates only those that are `read`.
+fn explain_numbering<'a>(
+    schema: &Schema,
+    mut read: impl Iterator<Item = &'a str>,
+    context: &Context,
+) {
+    let (Some(first), Some(own)) = (schema.columns.first(), read.next()) else { return };
+    if first.name != own && first.role != "label" && schema.format != "conllu" {
+        let all = schema
+            .columns
+            .iter()
+            .filter(|column| column.role != "label")
+            .map(|column| column.number.to_string());
+        let (own, all) = (quoted(own), Vec::from_iter(all).join(","));
+        context.note(format_args!("note: %x[0,0] is column {own}; to count every column, as CRF++ does, pass --columns {all}"));
+    }
 }
