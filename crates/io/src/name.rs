@@ -36,7 +36,7 @@ const NAMES: [(Name, &str, &str); 10] = [
     (Name::Label, "label labels tag tags class target", ""),
     (Name::Annotation, "pos postag postags upos xpos ne ner nertag nertags chunk entity lemma", ""),
     (Name::Date, "", "date datetime timestamp ts epoch"),
-    (Name::Time, "year day t frame", "time seconds"),
+    (Name::Time, "year day t frame times timems timesec", "time seconds"),
     (Name::PartOfDate, "quarter month week weekday hour minute", ""),
 ];
 
@@ -44,7 +44,12 @@ impl Name {
     /// What `name` suggests, in any letter case and with any marks between its words.
     pub fn of(name: &str) -> Option<Self> {
         let name = name.to_lowercase();
-        let words = name.split(|mark: char| !mark.is_alphanumeric());
+        // A unit may follow.
+        let words = name
+            .split(['(', '['])
+            .next()
+            .unwrap_or_default()
+            .split(|mark: char| !mark.is_alphanumeric());
         let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
         let is_in = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
         let whole = |name: &str| NAMES.iter().find(|(_, list, _)| is_in(list, name));

@@ -1,5 +1,6 @@
 //! Every form of file against the clean one, and every fast path against a slow twin.
 
+mod dates;
 mod saved;
 mod small;
 mod tables;

@@ -34,6 +34,7 @@ fn every_form_gives_the_clean_table() {
         CLEAN.replace("1.5", "\"1,5\"").replace("-2.25", " \"-2,25\""),
         CLEAN.replace("stock\n", "stock\n-,-,-\n"),
         CLEAN.replace("stock\n", "stock\n---,---,---\n").replace(',', " | "),
+        format!("{CLEAN}Total,-0.75,43\n"),
         format!("sep=;\n{}", CLEAN.replace(',', ";")),
         format!("Fruit prices\n\n{CLEAN}"),
         format!("Fruit prices,,\n,,\n{CLEAN}"),
@@ -60,11 +61,10 @@ fn faults_name_their_line_and_cause() {
         ("a,1,2\n\n\"b\nb\",1,2\nc,1,2,3\n", "f:6: ", "4 cells, expected 3"),
         ("a,1,2\n\"b,1,2\nc,1,2\n", "f:3: ", "quote"),
         ("a,1,2\n\"b,1,2\n\"c\",1,2\n", "f:3: ", "quote"),
-        ("a,\"1,250\",2\n", "f:2: ", "a decimal point"),
-        ("a,\"1,250.5\",2\n", "f:2: ", "thousands"),
-        ("a,\"1,5\",2\nb,1.250,2\n", "f:3: ", "thousands"),
-        ("a,$5,2\n", "f:2: ", "unit"),
-        ("a,1,2\nb,3,4\nTotal,4,6\n", "f:4: ", "totals"),
+        ("a,\"1,250\",2\n", "f:2: ", "only one way"),
+        ("a,\"1,5\",2\nb,\"2,5\",2\nb,1.25,2\n", "f:4: ", "decimal comma"),
+        ("a,$5,2\nb,5 kg,2\n", "f:2: ", "unit"),
+        ("a,1,2\nsee below\nb,3,4\n", "f:3: ", "1 cells"),
     ] {
         let message = fruit(&format!("name,unit_price,stock\n{rows}")).unwrap_err().to_string();
         assert!(message.starts_with(start) && message.contains(cause), "{rows}: {message}");
@@ -126,12 +126,16 @@ fn options_overrule_the_guesses() {
 
 #[test]
 fn columns_are_recognised() {
-    use ColumnKind::{Date, Empty, Index, Number, Text};
+    use ColumnKind::{Category, Clock, Date, Empty, Index, Number, Text};
     for (name, column, kind) in [
         ("x", "1|oops|3.5|NA|2", Number),
         ("x", "$1|$2|12 kg|(4)|5%", Number),
-        ("x", "1st|2nd|3rd|1st|2nd", Text),
-        ("x", "10-19|20-29|10-19|30-39|40-49", Text),
+        ("x", "1st|2nd|3rd|1st|2nd", Category),
+        ("x", "red wine|old oak|a fig|two pears|no more", Text),
+        ("x", "0|15|30|45|60", Clock),
+        ("due_date", "5.5|3|8|1|2", Number),
+        ("x", "20240131|20231201|20240229|20240101|20240102", Date),
+        ("x", "10-19|20-29|10-19|30-39|40-49", Category),
         ("x", "1|2|3|4|5", Index),
         ("", "7|3|9|1|4", Index),
         ("user_id", "a7|a3|a9|a1|a4", Index),
@@ -160,7 +164,7 @@ proptest! {
         let whole = TableOptions::new().read(Text::new("f", bytes.clone())).unwrap();
         prop_assert_eq!(cells(&whole), rows.clone());
         let stream = Text::from_reader("f", Pipe::new(&bytes, piece), None).streaming();
-        let pieces = TableOptions::new().separator(b',').header(true).open(stream).unwrap();
+        let pieces = TableOptions::new().separator(b',').header(true).quotes(true).open(stream).unwrap();
         prop_assert_eq!(pieces.flat_map(|piece| cells(&piece.unwrap())).collect::<Vec<_>>(), rows);
     }
 

@@ -47,7 +47,7 @@ impl<'a> Contents<'a> {
                 name,
                 distinct: Vocabulary::from_iter(&cells).len(),
                 is_empty: !cells.is_empty() && cells.iter().all(|cell| cell.is_empty()),
-                counts: numbers.as_deref().is_some_and(counts),
+                counts: name != Some(Name::Sequence) && numbers.as_deref().is_some_and(counts),
                 is_id: name == Some(Name::Id)
                     || numbers.is_some() && column == 0 && table.kind(0) == ColumnKind::Index,
                 has_runs,

@@ -105,6 +105,7 @@ fn separators_and_headers_change_nothing() {
         ("sep=,\na,1.0,1,0,0,1,1,\n,,9.0,1,0,0,1,1,\n", "a/1 ,/9"),
         ("\"a\",\"1\",\"1\",\"0\",\"0\",\"1\",\"1\"\n", "a/1"),
         ("1 a N\n2 b V\n\n1 c N\n", "a/N b/V | c/N"),
+        ("a;N\nb;V\n", "a/N b/V"),
         ("a   N\nb \t V\n", "a/N b/V"),
         (
             "Token,TagID,Bias,InitCap,AllCap,Pre,Suff\na,1,1,0,0,1,1\n,,,,,,\nb,02,1,0,0,1,1\n",
@@ -137,13 +138,12 @@ fn only_a_number_after_the_last_unescaped_colon_is_a_weight() {
 
 #[test]
 fn faults_name_the_file_the_line_and_the_cause() {
-    let cases: [(&[u8], &str); 15] = [
+    let cases: [(&[u8], &str); 14] = [
         (b"", "in.txt: the file has no sentences"),
         (b"\n \n", "in.txt: the file has no sentences"),
         (b"a x N\nb V\nc y N\n", "in.txt:2: found 2 columns in \"b V\", expected 3"),
         (b"My own corpus\n\na N\nb V\n", "in.txt:1: found 3 columns"),
         (b"a\nb\n", "in.txt: found no labels"),
-        (b"a;N\nb;V\n", "in.txt: columns seem to be separated by commas or semicolons"),
         (b"a N\ncaf\xe9 N\n", "in.txt:2: byte 0xE9 is not UTF-8"),
         (b"a/N b/V\nc/N d/V\ne/N f\n", "in.txt:3: found \"f\", expected word/TAG"),
         (b"A\tw=a\tx:nan\n", "in.txt:1: feature \"x\" has the value NaN"),

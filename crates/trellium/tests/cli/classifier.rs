@@ -40,8 +40,8 @@ fn every_form_of_a_table_trains_and_predicts_the_same() {
     });
     let notes = folder
         .write("dated.csv", dated.collect::<String>())
-        .notes("classifier train dated.csv -o dated");
-    assert!(notes.contains("\"column 1\"") && notes.contains("\"when\""), "{notes}");
+        .run("classifier train dated.csv -o dated");
+    assert!(notes.contains("left out: column 1") && notes.contains("\"when\""), "{notes}");
     assert_eq!(folder.read("dated"), folder.read("clean"));
     assert_eq!(folder.json("classifier predict dated dated.csv")[0]["id"], "8");
 }
@@ -116,7 +116,7 @@ fn faults_name_their_place_and_remedy() {
         (&TABLE.replace("=yes", "no"), "", &["two classes"]),
         (TABLE, "--label sense", &["\"sense\"", "\"town\""]),
         (TABLE, "--l2 0 --ignore unit_price", &["diverge", "\"note:", "always goes with", "--l2"]),
-        (&format!("a,b\n{prose}"), "", &["99 labels", "--label"]),
+        (&format!("a,label\n{prose}"), "", &["99 labels", "--label"]),
         ("1 1:1\n2 2:nan\n", "", &["bad:2", "2:nan"]),
         ("1 qid:1 1:1\n0 qid:2 1:1\n0 qid:1 1:2\n", "", &["bad:3", "sort"]),
     ] {

@@ -1,8 +1,12 @@
 //! The command, run as its users run it.
 
 mod classifier;
+mod corpora;
 mod frame;
 mod hmm;
+mod outputs;
 mod pmi;
+mod remedies;
 mod support;
+mod tables;
 mod tagger;

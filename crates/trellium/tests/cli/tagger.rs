@@ -23,7 +23,7 @@ fn each_format_comes_back_with_its_labels() {
     let blank = CONLLU.replace("\tD\t", "\t_\t").replace("\tN\t", "\t_\t");
     let cases = [
         (&blank[..], CONLLU),
-        ("-DOCSTART- O\n\nthe X\ndog N\n", "-DOCSTART- O\n\nthe X D\ndog N N\n\n"),
+        ("-DOCSTART- O\n\nthe X\ndog N\n", "-DOCSTART- O O\n\nthe X D\ndog N N\n\n"),
         ("the\ncat\n\n", "the\tD\ncat\tN\n\n"),
         ("the/N dog/V\n", "the/D dog/N\n"),
         ("the dog barks\nthe cat\n", "the\tD\ndog\tN\nbarks\tV\n\nthe\tD\ncat\tN\n\n"),
@@ -117,7 +117,11 @@ fn with_held_out_data_the_best_model_is_kept() {
 fn a_missing_column_is_named() {
     let folder = trained("the d D\ndog n N\n", "");
     assert_eq!(folder.pipe("tagger predict m -", "the d\ndog n\n"), "the d D\ndog n N\n\n");
-    folder.write("words", "the\ndog\n").fails("tagger predict m words", 1, &["words:", "column 2"]);
+    folder.write("words", "the\ndog\n").fails(
+        "tagger predict m words",
+        1,
+        &["words:", "reads 2 columns"],
+    );
     folder.write("short", "the D\ndog N\n").fails(
         "tagger predict m short",
         1,
@@ -139,7 +143,7 @@ fn faults_end_with_a_message_and_leave_the_model_alone() {
     let cases: [(&str, i32, &[&str]); 10] = [
         ("train one -o m", 1, &["one:", "every token has the label \"X\""]),
         ("train free -o m", 1, &["3000 labels", "--label"]),
-        ("train train -o m --label 3", 1, &["column 3"]),
+        ("train train -o m --label 3", 1, &["\"3\"", "1 to 2"]),
         ("train missing -o nowhere/m", 1, &["nowhere"]),
         ("train train -o train", 1, &["train"]),
         ("train train -o m --algorithm perceptron --l2 1", 2, &["--l2", "crf or ssvm"]),

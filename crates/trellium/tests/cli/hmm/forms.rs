@@ -102,7 +102,7 @@ fn every_form_of_an_array_gives_the_table_s_result() {
         (npy("<f8", false, "(4000000000, 3)", vec![]), "cut off"),
         (npy("<f8", false, "(9999999999, 9999999999, 9999999999)", vec![]), "NumPy"),
         (npy("<f8", false, "(0, 2)", vec![]), "empty"),
-        (npy("<c16", false, "(1,)", vec![0; 16]), "astype"),
+        (npy("<c16", false, "(1,)", vec![0; 16]), "expected real numbers"),
         (
             npy("<f8", false, "(1,)", f64::INFINITY.to_le_bytes().into()),
             "frame 0, column 0 holds inf",
@@ -131,7 +131,7 @@ fn ids_and_counters_do_not_become_measurements() {
     );
     let train = "hmm train runs.csv -o m --states 1";
     assert_eq!(folder.json(&format!("{train} --sequence run"))["columns"], json!(["x", "count"]));
-    assert!(folder.notes(train).contains("\"run\" seems to name sequences"));
+    assert!(folder.run(train).contains("\"run\" (seems to name sequences)"));
     assert_eq!(
         folder.json(&format!("{train} --columns step,age"))["columns"],
         json!(["step", "age"])

@@ -5,7 +5,7 @@ use super::known;
 #[test]
 fn bad_data_is_refused_with_its_place() {
     let many_labels: String = (0..1200).map(|n| format!("s{n},word{n},0.5\n")).collect();
-    let wide = |count| vec!["1.5"; count].join(",") + "\n";
+    let wide = |count| (vec!["1.5"; count].join(",") + "\n").repeat(2);
     let by_class = "--sequence id --label kind";
     for (contents, options, expected) in [
         (String::new(), "", "empty"),
@@ -17,7 +17,7 @@ fn bad_data_is_refused_with_its_place() {
         ("x,y\nred,a\nblue,b\n".into(), "", "no column holds measurements"),
         ("x,y\n1.5,2\n".into(), "--columns x,z", "no column is called \"z\""),
         ("x,y\n1.5,2\n".into(), "--columns x,X", "twice"),
-        ("x,y\n1.5,NA\n".into(), "--columns y", "no observed value"),
+        ("x,y\n1.5,NA\n2.5,NA\n".into(), "--columns y", "no observed value"),
         ("id,x\nNA,NA\n".into(), "--sequence id --header yes", "every cell"),
         ("id,x\na,1.5\n,2.5\n".into(), "--sequence id", "bad.csv:3"),
         ("id,kind,x\na,u,1.5\nb,u,2.5\n".into(), by_class, "at least two classes"),
