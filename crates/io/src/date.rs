@@ -144,6 +144,7 @@ fn time_of_day(text: &str) -> Option<(Time, &str)> {
 fn spaced(date: &str) -> String {
     let mut date = date.to_owned();
     if date.contains('Q') {
+        date = date.replace("Q0", "Q");
         for (quarter, month) in [("Q1", " jan "), ("Q2", " apr "), ("Q3", " jul "), ("Q4", " oct ")]
         {
             date = date.replace(quarter, month);

@@ -87,7 +87,7 @@ pub fn near_twins(values: &Vocabulary, place: &str) -> Option<String> {
     Some(format!("{first} and {second} in {place} count as different values"))
 }
 
-/// The mark, as a capital, and the type of a label such as `B-PER`, `PER_B` or `O`.
+/// The mark, as a capital, and the type of a label such as `B-PER`, `PER_B` or `O`, which some write `-`.
 pub fn span_mark(label: &str) -> Option<(char, &str)> {
     let mark = |text: &str, kind| match text.as_bytes() {
         [letter] if b"BIELMSU".contains(&letter.to_ascii_uppercase()) => {
@@ -95,7 +95,7 @@ pub fn span_mark(label: &str) -> Option<(char, &str)> {
         }
         _ => None,
     };
-    if label.eq_ignore_ascii_case("O") {
+    if label.eq_ignore_ascii_case("O") || label == "-" {
         return Some(('O', ""));
     }
     let (first, rest) = label.split_once(['-', '_']).unwrap_or((label, ""));

@@ -33,11 +33,11 @@ const NAMES: [(Name, &str, &str); 10] = [
     (Name::Group, "", "subject state class label"),
     (Name::Word, "word words token tokens form", ""),
     (Name::Text, "text message", ""),
-    (Name::Label, "label labels tag tags class target", ""),
+    (Name::Label, "label labels tag tags class target cats", ""),
     (Name::Annotation, "pos postag postags upos xpos ne ner nertag nertags chunk entity lemma", ""),
     (Name::Date, "", "date datetime timestamp ts epoch"),
     (Name::Time, "year day t frame times timems timesec", "time seconds"),
-    (Name::PartOfDate, "quarter month week weekday hour minute", ""),
+    (Name::PartOfDate, "period season quarter month week weekday hour minute", ""),
 ];
 
 impl Name {

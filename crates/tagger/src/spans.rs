@@ -54,7 +54,7 @@ impl<'a> Part<'a> {
         let parts = Self::parse_each(labels);
         let has = |role| parts.iter().any(|part| part.role == role);
         let marked = Vec::from_iter(labels.iter().filter(|label| span_mark(label).is_some()));
-        let has_outside = marked.iter().any(|label| label.eq_ignore_ascii_case("O"));
+        let has_outside = marked.iter().any(|label| span_mark(label) == Some(('O', "")));
         let may_have_others = has_outside && has(Role::Begin) && 2 * marked.len() > labels.len();
         if marked.len() < labels.len() && !may_have_others {
             return None;

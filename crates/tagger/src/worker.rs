@@ -16,7 +16,7 @@ const TASK: usize = 256;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Decoding {
     pub(crate) n_best: Option<usize>,
-    confidence: bool,
+    pub(crate) confidence: bool,
     marginals: bool,
     fixed: bool,
     unconstrained: bool,

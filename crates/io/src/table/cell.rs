@@ -39,10 +39,16 @@ impl Notation {
     /// must prove by itself what it is: that in `1,250` does not.
     pub(super) fn number(self, cell: &str, unit: Option<&Unit>) -> Option<f64> {
         let Amount { sign, before, digits, after } = Amount::of(cell)?;
-        let is_bare = before.is_empty() && after.is_empty();
-        if !is_bare && unit.is_none_or(|unit| (&*unit.0, &*unit.1) != (before, after)) {
-            return None;
-        }
+        let factor = match unit {
+            _ if before.is_empty() && after.is_empty() => 1.0,
+            Some(Unit::Affixes(own_before, own_after))
+                if own_before == before && own_after == after =>
+            {
+                1.0
+            }
+            Some(Unit::Multiples) if before.is_empty() => multiple(after)?,
+            _ => return None,
+        };
         let decimal = self.decimal.or_else(|| decimal_shown(digits));
         let mark = if decimal == Some(Decimal::Comma) { ',' } else { '.' };
         let (whole, fraction) =
@@ -60,24 +66,46 @@ impl Notation {
             *buffer.get_mut(length)? = byte;
             length += 1;
         }
-        parse_number(&buffer[..length]).map(|number| sign * number)
+        parse_number(&buffer[..length]).map(|number| sign * number * factor)
     }
 }
 
-/// What stands before and after every number of a column, such as `$` or `kg`.
+/// What stands around the numbers of a column.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Unit(String, String);
+pub(super) enum Unit {
+    /// The same before and after each, such as `$` or `kg`.
+    Affixes(String, String),
+    /// Thousands, millions and billions, as in `73.4K` and `1.2M`.
+    Multiples,
+}
+
+fn multiple(suffix: &str) -> Option<f64> {
+    [("", 1.0), ("K", 1e3), ("M", 1e6), ("B", 1e9)]
+        .into_iter()
+        .find(|&(own, _)| own == suffix)
+        .map(|(_, factor)| factor)
+}
 
 impl Unit {
-    /// The unit that all the `cells` that are not missing share.
-    pub(super) fn shared<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Self> {
-        let mut amounts = cells.filter(|&cell| !is_missing(cell) && cell != "0").map(Amount::of);
-        let first = amounts.next()?.filter(Amount::has_unit)?;
-        let is_alike = |other: Amount| {
-            (other.before, other.after) == (first.before, first.after) && other.is_figure()
+    /// The unit of the `cells` that are not missing, if they have one.
+    pub(super) fn shared<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
+        let mut cells = cells.filter(|&cell| !is_missing(cell) && cell != "0");
+        let all = |test: &dyn Fn(Amount) -> bool| {
+            cells
+                .clone()
+                .all(|cell| Amount::of(cell).is_some_and(|own| test(own) && own.is_figure()))
         };
-        let is_shared = first.is_figure() && amounts.all(|other| other.is_some_and(is_alike));
-        is_shared.then(|| Self(first.before.to_owned(), first.after.to_owned()))
+        let first = Amount::of(cells.clone().find(|cell| parse_number(cell).is_none())?)
+            .filter(Amount::has_unit)?;
+        let (is_shared, are_multiples) = (
+            all(&|own| (own.before, own.after) == (first.before, first.after)),
+            all(&|own| own.before.is_empty() && multiple(own.after).is_some()),
+        );
+        // Seats have no fractions, and kelvins stand apart.
+        if are_multiples && cells.any(|cell| cell.contains(['.', ',']) && !cell.contains(' ')) {
+            return Some(Self::Multiples);
+        }
+        is_shared.then(|| Self::Affixes(first.before.to_owned(), first.after.to_owned()))
     }
 }
 

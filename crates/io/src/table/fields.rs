@@ -10,7 +10,7 @@ use super::header::Header;
 use super::rows::Rows;
 use super::separator::SAMPLE_ROWS;
 use crate::syntax::FASTTEXT_LABEL;
-use crate::{Block, Error, Source, json_object};
+use crate::{Block, Error, Name, Source, json_object};
 
 /// Gives `each` every field and its text. A field within another is called `outer.inner`.
 fn flatten(object: &Map<String, Value>, prefix: &str, each: &mut dyn FnMut(&str, Cow<'_, str>)) {
@@ -18,6 +18,16 @@ fn flatten(object: &Map<String, Value>, prefix: &str, each: &mut dyn FnMut(&str,
         let name =
             if prefix.is_empty() { Cow::from(key) } else { format!("{prefix}.{key}").into() };
         match value {
+            // spaCy gives every class, with a score of 0 or 1.
+            Value::Object(classes)
+                if Name::of(key) == Some(Name::Label)
+                    && classes.values().all(|score| score.is_number() || score.is_boolean()) =>
+            {
+                let chosen = classes
+                    .iter()
+                    .filter(|(_, score)| **score == true || score.as_f64() >= Some(0.5));
+                each(&name, Vec::from_iter(chosen.map(|(class, _)| &**class)).join("\n").into());
+            }
             Value::Object(inner) => flatten(inner, &name, each),
             value => each(&name, text(value)),
         }

@@ -253,7 +253,7 @@ impl Splitter {
         }
         let mut lines = text[line_start(text)..].lines().take(breaks + 1);
         if self.quotes.is_none()
-            && breaks * self.width.saturating_sub(1) > 1
+            && breaks * self.width.saturating_sub(1) > 3
             && lines.all(|line| self.is_whole_row(line))
         {
             let error =

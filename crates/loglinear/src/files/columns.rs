@@ -116,7 +116,7 @@ pub(super) fn plan(table: &Table, given: &Given) -> Result<Plan, Error> {
 /// Of the columns that have a kind: one named as a label, or else the last that could hold classes.
 fn default_label(table: &Table, kinds: &[Option<ColumnKind>]) -> Option<usize> {
     let mut free = (0..kinds.len()).filter(|&column| kinds[column].is_some());
-    let usual = ["label", "class", "target", "labels"]
+    let usual = ["label", "class", "target", "labels", "cats"]
         .iter()
         .find_map(|name| table.header().position(name));
     let last = free.clone().next_back()?;

@@ -72,7 +72,11 @@ impl Dialect {
     ) -> Result<(), Error> {
         let (row, fault) = (self.fitted(row), |message| self.source.error_at(line, message));
         let word = row.get(self.roles.word).copied();
-        if row.iter().all(|cell| cell.is_empty()) || row[0] == DOCUMENT || word == Some(DOCUMENT) {
+        let is_blank = row.iter().all(|cell| cell.is_empty());
+        if is_blank && self.has_sequence_column() {
+            sentence.has_tokens = false;
+            return Ok(());
+        } else if is_blank || row[0] == DOCUMENT || word == Some(DOCUMENT) {
             corpus.end_sentence();
             sentence.has_tokens = false;
             return Ok(());
@@ -128,6 +132,9 @@ impl Dialect {
         let (mut start, mut later) = (block.text.len(), None::<(Vec<&str>, usize)>);
         for line in block.text.split_inclusive('\n').rev() {
             start -= line.len();
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
             let row = match self.splitter.map(|splitter| char::from(splitter.separator())) {
                 Some(separator) => line.split(separator).map(str::trim).collect(),
                 None => Vec::from_iter(fields(line, self.tabs)),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use trellium_io::{
-    Block, Header, Name, Record, Schema, Setting, Source, Splitter, Syntax, Table, Text,
+    Block, Header, Name, Record, Schema, Setting, Source, Splitter, Syntax, Table, Text, span_mark,
 };
 use trellium_text::Vocabulary;
 
@@ -18,6 +18,8 @@ use crate::{Error, Format, Tagger};
 
 /// The rows that decide the roles of the columns.
 const ROWS: usize = 3000;
+/// The most tokens that sentences have on average.
+const LONGEST: usize = 150;
 /// The most columns in a corpus.
 const MAX_COLUMNS: usize = 1000;
 const CONLLU_FIELDS: &str = "ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC";
@@ -78,13 +80,8 @@ fn check(dialect: &Dialect, tagger: Option<&Tagger>) -> Result<(), trellium_io::
     if let Some(tagger) = tagger
         && (1..needed).contains(&found)
     {
-        let word = tagger.layout.fields.as_ref().map_or("1", |fields| &fields.names[fields.word]);
         let error = source.error(format!("the model reads {needed} columns beside the label, and this file, read as {format}, has {found}"));
-        Err(error.remedy(
-            "add the others, or train a model on the words alone with",
-            Setting::Columns,
-            word,
-        ))
+        Err(on_words_alone(error, tagger))
     } else if dialect.strict && roles.label.is_none() {
         let error = source.error(format!(
             "found no labels in this file, read as {format}; expected {} columns with the label",
@@ -94,6 +91,11 @@ fn check(dialect: &Dialect, tagger: Option<&Tagger>) -> Result<(), trellium_io::
     } else {
         Ok(())
     }
+}
+
+fn on_words_alone(error: trellium_io::Error, tagger: &Tagger) -> trellium_io::Error {
+    let word = tagger.layout.fields.as_ref().map_or("1", |fields| &fields.names[fields.word]);
+    error.remedy("for plain text, train a model on the words alone, with", Setting::Columns, word)
 }
 
 /// `dialect` with the columns of `table` in their `roles`. `ends` says where sentences end if no column does.
@@ -241,7 +243,10 @@ fn rows(mut dialect: Dialect, block: &Block, choices: &Choices) -> Result<Dialec
         all[at].line >= dialect.data_line
             && (follows_break(at) || all[at - 1].line < dialect.data_line)
     }));
-    let roles = Casting::roles(&table, choices, starts.len() > 1, dialect.strict)?;
+    // Blank lines may also follow every row, or be strays.
+    let has_ends = starts.len() > 1
+        && (11 * starts.len()..=LONGEST * 10 * starts.len()).contains(&(10 * all.len()));
+    let roles = Casting::roles(&table, choices, has_ends, dialect.strict)?;
 
     let labels = Vocabulary::from_iter(roles.label.iter().flat_map(|&label| table.cells(label)));
     let has_label = |at: usize| {
@@ -250,8 +255,10 @@ fn rows(mut dialect: Dialect, block: &Block, choices: &Choices) -> Result<Dialec
             .and_then(|label| all[at].cells.get(label))
             .is_some_and(|cell| labels.id(cell).is_some())
     };
+    let has_spans = labels.iter().all(|label| span_mark(label).is_some()) && labels.len() > 1;
     let comments = starts.iter().filter(|&&at| is_marked(at) && !has_label(at)).count();
-    dialect.labels_beside_comments = (2 * comments > starts.len().max(2)).then_some(labels);
+    dialect.labels_beside_comments =
+        (2 * comments > starts.len().max(2) || has_spans).then_some(labels);
     let words = dialect.splitter.map_or_else(
         || vec![if dialect.tabs { "tabs" } else { "spaces" }.to_owned()],
         Splitter::describe,
@@ -293,7 +300,7 @@ fn refuse_labels_as_inputs(
             "tokens have {found} columns beside the label, but the training data had {}",
             tagger.layout.width - 1
         ));
-        Err(error.remedy("name the right ones with", Setting::Columns, ""))
+        Err(on_words_alone(error.remedy("name the right ones with", Setting::Columns, ""), tagger))
     } else {
         Ok(())
     }

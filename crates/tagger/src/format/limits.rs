@@ -40,6 +40,13 @@ impl Corpus {
         let (labels, tokens) = (&self.labels.types, self.tokens());
         let count = labels.len();
         let phrases = labels.iter().filter(|label| label.contains(' ')).count();
+        let words = self.word_column().into_iter().flat_map(|words| words.types.iter());
+        let mut phrases_as_words = words.clone().filter(|word| word.split(' ').count() > 3);
+        if 2 * phrases_as_words.clone().count() > words.count() {
+            let example = quoted(phrases_as_words.next().unwrap_or_default());
+            let error = self.error(format!("the words are whole phrases, such as {example}; give each token a row, or use JSON Lines"));
+            return Err(error.remedy("or name the column of words with", Setting::Word, ""));
+        }
         if self.columns() > 0 && tokens >= 20 && self.sentences() == tokens {
             let format = self.format().map(|format| format.to_string()).unwrap_or_default();
             let error = self

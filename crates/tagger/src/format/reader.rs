@@ -241,6 +241,7 @@ impl Tagger {
                 tagger: self,
                 dialect,
                 block: &block,
+                decoding,
                 corpus: &corpus,
                 predictions: &predictions,
             }))

@@ -46,7 +46,7 @@ impl<'a> Sample<'a> {
         }
         let body = &lines[lines
             .iter()
-            .take(lines.len() / 2)
+            .take(lines.len() / 3)
             .take_while(|line| !line.contains('\t'))
             .count()
             .min(5)..];

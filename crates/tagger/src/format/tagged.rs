@@ -8,7 +8,7 @@ use trellium_io::{Block, csv_cell, json_object};
 
 use super::columns::DOCUMENT;
 use super::dialect::{Dialect, SpanShape, fields};
-use crate::{Corpus, Format, Labelling, Prediction, Tagger};
+use crate::{Corpus, Decoding, Format, Labelling, Prediction, Tagger};
 
 /// A block of a file, and its predictions. It displays in the file's own format:
 ///
@@ -28,6 +28,7 @@ pub struct Tagged<'a> {
     pub(super) tagger: &'a Tagger,
     pub(super) dialect: &'a Dialect,
     pub(super) block: &'a Block,
+    pub(super) decoding: Decoding,
     /// The sentences.
     pub corpus: &'a Corpus,
     /// The prediction for each.
@@ -109,10 +110,6 @@ impl Tagged<'_> {
         }
     }
 
-    fn has_confidence(&self) -> bool {
-        self.predictions.first().is_some_and(|prediction| !prediction.best().confidences.is_empty())
-    }
-
     /// The header with names for the new columns, if it is in this block.
     fn header(&self) -> Option<String> {
         let header_line = self.dialect.header_line?;
@@ -122,12 +119,10 @@ impl Tagged<'_> {
             .take_while(|line| line.0 <= header_line)
             .find(|line| line.0 == header_line)?;
         let mut names = vec![self.without_padding(line), "predicted"];
-        if self.has_confidence() {
+        if self.decoding.confidence {
             names.push("confidence");
         }
-        if self.dialect.format == Format::Csv
-            && self.predictions.first()?.best().probability.is_some()
-        {
+        if self.dialect.format == Format::Csv && self.decoding.n_best.is_some() {
             names.extend(["rank", "probability"]);
         }
         Some(names.join(&self.separator().to_string()))
@@ -152,7 +147,7 @@ impl Tagged<'_> {
             for _ in count.min(self.dialect.width())..=self.dialect.width() {
                 out.extend([separator, 'O']);
             }
-            if self.has_confidence() {
+            if self.decoding.confidence {
                 out.extend([separator, '1']);
             }
         } else {
@@ -176,7 +171,7 @@ impl Tagged<'_> {
                 let text = self.dialect.text_of(&object).unwrap_or_default();
                 let answer = |labelling| self.answer(text, tokens.clone(), labelling);
                 added["predicted"] = answer(prediction.best());
-                if self.has_confidence() {
+                if self.decoding.confidence {
                     added["confidence"] = json!(Vec::from_iter(
                         prediction
                             .best()

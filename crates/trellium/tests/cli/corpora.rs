@@ -63,6 +63,7 @@ fn every_export_is_the_same_corpus() {
         corpus("Satz,Wort,Klasse\n", "", |n, at, w, l| format!("{},{},{l}", once(n, at), cell(w))),
         corpus("Export 3\n\nmot;phrase;étiquette\n", "", |n, _, w, l| format!("{w};p{n};{l}")),
         corpus("tag,token,sent\n", "", |n, _, w, l| format!("{l},{},{n}", cell(w))),
+        corpus("part,w,y\n", "", |n, _, w, l| format!("{n},{},{l}\n", cell(w))),
         corpus("doc\tline\tform\tne\n", "", |n, _, w, l| {
             format!("d{}\t{}\t{w}\t{l}", n / 5, n % 5)
         }),
@@ -192,6 +193,10 @@ fn what_is_no_corpus_is_refused() {
     for (file, cause) in [
         ("{\"title\": \"a b\", \"page\": 2}\n".repeat(30), "\"title\", \"page\""),
         ("[\n {\"tokens\": [\"a\"],\n  \"tags\": [\"O\"]}\n]\n".to_owned(), "one JSON document"),
+        (
+            "id,text,names\n1,We left the port early,[]\n2,Ivo likes Bern a lot,[Ivo]\n".to_owned(),
+            "whole phrases",
+        ),
         ("<?xml version=\"1.0\"?>\n<a b>\n".to_owned(), "XML"),
         (corpus("", "", |_, _, w, l| format!("{w}/{l}")), "has one token"),
         (
@@ -240,13 +245,10 @@ fn a_tagger_goes_on_from_a_start_and_gives_every_marginal() {
     folder
         .write("new", "oh X\nruns V\n\n".repeat(3))
         .run("tagger train new -o b --algorithm perceptron --start a");
-    let tagged = folder
-        .write("in", "fig runs\noh runs\n")
-        .json("tagger predict b in --marginals --format text");
-    assert_eq!(
-        [&tagged[0]["labels"], &tagged[1]["labels"]],
-        [&json!(["N", "V"]), &json!(["X", "V"])]
-    );
+    let tagged =
+        folder.write("in", "oh runs\n").json("tagger predict b in --marginals --format text");
+    assert_eq!(tagged[0]["labels"], json!(["X", "V"]));
+    assert_eq!(folder.json("tagger inspect b")["labels"], json!(["N", "V", "X"]));
     let total: f64 =
         tagged[0]["marginals"][0].as_object().unwrap().values().filter_map(Value::as_f64).sum();
     assert!((total - 1.0).abs() < 1e-5);

@@ -68,8 +68,10 @@ fn every_remedy_works() {
         (tagger, rows(|at| format!("T{}\tw{at}\tv{at}", at % 3)).into(), "--format", "crfsuite"),
         (
             tagger,
-            corpus("s\tid\tword\ttag\n", "\n", |n, at, w, l| format!("{n}\t{at}\t{w}\t{l}\n"))
-                .into(),
+            corpus("s\tword\ttag\n", "", |n, _, w, l| {
+                format!("{}\t{w}\t{l}\n", ["odd", "even"][n % 2])
+            })
+            .into(),
             "--sequence",
             "s",
         ),

@@ -34,7 +34,7 @@ fn every_export_is_the_same_series() {
     let folder = Folder::new();
     let fit = |file: &str| {
         let fit = folder.write("in", file).json("hmm train in -o m --states 2");
-        (fit["log_likelihood"].clone(), fit["frames"].clone())
+        (fit["log_likelihood"].as_f64().unwrap() as f32, fit["frames"].clone())
     };
     let clean = series("x,y\n", |_, x, y| format!("{x},{y}"));
     let comma = |y: f64| format!("{y:.2}").replace('.', ",");
@@ -44,6 +44,9 @@ fn every_export_is_the_same_series() {
         series("Preis;Änderung\n", |_, x, y| format!("1.{:03},00 €;{} %", x - 1000, comma(y))),
         series("x\ty\n", |_, x, y| format!("$1'{:03}\t{y}kg", x - 1000)),
         series("minute of day,x,y\n", |at, x, y| format!("{},{x},{y}", at % 24 * 60)),
+        series("x,y\n", |at, x, y| {
+            if at % 2 == 0 { format!("{x},{y}") } else { format!("{}K,{y}", x as f64 / 1e3) }
+        }),
         series("paid_date,y\n", |_, x, y| format!("{x},{y}")),
         series("x,y,,\n", |at, x, y| format!("{x},{y},,{}", if at == 9 { "checked" } else { "" })),
         series("", |_, x, y| format!("{{\"x\": {x}, \"more\": {{\"y\": {y}}}, \"z\": NaN}}")),
@@ -101,6 +104,10 @@ fn every_export_is_the_same_texts() {
         }),
         messages("", |_, class, text| format!("__label__{class} {text}")),
         messages("", |_, class, text| format!("{text} __label__{class}")),
+        messages("", |_, class, text| {
+            json!({"text": text, "cats": {"work": class == "work", "play": class == "play"}})
+                .to_string()
+        }),
         messages("", |at, class, text| {
             json!({"id": at, "label": [class], "text": text}).to_string()
         }),
