@@ -87,7 +87,8 @@ pub(super) fn sample(
     let first_item = |key: &String| values(key).find_map(|value| value.get(0));
 
     let is_words = |key: &&String| {
-        first_item(key).is_some_and(Value::is_string) && Name::of(key) != Some(Name::Label)
+        first_item(key).is_some_and(Value::is_string)
+            && (word.is_some() || Name::of(key) != Some(Name::Label))
     };
     let mut lists = keys.iter().filter(|key| word.is_none_or(|word| word == *key)).filter(is_words);
     let words = lists.clone().find(|key| Name::of(key) == Some(Name::Word)).or(lists.next());

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use trellium_io::{Block, Splitter, Table};
+use trellium_io::{Block, Name, Splitter, Table};
 
 use super::choices::Choices;
 use super::columns::DOCUMENT;
@@ -132,11 +132,13 @@ impl<'a> Sample<'a> {
         let is_wider = header.len() > self.width || header.len() == self.width && separator != b'|';
         let has_labels =
             |column| table.len() > 1 && table.cells(column).all(|cell| choices.is_label(cell));
+        let has_names = header.is_written()
+            && header.names().iter().all(|name| Name::of(name).is_some() || !name.contains(' '));
         let is_no_prose = strict || header.is_written() || (0..header.len()).any(has_labels);
         separator.is_ascii_graphic()
             && (extension == "csv"
                 || choices.table.sets_cells()
-                || is_regular && is_wider && is_no_prose)
+                || is_regular && (is_wider && is_no_prose || has_names))
     }
 
     fn looks_like_items(&self) -> bool {
