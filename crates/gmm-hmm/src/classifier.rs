@@ -59,6 +59,7 @@ impl Classifier {
         check_distributions("priors", &mut priors, labels.len())?;
         for (index, model) in models.iter().enumerate() {
             check_length("a frame", model.shape().dimensions, models[0].shape().dimensions)?;
+            check_length("a frame", model.width(), models[0].width())?;
             if labels[..index].contains(&labels[index]) {
                 return Err(Error::Parameter {
                     group: "labels",
@@ -170,7 +171,7 @@ impl Em {
         }
         let entries = self.check(data).map(|shape| shape.components() * shape.covariance_len())?;
         check_count("covariance entries", entries * classes.len(), crate::MAX_COVARIANCE_ENTRIES)?;
-        let columns = self.measure(data)?;
+        let plan = self.plan(data)?;
         // Once one class is told to stop, all are.
         let is_stopped = AtomicBool::new(false);
         let tell = |step| {
@@ -183,7 +184,7 @@ impl Em {
             ControlFlow::Continue(())
         };
         let fit = |(label, members): &(&str, Vec<usize>)| {
-            let fit = self.fit_columns(&data.select(members.iter().copied()), &columns, &mut &tell);
+            let fit = self.fit_planned(&data.select(members.iter().copied()), &plan, &mut &tell);
             fit.map_err(|cause| Error::InClass { label: (*label).to_owned(), cause: cause.into() })
         };
         let fits: Vec<_> = classes.par_iter().with_max_len(1).map(fit).collect();

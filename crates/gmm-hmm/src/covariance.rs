@@ -84,3 +84,14 @@ pub(crate) fn to_matrix(shape: Shape, covariance: &[f64]) -> DMatrix<f64> {
         DMatrix::from_partial_diagonal(size, size, covariance)
     }
 }
+
+/// A covariance as it is stored, from the `entry` for each pair of columns.
+pub(crate) fn stored(
+    shape: Shape,
+    entry: impl Fn(usize, usize) -> f64,
+) -> impl Iterator<Item = f64> {
+    let size = shape.dimensions;
+    (0..shape.covariance_len()).map(move |at| {
+        if shape.has_matrices() { entry(at / size, at % size) } else { entry(at, at) }
+    })
+}

@@ -1,11 +1,15 @@
 //! The settings of EM, and the course of a fit.
 
 mod account;
+mod chain;
 mod columns;
 mod expectation;
 mod floor;
 mod k_means;
 mod maximisation;
+mod moves;
+mod plan;
+mod recording;
 mod report;
 mod reseed;
 mod run;
@@ -15,16 +19,22 @@ mod trials;
 
 use std::ops::ControlFlow;
 
-pub(crate) use columns::Columns;
+use std::sync::Arc;
+
+pub use chain::FirstState;
+use columns::Columns;
+pub use plan::Kind;
+use plan::{Asked, Plan};
 pub use report::{Fit, Note, Report};
 use run::Run;
 pub use statistics::Statistics;
+use trellium_emissions::Family;
 
 use crate::error::check_length;
 use crate::shape::check_count;
 use crate::{
-    BadSetting, Covariance, Error, Hmm, MAX_MIXTURES, MAX_RESTARTS, MAX_STATES, Progress,
-    Sequences, Shape,
+    BadSetting, Covariance, Error, Hmm, MAX_MATRIX_DIMENSIONS, MAX_MIXTURES, MAX_RESTARTS,
+    MAX_STATES, Progress, Sequences, Shape,
 };
 
 /// Which transitions a model may make.
@@ -39,6 +49,7 @@ pub enum Topology {
 
 /// A group of parameters that can be held fixed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
 pub enum Group {
     /// The probabilities of the first state.
     Start,
@@ -64,8 +75,17 @@ pub struct Em {
     iterations: usize,
     tolerance: f64,
     restarts: usize,
-    floor: f64,
-    seed: u64,
+    floor: Option<f64>,
+    prior: Option<f64>,
+    first_state: FirstState,
+    /// The family of every column, and then of single ones.
+    family: Option<Kind>,
+    families: Vec<(usize, Asked)>,
+    /// Whether a fit that this one is compared with has several components a state.
+    pub(crate) has_mixtures: bool,
+    lags: usize,
+    covariates: usize,
+    pub(crate) seed: u64,
 }
 
 impl Em {
@@ -74,11 +94,14 @@ impl Em {
     /// The default of [`Em::tolerance`].
     pub const TOLERANCE: f64 = 1e-5;
     /// The default of [`Em::restarts`].
-    pub const RESTARTS: usize = 4;
-    /// The default of [`Em::floor`].
+    pub const RESTARTS: usize = 12;
+    /// The default of [`Em::prior`], without a given start.
+    pub const PRIOR: f64 = 1.0;
+    /// The floor of [`Em::textbook`], and of data that shows no finer resolution.
     pub const FLOOR: f64 = 1e-6;
 
-    /// An ergodic model of `states` states, each one Gaussian with a full covariance.
+    /// An ergodic model of `states` states. Its continuous columns are one Gaussian with a full
+    /// covariance, and the others get a family that suits how they were recorded.
     pub fn new(states: usize) -> Self {
         Self {
             states,
@@ -90,16 +113,86 @@ impl Em {
             iterations: Self::ITERATIONS,
             tolerance: Self::TOLERANCE,
             restarts: Self::RESTARTS,
-            floor: Self::FLOOR,
+            floor: None,
+            prior: None,
+            first_state: FirstState::Learnt,
+            family: None,
+            families: Vec::new(),
+            has_mixtures: false,
+            lags: 0,
+            covariates: 0,
             seed: 0,
         }
     }
 
     /// EM from a given model, with its sizes and its form of covariance. Its zeros stay zeros and
-    /// its states keep their order; nothing is restarted or reseeded.
+    /// its states keep their order; nothing is restarted or reseeded, and there is no prior.
     pub fn from_start(start: Hmm) -> Self {
         let Shape { states, mixtures, covariance, .. } = start.shape();
         Self { mixtures, covariance, start: Some(start), ..Self::new(states) }
+    }
+
+    /// These settings, going on from `model` with the prior that they have now.
+    pub(crate) fn continuing(&self, model: Hmm) -> Self {
+        let Self { fixed, iterations, tolerance, floor, first_state, seed, .. } = *self;
+        Self {
+            fixed,
+            iterations,
+            tolerance,
+            floor,
+            first_state,
+            seed,
+            prior: Some(self.prior_weight()),
+            ..Self::from_start(model)
+        }
+    }
+
+    /// Plain maximum likelihood: every column Gaussian, no prior, and a floor of [`Em::FLOOR`].
+    pub fn textbook(self) -> Self {
+        self.family(Kind::Gaussian).prior(0.0).floor(Self::FLOOR)
+    }
+
+    /// The family of every column that is not given its own.
+    pub fn family(self, kind: Kind) -> Self {
+        Self { family: Some(kind), ..self }
+    }
+
+    /// The family of one column, from 0.
+    pub fn column_family(mut self, column: usize, kind: Kind) -> Self {
+        self.families.push((column, Asked::Kind(kind)));
+        self
+    }
+
+    /// A family of your own for one column. Such a model cannot be loaded from a file.
+    pub fn custom_family(mut self, column: usize, family: Arc<dyn Family>) -> Self {
+        self.families.push((column, Asked::Custom(family)));
+        self
+    }
+
+    /// Makes each state's mean or log rate linear in so many earlier frames. The likelihood is given the first ones.
+    pub fn lags(self, lags: usize) -> Self {
+        Self { lags, ..self }
+    }
+
+    /// Makes each state's mean or log rate linear in the last `count` columns, which are not modelled.
+    pub fn covariates(self, count: usize) -> Self {
+        Self { covariates: count, ..self }
+    }
+
+    /// Where the probabilities of the first state come from.
+    pub fn first_state(self, first_state: FirstState) -> Self {
+        Self { first_state, ..self }
+    }
+
+    /// How many imagined frames are spread evenly over each row of probabilities: first states, transitions,
+    /// categories and masses. Nothing is then impossible for not having been seen. 0 is maximum likelihood.
+    pub fn prior(self, frames: f64) -> Self {
+        Self { prior: Some(frames), ..self }
+    }
+
+    /// The [`prior`](Self::prior) that applies.
+    pub fn prior_weight(&self) -> f64 {
+        self.prior.unwrap_or(if self.start.is_some() { 0.0 } else { Self::PRIOR })
     }
 
     /// The number of components in each state.
@@ -133,14 +226,16 @@ impl Em {
         Self { tolerance, ..self }
     }
 
-    /// How many starts to try. Each gets a short trial, and the best is fitted in full.
+    /// How many starts to try. They are raced, the winner is improved by merging and splitting its
+    /// states, and the best is fitted in full. 1 takes the first start as it is.
     pub fn restarts(self, restarts: usize) -> Self {
         Self { restarts, ..self }
     }
 
-    /// The least variance in any direction, in units of each column's squared spread.
+    /// The least variance in any direction, in units of each column's squared spread. By default it
+    /// follows from each column's resolution.
     pub fn floor(self, floor: f64) -> Self {
-        Self { floor, ..self }
+        Self { floor: Some(floor), ..self }
     }
 
     /// The seed of the starts.
@@ -163,7 +258,7 @@ impl Em {
         data: &Sequences,
         mut progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        self.fit_columns(data, &self.measure(data)?, &mut progress)
+        self.fit_planned(data, &self.plan(data)?, &mut progress)
     }
 
     /// The M step: the next model, from the merged `statistics` of all the data under `model`. It
@@ -173,27 +268,29 @@ impl Em {
     /// If the statistics are those of a model of another shape.
     pub fn step(&self, model: &Hmm, statistics: &Statistics) -> Result<Hmm, Error> {
         self.check_settings()?;
-        statistics.check(model.shape())?;
-        let mut floor = floor::Floor::new(model.shape(), &statistics.columns(), self.floor);
-        floor.admit(model.parameters());
-        let mut parameters = model.parameters().clone();
-        maximisation::maximise(self, &mut parameters, statistics, &floor);
-        Hmm::new(parameters)
+        statistics.check_model(model)?;
+        let mut parts = (*model.parts).clone();
+        let columns =
+            statistics.columns(parts.design.regressors(), self.floor.unwrap_or(columns::LOWEST));
+        let mut floor = floor::Floor::new(parts.gaussians.shape, &columns);
+        floor.admit(&parts.gaussians);
+        maximisation::maximise(self, &mut parts, statistics, &floor);
+        Hmm::from_parts(parts)
     }
 
-    /// Checks the settings against the data, and measures its columns.
-    pub(crate) fn measure(&self, data: &Sequences) -> Result<Columns, Error> {
-        Ok(Columns::new(data, self.check(data)?.has_matrices(), self.floor))
+    /// Checks the settings against the data, and settles how its columns are modelled.
+    pub(crate) fn plan(&self, data: &Sequences) -> Result<Plan, Error> {
+        Plan::new(self, self.check(data)?, data)
     }
 
-    /// Fits `data`, which may be only a part of what `columns` describes.
-    pub(crate) fn fit_columns(
+    /// Fits `data`, which may be only a part of what `plan` was made for.
+    pub(crate) fn fit_planned(
         &self,
         data: &Sequences,
-        columns: &Columns,
+        plan: &Plan,
         progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        Run::new(self, self.check(data)?, data, columns)?.fit(progress)
+        Run::new(self, self.check(data)?, data, plan).fit(progress)
     }
 
     fn updates(&self, group: Group) -> bool {
@@ -206,8 +303,12 @@ impl Em {
         check_count("restarts", self.restarts, MAX_RESTARTS)?;
         BadSetting::unless_non_negative("tolerance", self.tolerance)?;
         let invalid = |name, value: f64, expected| Err(BadSetting { name, value, expected }.into());
-        if !(floor::LOWEST..=1.0).contains(&self.floor) {
-            return invalid("floor", self.floor, "a number from 1e-15 to 1");
+        BadSetting::unless_non_negative("prior", self.prior_weight())?;
+        if let Some(floor) = self.floor.filter(|floor| !(columns::LOWEST..=1.0).contains(floor)) {
+            return invalid("floor", floor, "a number from 1e-15 to 1");
+        }
+        if self.topology == Topology::LeftToRight && self.first_state != FirstState::Learnt {
+            return Err(Error::Conflict("a left-to-right model always starts in state 0".into()));
         }
         match self.start.as_ref().map(Hmm::shape) {
             Some(start) if self.states != start.states => {
@@ -224,11 +325,37 @@ impl Em {
     pub(crate) fn check(&self, data: &Sequences) -> Result<Shape, Error> {
         self.check_settings()?;
         let Self { states, mixtures, covariance, .. } = *self;
-        let shape = Shape { states, mixtures, dimensions: data.dimensions(), covariance };
+        let given =
+            self.start.as_ref().map(Hmm::regression).filter(|given| !given.centres.is_empty());
+        let (lags, covariates) =
+            given.map_or((self.lags, self.covariates), |given| (given.lags, given.covariates));
+        let shape = Shape {
+            states,
+            mixtures,
+            dimensions: data.dimensions().saturating_sub(covariates),
+            covariance,
+        };
         shape.check()?;
         shape.check_frames(data.longest())?;
         if let Some(start) = &self.start {
             check_length("a frame", shape.dimensions, start.shape().dimensions)?;
+        }
+        if lags > 0 || covariates > 0 {
+            let joint =
+                lags.saturating_add(1).saturating_mul(shape.dimensions).saturating_add(covariates);
+            check_count("columns and regressors", joint, MAX_MATRIX_DIMENSIONS)?;
+        }
+        if lags > 0 && data.longest() <= lags {
+            return Err(Error::Conflict(format!(
+                "no sequence has a frame after the first {lags}, which are given"
+            )));
+        }
+        if let Some(known) = data.known().iter().flatten().find(|&&known| known as usize >= states)
+        {
+            return Err(Error::Conflict(format!(
+                "a frame is known to be in state {known}, but the states are 0 to {}",
+                states - 1
+            )));
         }
         if data.missing() == data.values().len() { Err(Error::NoData) } else { Ok(shape) }
     }

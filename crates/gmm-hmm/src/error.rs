@@ -39,6 +39,21 @@ pub enum Error {
         /// The value.
         value: f64,
     },
+    /// A value cannot come from the family that was asked for.
+    #[error("frame {frame}, column {column} holds {value}, expected {expected}")]
+    Family {
+        /// The frame, counted through all sequences.
+        frame: usize,
+        /// The column.
+        column: usize,
+        /// The value.
+        value: f64,
+        /// What the family takes.
+        expected: &'static str,
+    },
+    /// Settings do not go together, or with the data.
+    #[error("{0}")]
+    Conflict(String),
     /// There is nothing to fit.
     #[error("the data holds no observed value")]
     NoData,

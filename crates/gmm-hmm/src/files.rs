@@ -10,10 +10,12 @@ mod npy;
 mod order;
 mod panel;
 mod saved;
+mod stored;
+mod words;
 
 pub use dataset::Dataset;
 pub use live::LiveFilter;
-pub use saved::{Model, Saved};
+pub use saved::{Model, Saved, Training};
 
 /// The part that each column of a table plays, by name. Columns without one are carried along.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,6 +27,36 @@ pub struct Schema {
     pub sequence: Option<String>,
     /// The column that holds each sequence's class.
     pub label: Option<String>,
+}
+
+/// The further parts that columns may play, by name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Roles {
+    /// Columns that are only carried along: they neither order the rows nor name sequences.
+    pub ignored: Vec<String>,
+    /// Columns to model even if they do not look like measurements.
+    pub included: Vec<String>,
+    /// The covariates, which follow the modelled values in each frame.
+    pub covariates: Vec<String>,
+    /// Columns whose words are symbols, and those words. A word's value is its place in the list, or −1 if it is
+    /// not there. An empty list is filled from the data, unless the column holds numbers.
+    pub symbols: Vec<(String, Vec<String>)>,
+    /// Whether every column of words that repeat holds symbols.
+    pub takes_words: bool,
+    /// The column with the true state of some rows.
+    pub known_states: Option<String>,
+    /// The name of each state, if that column does not just number them from 0.
+    pub state_names: Vec<String>,
+}
+
+impl Roles {
+    /// The words of a `column` of symbols.
+    pub fn symbols_of(&self, column: &str) -> Option<&[String]> {
+        self.symbols
+            .iter()
+            .find(|(name, words)| name == column && !words.is_empty())
+            .map(|(_, words)| &words[..])
+    }
 }
 
 impl Schema {

@@ -1,13 +1,18 @@
 //! Beliefs from the past alone, and forecasts.
 
-use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
+use trellium_emissions::pick;
 
 use crate::error::check_length;
 use crate::kernel::Scratch;
+use crate::predictive::{Forecast, Scenario, each_state};
+use crate::scorer::{BATCH, Scorer};
 use crate::sequences::count_missing;
-use crate::worker::{BATCH, joined, score_frames};
+use crate::worker::joined;
 use crate::{Error, Hmm, Sequences};
+
+/// With lags, a forecast past the next frame follows this many random paths.
+const PATHS: usize = 20_000;
 
 /// p(state | the frames so far), in constant memory. This is what a backtest or a live system
 /// may know; [`Hmm::decode`] and the posteriors also use later frames.
@@ -17,31 +22,33 @@ pub struct Filter {
     chain: trellium_chain::Filter,
     /// Empty before the first frame.
     belief: Vec<f64>,
+    /// The last frames, as far as the regression reaches.
+    past: Vec<f64>,
     scores: Vec<f64>,
     scratch: Scratch,
 }
 
-/// The distribution of a future frame.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Forecast {
-    /// The probability of each state.
-    pub states: Vec<f64>,
-    /// The frame's mean.
-    pub mean: DVector<f64>,
-    /// The frame's covariance, the doubt about its state included.
-    pub covariance: DMatrix<f64>,
-}
+/// A sequence that a filter has set aside.
+#[cfg(feature = "files")]
+pub(crate) type Paused = (trellium_chain::Filter, Vec<f64>);
 
 impl Hmm {
     /// A causal filter at the start of a sequence.
     pub fn filter(&self) -> Filter {
         let (model, chain) = (self.clone(), self.chain.filter());
-        Filter { model, chain, belief: Vec::new(), scores: Vec::new(), scratch: Scratch::default() }
+        Filter {
+            model,
+            chain,
+            belief: Vec::new(),
+            past: Vec::new(),
+            scores: Vec::new(),
+            scratch: Scratch::default(),
+        }
     }
 
     /// What [`Hmm::filter`] gives on every sequence, in parallel: frames × states.
     pub fn filter_all(&self, sequences: &Sequences) -> Result<Vec<f64>, Error> {
-        check_length("a frame", sequences.dimensions(), self.shape().dimensions)?;
+        check_length("a frame", sequences.dimensions(), self.width())?;
         let parts = sequences.batches(BATCH).into_par_iter().map_init(
             || self.filter(),
             |filter, batch| {
@@ -64,7 +71,7 @@ impl Filter {
     /// # Errors
     /// If the frame has the wrong length or an infinite value. The filter is then as it was.
     pub fn push(&mut self, frame: &[f64]) -> Result<&[f64], Error> {
-        check_length("the frame", frame.len(), self.model.shape().dimensions)?;
+        check_length("the frame", frame.len(), self.model.width())?;
         self.extend(frame, |_| ())?;
         Ok(&self.belief)
     }
@@ -75,16 +82,23 @@ impl Filter {
     /// # Errors
     /// As [`Filter::push`].
     pub fn extend(&mut self, frames: &[f64], mut each: impl FnMut(&[f64])) -> Result<(), Error> {
-        let shape = self.model.shape();
-        count_missing(frames, shape.dimensions)?;
-        for batch in frames.chunks(BATCH * shape.dimensions) {
-            score_frames(
-                &self.model.emissions,
-                batch,
+        let Self { model, past, .. } = self;
+        let (shape, design, width) = (model.shape(), &model.parts.design, model.width());
+        count_missing(frames, width)?;
+        for mut batch in frames.chunks(16 * BATCH * width) {
+            let first = past.len() / width;
+            if design.regressors() > 0 {
+                past.extend_from_slice(batch);
+                batch = past;
+            }
+            let data = design.arrange_from(batch, first);
+            Scorer::new(model, &data).score(
+                0..data.frames,
                 &mut self.scores,
                 &mut [],
                 &mut self.scratch,
             );
+            past.drain(..past.len().saturating_sub(design.regression.lags.max(1) * width));
             for row in self.scores.chunks_exact(shape.states) {
                 self.chain.push(row)?.clone_into(&mut self.belief);
                 each(&self.belief);
@@ -101,33 +115,54 @@ impl Filter {
     /// Returns to the start of a sequence.
     pub fn restart(&mut self) {
         self.chain.restart();
+        self.past.clear();
         self.belief.clear();
     }
 
     /// Sets a sequence aside and takes up another, or a new one for `None`. This is how one filter
     /// follows many sequences whose frames take turns.
     #[cfg(feature = "files")]
-    pub(crate) fn switch(&mut self, to: Option<trellium_chain::Filter>) -> trellium_chain::Filter {
+    pub(crate) fn switch(&mut self, to: Option<Paused>) -> Paused {
         self.belief.clear();
-        std::mem::replace(&mut self.chain, to.unwrap_or_else(|| self.model.chain.filter()))
+        let (chain, past) = to.unwrap_or_else(|| (self.model.chain.filter(), Vec::new()));
+        (std::mem::replace(&mut self.chain, chain), std::mem::replace(&mut self.past, past))
     }
 
-    /// The distributions of the next frame, the one after it, and so on without end.
+    /// The distributions of the next frame, the one after it, and so on without end. Covariates stay
+    /// at their last values. With lags, all but the first are estimated from 20,000 paths.
     pub fn forecast(&self) -> impl Iterator<Item = Forecast> + use<> {
-        let (model, mut belief) = (self.model.clone(), self.belief.clone());
+        let (model, mut belief, past) =
+            (self.model.clone(), self.belief.clone(), self.past.clone());
+        let (mut sampler, mut paths) = (model.sampler(0), Vec::new());
+        let covariates = past
+            .rchunks(model.width())
+            .next()
+            .map(|last| last[model.shape().dimensions..].to_vec());
+        let now = sampler.next_frame(&past, covariates.as_deref());
         std::iter::repeat_with(move || {
-            let parameters = model.parameters();
-            let mut states = parameters.start.clone();
-            if !belief.is_empty() {
-                states.fill(0.0);
-                for (row, &probability) in parameters.transitions.chunks(belief.len()).zip(&belief)
-                {
-                    trellium_simd::axpy(probability, row, &mut states);
-                }
-            }
-            belief.clone_from(&states);
-            let (mean, covariance) = model.moments(&states);
-            Forecast { states, mean, covariance }
+            belief = model.next_states(&belief);
+            let scenarios = if paths.is_empty() {
+                let count = if model.regression().lags > 0 { PATHS } else { 0 };
+                let state =
+                    |path: usize| pick(belief.iter().copied(), (path as f64 + 0.5) / PATHS as f64);
+                paths.extend((0..count).map(|path| (state(path), now.clone())));
+                each_state(&belief, &sampler.regressors(&now))
+            } else {
+                let step = |(state, frames): &mut (usize, Vec<f64>)| {
+                    sampler.emit(*state, frames);
+                    (*state, *frames) = (
+                        sampler.follow(Some(*state)),
+                        sampler.next_frame(frames, covariates.as_deref()),
+                    );
+                    Scenario {
+                        probability: (PATHS as f64).recip(),
+                        state: *state,
+                        regressors: sampler.regressors(frames),
+                    }
+                };
+                paths.iter_mut().map(step).collect()
+            };
+            Forecast::new(&model, belief.clone(), scenarios)
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Hidden Markov models whose states emit mixtures of Gaussians, fitted by EM.
+//! Hidden Markov models whose states emit mixtures of Gaussians, counts, symbols, amounts or angles, fitted by EM.
 //!
 //! ```
 //! use trellium_gmm_hmm::{Covariance, Em, Sequences};
@@ -18,6 +18,8 @@
 //! | The best sizes by AIC or BIC | [`Selection`] |
 //! | States, posteriors, likelihoods | [`Hmm::decode`], [`Worker`], [`Hmm::decode_all`] |
 //! | Beliefs from the past alone, forecasts | [`Hmm::filter`], [`Filter::forecast`] |
+//! | Other families, lags, covariates | [`Em::family`], [`Em::lags`], [`Em::covariates`] |
+//! | Anomalies, quantiles, standard errors | [`Hmm::densities`], [`Forecast::quantile`], [`Em::standard_errors`] |
 //! | EM over shards | [`Hmm::statistics`], [`Statistics::merge`], [`Em::step`] |
 //! | Made-up data | [`Hmm::sample`] |
 //! | The class of a sequence | [`Em::fit_classes`], [`Classifier`] |
@@ -25,8 +27,11 @@
 //! Arrays are flat and row-major, and states count from 0. The feature `files` adds readers for
 //! tables, JSON parameters and saved models; `npy` adds NumPy arrays.
 
+mod bootstrap;
 mod classifier;
 mod covariance;
+mod densities;
+mod design;
 mod em;
 mod error;
 #[cfg(feature = "files")]
@@ -35,29 +40,37 @@ mod filter;
 mod hmm;
 mod kernel;
 mod parameters;
+mod parts;
+mod predictive;
 mod sample;
+mod scorer;
 mod selection;
 mod sequences;
 mod shape;
 mod worker;
 
+pub use bootstrap::{Estimates, MAX_REPLICATES};
 pub use classifier::{Classifier, ClassifierFit, Evaluation};
 pub use covariance::Covariance;
-pub use em::{Em, Fit, Group, Note, Report, Statistics, Topology};
+pub use densities::Densities;
+pub use design::Regression;
+pub use em::{Em, FirstState, Fit, Group, Kind, Note, Report, Statistics, Topology};
 pub use error::Error;
 #[cfg(feature = "files")]
-pub use files::{Dataset, LiveFilter, Model, Saved, Schema};
-pub use filter::{Filter, Forecast};
+pub use files::{Dataset, LiveFilter, Model, Roles, Saved, Schema, Training};
+pub use filter::Filter;
 pub use hmm::Hmm;
 pub use nalgebra;
 pub use parameters::Parameters;
+pub use predictive::Forecast;
 pub use sample::Sampler;
 pub use selection::{Candidate, Criterion, Selected, Selection};
 pub use sequences::Sequences;
 pub use shape::{
-    MAX_CANDIDATES, MAX_CLASSES, MAX_COMPONENTS, MAX_COVARIANCE_ENTRIES, MAX_DIMENSIONS,
-    MAX_MAGNITUDE, MAX_MATRIX_DIMENSIONS, MAX_MIXTURES, MAX_RESTARTS, MAX_STATES, MAX_TRELLIS,
-    Shape,
+    MAX_CANDIDATES, MAX_CATEGORIES, MAX_CLASSES, MAX_COMPONENTS, MAX_COVARIANCE_ENTRIES,
+    MAX_DIMENSIONS, MAX_MAGNITUDE, MAX_MATRIX_DIMENSIONS, MAX_MIXTURES, MAX_RESTARTS, MAX_STATES,
+    MAX_TRELLIS, Shape,
 };
+pub use trellium_emissions as emissions;
 pub use trellium_report::{BadSetting, Progress, Stopped};
 pub use worker::Worker;

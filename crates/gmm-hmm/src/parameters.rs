@@ -7,7 +7,8 @@ use crate::{Covariance, Error, MAX_MAGNITUDE, Shape};
 /// How far a typed row of probabilities may be from summing to 1, as 0.333, 0.333, 0.333 is.
 const SUM_TOLERANCE: f64 = 5e-3;
 
-/// The parameters of an [`Hmm`](crate::Hmm), in row-major arrays.
+/// The parameters of an [`Hmm`](crate::Hmm), in row-major arrays. A column of another family has
+/// its mean and its variance here, and its own parameters in a [`Term`](trellium_emissions::Term).
 #[derive(Clone, Debug, PartialEq)]
 pub struct Parameters {
     /// The sizes K, M and D, and the form of the covariances.
@@ -33,6 +34,15 @@ impl Parameters {
     pub(crate) fn covariance(&self, component: usize) -> &[f64] {
         let len = self.shape.covariance_len();
         &self.covariances[component * len..][..len]
+    }
+
+    /// The covariance of two columns in one component.
+    pub(crate) fn entry(&self, component: usize, i: usize, j: usize) -> f64 {
+        match self.shape.has_matrices() {
+            true => self.covariance(component)[i * self.shape.dimensions + j],
+            false if i == j => self.covariance(component)[i],
+            false => 0.0,
+        }
     }
 
     pub(crate) fn variances(&self, component: usize) -> impl Iterator<Item = f64> {
@@ -77,8 +87,8 @@ impl Parameters {
         Ok(Self { shape, covariances, ..self.clone() })
     }
 
-    /// Checks all but positive definiteness, and mends the rounding of typed numbers.
-    pub(crate) fn check(&mut self) -> Result<(), Error> {
+    /// Checks the shape, and the lengths of the arrays.
+    pub(crate) fn check_sizes(&self) -> Result<(), Error> {
         let shape = self.shape;
         shape.check()?;
         let (states, components) = (shape.states, shape.components());
@@ -86,7 +96,13 @@ impl Parameters {
         check_length("transitions", self.transitions.len(), states * states)?;
         check_length("weights", self.weights.len(), components)?;
         check_length("means", self.means.len(), components * shape.dimensions)?;
-        check_length("covariances", self.covariances.len(), components * shape.covariance_len())?;
+        check_length("covariances", self.covariances.len(), components * shape.covariance_len())
+    }
+
+    /// Checks all but positive definiteness, and mends the rounding of typed numbers.
+    pub(crate) fn check(&mut self) -> Result<(), Error> {
+        self.check_sizes()?;
+        let (shape, states, components) = (self.shape, self.shape.states, self.shape.components());
         check_distributions("start", &mut self.start, states)?;
         check_distributions("transitions", &mut self.transitions, states)?;
         check_distributions("weights", &mut self.weights, shape.mixtures)?;

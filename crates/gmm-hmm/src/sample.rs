@@ -5,7 +5,10 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
-use crate::Hmm;
+use trellium_emissions::pick;
+
+use crate::covariance::to_matrix;
+use crate::{Hmm, MAX_MAGNITUDE};
 
 /// Draws frame after frame from a model.
 #[derive(Clone, Debug)]
@@ -15,7 +18,9 @@ pub struct Sampler {
     factors: Vec<DMatrix<f64>>,
     random: Xoshiro256PlusPlus,
     state: Option<usize>,
-    frame: Vec<f64>,
+    /// The last frames, as far as the lags reach.
+    frames: Vec<f64>,
+    noise: Vec<f64>,
 }
 
 impl Hmm {
@@ -32,11 +37,13 @@ impl Hmm {
 
     /// A sampler at the start of a sequence.
     pub fn sampler(&self, seed: u64) -> Sampler {
-        let shape = self.shape();
+        let (gaussians, shape) = (&self.parts.gaussians, self.parts.gaussians.shape);
         let factor = |component| match shape.has_matrices() {
-            true => self.covariance_matrix(component).cholesky().map(|c| c.unpack().transpose()),
+            true => to_matrix(shape, gaussians.covariance(component))
+                .cholesky()
+                .map(|c| c.unpack().transpose()),
             false => {
-                let deviations = self.parameters().variances(component).map(f64::sqrt);
+                let deviations = gaussians.variances(component).map(f64::sqrt);
                 Some(DMatrix::from_iterator(1, shape.dimensions, deviations))
             }
         };
@@ -46,49 +53,99 @@ impl Hmm {
             factors: factors.expect("`Hmm::new` has factorised every covariance"),
             random: Xoshiro256PlusPlus::seed_from_u64(seed),
             state: None,
-            frame: vec![0.0; shape.dimensions],
+            frames: Vec::new(),
+            noise: vec![0.0; shape.dimensions],
         }
     }
 }
 
 impl Sampler {
-    /// The next state, and the frame that it emits.
+    /// The next state, and the frame that it emits. Covariates are drawn as independent Gaussians, with the means and
+    /// spreads that they had in training.
     pub fn draw(&mut self) -> (u32, &[f64]) {
-        let (parameters, shape) = (self.model.parameters(), self.model.shape());
-        let next = match self.state {
-            None => &parameters.start[..],
-            Some(state) => &parameters.transitions[state * shape.states..][..shape.states],
-        };
-        let state = *self.state.insert(pick(next.iter().copied(), self.random.random()));
-        let weights = &parameters.weights[state * shape.mixtures..][..shape.mixtures];
-        let component =
-            state * shape.mixtures + pick(weights.iter().copied(), self.random.random());
-        self.frame.fill_with(|| self.random.sample(StandardNormal));
-        // y = μ + L·z, in place from the last row, which is the only one to need the last z.
-        let factor = &self.factors[component];
-        for (i, row) in factor.as_slice().chunks_exact(factor.nrows()).enumerate().rev() {
-            let noise = &self.frame[if shape.has_matrices() { 0 } else { i }..=i];
-            let offset: f64 = row.iter().zip(noise).map(|(l, z)| l * z).sum();
-            self.frame[i] = parameters.mean(component)[i] + offset;
-        }
-        (state as u32, &self.frame)
+        let (state, width) = (self.follow(self.state), self.model.width());
+        let mut frames = std::mem::take(&mut self.frames);
+        frames.drain(..frames.len().saturating_sub(self.model.regression().lags * width));
+        self.add_frame(&mut frames, None);
+        self.emit(state, &mut frames);
+        (self.state, self.frames) = (Some(state), frames);
+        (state as u32, &self.frames[self.frames.len() - width..])
     }
 
     /// Starts another sequence.
     pub fn restart(&mut self) {
         self.state = None;
+        self.frames.clear();
     }
-}
 
-/// The index at which the running sum of `weights` passes `point`. Rounding never selects a
-/// weight of 0, unless all are.
-pub(crate) fn pick(weights: impl Iterator<Item = f64>, mut point: f64) -> usize {
-    let mut last = 0;
-    for (index, weight) in weights.enumerate().filter(|&(_, weight)| weight > 0.0) {
-        (last, point) = (index, point - weight);
-        if point < 0.0 {
-            break;
+    /// A random state to follow `state`, or to start with.
+    pub(crate) fn follow(&mut self, state: Option<usize>) -> usize {
+        let (parameters, count) = (&self.model.parts.gaussians, self.model.shape().states);
+        let next = state.map_or(&parameters.start[..], |state| {
+            &parameters.transitions[state * count..][..count]
+        });
+        pick(next.iter().copied(), self.random.random())
+    }
+
+    /// Appends a frame that has only its `covariates`, or random ones.
+    fn add_frame(&mut self, frames: &mut Vec<f64>, covariates: Option<&[f64]>) {
+        let regression = self.model.regression();
+        frames.resize(frames.len() + self.model.shape().dimensions, f64::NAN);
+        let own = regression
+            .centres
+            .iter()
+            .zip(&regression.scales)
+            .skip(regression.centres.len() - regression.covariates);
+        match covariates {
+            Some(covariates) => frames.extend_from_slice(covariates),
+            None => frames.extend(own.map(|(centre, scale)| {
+                centre + scale * self.random.sample::<f64, _>(StandardNormal)
+            })),
         }
     }
-    last
+
+    /// The frames of `past` that the lags reach, and one more for [`Self::emit`] to fill.
+    pub(crate) fn next_frame(&mut self, past: &[f64], covariates: Option<&[f64]>) -> Vec<f64> {
+        let regression = self.model.regression();
+        let (mut frames, unknown) = (
+            past[past.len().saturating_sub(regression.lags * self.model.width())..].to_vec(),
+            vec![f64::NAN; regression.covariates],
+        );
+        self.add_frame(&mut frames, covariates.or(Some(&unknown)));
+        frames
+    }
+
+    /// The regressors of the last of some `frames`, with a missing one at its centre.
+    pub(crate) fn regressors(&self, frames: &[f64]) -> Vec<f64> {
+        self.model
+            .parts
+            .design
+            .regressors_of(frames)
+            .map(|own| if own.is_nan() { 0.0 } else { own })
+            .collect()
+    }
+
+    /// Fills the last of the `frames` with what `state` emits.
+    pub(crate) fn emit(&mut self, state: usize, frames: &mut [f64]) {
+        let (regressors, start) = (self.regressors(frames), frames.len() - self.model.width());
+        let Self { model, factors, random, noise, .. } = self;
+        let (frame, gaussians, shape) =
+            (&mut frames[start..], &model.parts.gaussians, model.parts.gaussians.shape);
+        let weights = &gaussians.weights[state * shape.mixtures..][..shape.mixtures];
+        let component = state * shape.mixtures + pick(weights.iter().copied(), random.random());
+        noise.fill_with(|| random.sample(StandardNormal));
+        // y = μ + L·z
+        let rows = factors[component].as_slice().chunks_exact(factors[component].nrows());
+        for (at, (&column, row)) in model.parts.design.gaussian.iter().zip(rows).enumerate() {
+            let own = &noise[if shape.has_matrices() { 0 } else { at }..=at];
+            frame[column] = model.gaussian_mean(component, at, &regressors)
+                + row.iter().zip(own).map(|(l, z)| l * z).sum::<f64>();
+        }
+        for term in model.terms() {
+            frame[term.column] = term
+                .family
+                .sample(&term.parameters_at(state, &regressors), random)
+                .clamp(-MAX_MAGNITUDE, MAX_MAGNITUDE);
+        }
+    }
 }

@@ -116,6 +116,8 @@ impl Selection {
             for mixtures in self.mixtures.clone() {
                 let mut em = self.em.clone();
                 (em.states, em.mixtures) = (states, mixtures);
+                // All candidates must model the columns alike.
+                em.has_mixtures = *self.mixtures.end() > 1;
                 em.check_settings()?;
                 sizes.push(em);
             }

@@ -20,6 +20,8 @@ pub struct Sequences<'a> {
     /// The first frame of each sequence, then the number of frames.
     offsets: Vec<usize>,
     missing: usize,
+    /// The state of each frame, or nothing if none is known.
+    known: Vec<Option<u32>>,
 }
 
 impl<'a> Sequences<'a> {
@@ -41,7 +43,7 @@ impl<'a> Sequences<'a> {
         let expected = offsets[lengths.len()].saturating_mul(dimensions);
         check_length("the values", values.len(), expected)?;
         let missing = count_missing(&values, dimensions)?;
-        Ok(Self { values, dimensions, offsets, missing })
+        Ok(Self { values, dimensions, offsets, missing, known: Vec::new() })
     }
 
     /// All of `values` as one sequence.
@@ -68,18 +70,42 @@ impl<'a> Sequences<'a> {
         Self::new(values, dimensions, &matrices.iter().map(DMatrix::nrows).collect::<Vec<_>>())
     }
 
+    /// These sequences with the state of some frames known. EM, likelihoods and decoding then keep to those states;
+    /// a filter does not see them.
+    ///
+    /// # Errors
+    /// Unless there is an entry for each frame.
+    pub fn with_known_states(self, states: Vec<Option<u32>>) -> Result<Self, Error> {
+        check_length("the known states", states.len(), self.frames())?;
+        Ok(Self {
+            known: if states.iter().all(Option::is_none) { Vec::new() } else { states },
+            ..self
+        })
+    }
+
+    /// The state of each frame, or nothing if none is known.
+    pub fn known(&self) -> &[Option<u32>] {
+        &self.known
+    }
+
+    /// The values of one column, in every frame.
+    pub(crate) fn column(&self, column: usize) -> impl ExactSizeIterator<Item = f64> + Clone {
+        self.values.chunks_exact(self.dimensions).map(move |frame| frame[column])
+    }
+
     /// A copy of the given sequences, in the given order.
     ///
     /// # Panics
     /// If an index is not below [`Sequences::len`].
     pub fn select(&self, indices: impl IntoIterator<Item = usize>) -> Sequences<'static> {
-        let (mut values, mut offsets) = (Vec::new(), vec![0]);
+        let (mut values, mut offsets, mut known) = (Vec::new(), vec![0], Vec::new());
         for index in indices {
             values.extend_from_slice(self.get(index));
+            known.extend(self.known.get(self.span(index)).unwrap_or_default());
             offsets.push(values.len() / self.dimensions);
         }
         let missing = values.iter().filter(|value| value.is_nan()).count();
-        Sequences { values: values.into(), dimensions: self.dimensions, offsets, missing }
+        Sequences { values: values.into(), dimensions: self.dimensions, offsets, missing, known }
     }
 
     /// The number of sequences.
@@ -164,6 +190,11 @@ pub(crate) struct Batch<'a> {
 }
 
 impl Batch<'_> {
+    /// Its frames, counted through all sequences.
+    pub(crate) fn frames(&self) -> Range<usize> {
+        self.offsets[0]..self.offsets[self.offsets.len() - 1]
+    }
+
     /// Where each sequence lies in an array that has `width` values for each frame of the batch.
     pub(crate) fn spans(&self, width: usize) -> impl Iterator<Item = Range<usize>> {
         let at = move |offset: usize| (offset - self.offsets[0]) * width;

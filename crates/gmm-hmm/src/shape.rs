@@ -17,6 +17,8 @@ pub const MAX_MATRIX_DIMENSIONS: usize = 512;
 /// The most covariance entries in a model: states × mixtures × dimensions, and × dimensions again
 /// with full or tied covariances.
 pub const MAX_COVARIANCE_ENTRIES: usize = 1 << 24;
+/// The most values of a categorical column.
+pub const MAX_CATEGORIES: usize = 100_000;
 /// The most classes in a classifier.
 pub const MAX_CLASSES: usize = 1000;
 /// The most starts that one fit tries.

@@ -4,20 +4,16 @@ use rayon::prelude::*;
 use trellium_chain::Chain;
 
 use crate::error::check_length;
-use crate::kernel::{BLOCK, Emissions, Row, Scratch};
+use crate::kernel::Scratch;
+use crate::scorer::{PIECE, Scorer};
 use crate::sequences::count_missing;
 use crate::{Error, Hmm, Sequences};
-
-/// Short sequences are scored together, up to this many frames, so that blocks are full.
-pub(crate) const BATCH: usize = 16 * BLOCK;
-/// A long sequence is split among threads in pieces of this many frames.
-pub(crate) const PIECE: usize = 256 * BLOCK;
 
 /// What a chain makes of the emission scores of sequences of the given lengths.
 type Infer<T> = fn(&Chain<f64>, &[f64], &[usize]) -> Result<Vec<T>, trellium_chain::Error>;
 
 /// A model with scratch space that it keeps between calls. Every method takes one sequence as
-/// frames × dimensions, with NaN for missing values, and fails if that is not what it gets.
+/// frames × [`Hmm::width`], with NaN for missing values, and fails if that is not what it gets.
 #[derive(Debug)]
 pub struct Worker {
     model: Hmm,
@@ -29,10 +25,15 @@ pub struct Worker {
 impl Worker {
     /// ln p(frame | state), as frames × states.
     pub fn emission_scores(&mut self, frames: &[f64]) -> Result<&[f64], Error> {
-        let shape = self.model.shape();
-        count_missing(frames, shape.dimensions)?;
-        shape.check_frames(frames.len() / shape.dimensions)?;
-        score_frames(&self.model.emissions, frames, &mut self.scores, &mut [], &mut self.scratch);
+        count_missing(frames, self.model.width())?;
+        self.model.shape().check_frames(frames.len() / self.model.width())?;
+        let data = self.model.parts.design.arrange_from(frames, 0);
+        Scorer::new(&self.model, &data).score(
+            0..data.frames,
+            &mut self.scores,
+            &mut [],
+            &mut self.scratch,
+        );
         Ok(&self.scores)
     }
 
@@ -101,11 +102,13 @@ impl Hmm {
         sequences: &Sequences,
         infer: Infer<T>,
     ) -> Result<Vec<T>, Error> {
-        check_length("a frame", sequences.dimensions(), self.shape().dimensions)?;
+        check_length("a frame", sequences.dimensions(), self.width())?;
         self.shape().check_frames(sequences.longest())?;
+        let data = self.parts.design.arrange(sequences);
+        let scorer = Scorer::new(self, &data);
         let batches = sequences.batches(PIECE).into_par_iter();
         let parts = batches.map_init(<(Vec<f64>, Scratch)>::default, |(scores, scratch), batch| {
-            score_frames(&self.emissions, batch.values, scores, &mut [], scratch);
+            scorer.score(batch.frames(), scores, &mut [], scratch);
             infer(&self.chain, scores, &Vec::from_iter(batch.spans(1).map(|span| span.len())))
         });
         Ok(joined(parts.collect::<Result<_, _>>()?))
@@ -115,34 +118,4 @@ impl Hmm {
 /// The parts in one array, without a copy if there is only one.
 pub(crate) fn joined<T: Copy>(mut parts: Vec<Vec<T>>) -> Vec<T> {
     if parts.len() == 1 { parts.remove(0) } else { parts.concat() }
-}
-
-/// [`Emissions::score`], with a long run of frames split among threads. `shares` may be empty.
-pub(crate) fn score_frames(
-    emissions: &Emissions,
-    frames: &[f64],
-    scores: &mut Vec<f64>,
-    mut shares: &mut [Row],
-    scratch: &mut Scratch,
-) {
-    let shape = emissions.parameters.shape;
-    let count = frames.len() / shape.dimensions;
-    if scores.capacity() < count * shape.states {
-        // Fresh zeros are paged in by the threads that write them.
-        *scores = vec![0.0; count * shape.states];
-    }
-    scores.resize(count * shape.states, 0.0);
-    if count <= PIECE {
-        return emissions.score(frames, scores, shares, scratch);
-    }
-    let rows = PIECE / BLOCK * shape.components();
-    let shares: Vec<_> = (0..count.div_ceil(PIECE))
-        .map(|_| shares.split_off_mut(..rows.min(shares.len())).unwrap_or_default())
-        .collect();
-    let pieces = frames.par_chunks(PIECE * shape.dimensions).zip(shares);
-    pieces
-        .zip(scores.par_chunks_mut(PIECE * shape.states))
-        .for_each_init(Scratch::default, |scratch, ((frames, shares), scores)| {
-            emissions.score(frames, scores, shares, scratch)
-        });
 }

@@ -146,6 +146,8 @@ pub enum Setting {
     Sequence,
     /// The columns of categories.
     Categorical,
+    /// The distribution of a column.
+    Family,
     /// The columns to leave out.
     Ignore,
     /// The decimal mark.

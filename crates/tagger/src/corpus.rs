@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use std::sync::Arc;
 
-use trellium_io::{Schema, Source};
+use trellium_io::{Schema, Source, near_twins};
 use trellium_linear_chain::Features;
 use trellium_text::{Dictionary, Vocabulary, compose};
 
@@ -206,14 +206,18 @@ impl Corpus {
         fields.flat_map(|fields| fields.inputs.iter().map(|&field| &*fields.names[field]))
     }
 
-    /// What was left out in reading, such as spans that overlap.
+    /// What was left out in reading, such as spans that overlap, and labels that look like slips.
     pub fn notes(&self) -> Vec<String> {
         let mut oddities = self.oddities.clone();
         oddities.sort_by_key(|&(what, _)| what);
         let note = |same: &[(&str, usize)]| {
             format!("{} {}; the first is on line {}", same.len(), same[0].0, same[0].1)
         };
-        oddities.chunk_by(|a, b| a.0 == b.0).map(note).collect()
+        oddities
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(note)
+            .chain(near_twins(&self.labels.types, "the labels"))
+            .collect()
     }
 
     /// The column of words, unless the tokens are items.

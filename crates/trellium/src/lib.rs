@@ -14,6 +14,7 @@ pub mod plot;
 pub use trellium_chain as chain;
 pub use trellium_counts as counts;
 pub use trellium_crf as crf;
+pub use trellium_emissions as emissions;
 pub use trellium_gmm_hmm as gmm_hmm;
 pub use trellium_io as io;
 pub use trellium_linear_chain as linear_chain;

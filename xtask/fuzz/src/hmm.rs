@@ -34,7 +34,7 @@ fn seeds() -> Vec<Vec<u8>> {
     let names = || vec!["a".to_owned(), "b".to_owned()];
     let classes = Classifier::new(names(), vec![0.5; 2], vec![tied.clone(); 2]).unwrap();
     let saved = [Model::Single(full), Model::Single(tied), Model::Classes(classes)].map(|model| {
-        let saved = Saved { schema: Schema { columns: names(), ..Schema::default() }, model };
+        let saved = Saved::new(Schema { columns: names(), ..Schema::default() }, model);
         payload("hmm", &saved.to_bytes().unwrap())
     });
     [saved, JSON.map(Vec::from)].concat()
@@ -47,7 +47,7 @@ pub const MODELS: Target = Target {
         if data.starts_with(b"{") {
             return predict(&Hmm::from_json(Text::new("in", data))?);
         }
-        let Saved { model, .. } = Saved::from_bytes(&sealed("hmm", 1, data))?;
+        let Saved { model, .. } = Saved::from_bytes(&sealed("hmm", 2, data))?;
         let first = &model.models()[0];
         if let Model::Classes(classifier) = &model {
             _ = classifier.predict(&Sequences::single(frames(first), first.shape().dimensions)?);

@@ -2,8 +2,9 @@
 
 use super::floor::Clipped;
 use super::reseed::{EMPTY, frames_needed};
-use super::{Fit, Group, Note, Run, Topology};
-use crate::{Covariance, Error, Hmm, Parameters, Shape};
+use super::{FirstState, Fit, Group, Note, Run};
+use crate::parts::Parts;
+use crate::{Covariance, Error, Hmm, Shape};
 
 impl Run<'_> {
     /// Notes what is empty, and what rests on the floor. Returns
@@ -28,11 +29,17 @@ impl Run<'_> {
                 } else if let Some(Clipped { directions, columns }) =
                     clipped.get(state * mixtures + number)
                 {
-                    if frames < frames_needed(self.shape) {
-                        unearned -= 0.5 * frames * *directions as f64 * self.floor.level.ln();
+                    if frames
+                        < frames_needed(self.plan.design.gaussian_shape(self.shape))
+                            + self.plan.design.regressors() as f64
+                    {
+                        unearned += frames * *directions as f64 * self.floor.depth;
                     }
-                    let columns: Vec<_> =
-                        columns.iter().copied().filter(|&c| !self.columns.explains(c)).collect();
+                    let columns: Vec<_> = columns
+                        .iter()
+                        .map(|&at| self.plan.design.gaussian[at])
+                        .filter(|&column| !self.plan.gaussians.explains(column))
+                        .collect();
                     if !columns.is_empty() {
                         notes.push(Note::Floored { state, component, columns, frames });
                     }
@@ -46,12 +53,20 @@ impl Run<'_> {
     /// column, then by the next.
     pub(super) fn sort(&self, fit: &mut Fit) -> Result<(), Error> {
         let (parameters, mixtures) = (fit.model.parameters(), self.shape.mixtures);
+        // The mean of a category's codes says little.
+        let mut columns = Vec::from_iter(
+            (0..self.shape.dimensions).filter(|&column| self.plan.columns.varies[column]),
+        );
+        columns.sort_by_key(|&column| {
+            fit.model.term(column).is_some_and(|term| term.family.name() == "categorical")
+        });
         let key = |components: &[usize], weight: &dyn Fn(usize) -> f64| -> Vec<f64> {
-            let columns = (0..self.shape.dimensions).filter(|&column| self.columns.varies[column]);
-            let offset =
-                |c: usize, column: usize| parameters.mean(c)[column] - self.columns.centres[column];
+            let offset = |c: usize, column: usize| {
+                parameters.mean(c)[column] - self.plan.columns.centres[column]
+            };
             columns
-                .map(|column| components.iter().map(|&c| weight(c) * offset(c, column)).sum())
+                .iter()
+                .map(|&column| components.iter().map(|&c| weight(c) * offset(c, column)).sum())
                 .collect()
         };
         let compare =
@@ -62,7 +77,7 @@ impl Run<'_> {
         for components in &mut states {
             components.sort_by(|&a, &b| compare(key(&[a], &|_| 1.0), key(&[b], &|_| 1.0)));
         }
-        if self.em.topology == Topology::Ergodic {
+        if self.has_free_states() {
             let weight = |component: usize| parameters.weights[component];
             states.sort_by(|a, b| compare(key(a, &weight), key(b, &weight)));
         }
@@ -78,25 +93,38 @@ impl Run<'_> {
                 (*state, *component) = (new / mixtures, component.map(|_| new % mixtures));
             }
         }
-        fit.model = Hmm::new(parameters.reordered(&order))?;
+        fit.model = Hmm::from_parts(fit.model.parts.reordered(&order))?;
         Ok(())
     }
 
     /// The parameters that EM may change: not the fixed groups, nor what the start rules out.
-    pub(super) fn free_parameters(&self, start: &Parameters) -> usize {
-        let shape @ Shape { states, dimensions, .. } = self.shape;
+    pub(super) fn free_parameters(&self, parts: &Parts) -> usize {
+        let (start, shape @ Shape { states, .. }, dimensions) =
+            (&parts.gaussians, self.shape, parts.design.gaussian.len());
         let allowed =
             |rows: &[f64], count: usize| rows.iter().filter(|&&p| p > 0.0).count() - count;
         let per_covariance = match shape.covariance {
             Covariance::Full | Covariance::Tied => dimensions * (dimensions + 1) / 2,
             Covariance::Diag => dimensions,
-            Covariance::Spherical => 1,
+            Covariance::Spherical => dimensions.min(1),
         };
         let groups = [
-            (Group::Start, allowed(&start.start, 1)),
+            (
+                Group::Start,
+                if self.em.first_state == FirstState::Learnt {
+                    allowed(&start.start, 1)
+                } else {
+                    0
+                },
+            ),
             (Group::Transitions, allowed(&start.transitions, states)),
-            (Group::Weights, allowed(&start.weights, states)),
-            (Group::Means, start.means.len()),
+            (Group::Weights, allowed(&start.weights, states) * dimensions.min(1)),
+            (
+                Group::Means,
+                shape.components() * dimensions
+                    + parts.slopes.len()
+                    + parts.terms.iter().map(|term| term.free_parameters()).sum::<usize>(),
+            ),
             (Group::Covariances, shape.components() / shape.sharing() * per_covariance),
         ];
         groups

@@ -10,6 +10,8 @@ const SAMPLE: usize = 2048;
 /// A standard deviation above this many median deviations is the work of outliers.
 const OUTLYING: f64 = 10.0;
 const LEAST_SPREAD: f64 = 1e-100;
+/// The lowest floor that can be asked for.
+pub(super) const LOWEST: f64 = 1e-15;
 
 #[derive(Debug, Default)]
 pub(crate) struct Columns {
@@ -18,18 +20,18 @@ pub(crate) struct Columns {
     /// The standard deviation, capped against outliers; 1 for a constant column.
     pub(super) spreads: Vec<f64>,
     pub(super) varies: Vec<bool>,
+    /// The least standard deviation of a component.
+    pub(super) floors: Vec<f64>,
     pub(super) notes: Vec<Note>,
 }
 
 impl Columns {
-    /// With `matrices`, also looks for columns that others determine to within `floor`.
-    pub(super) fn new(data: &Sequences, matrices: bool, floor: f64) -> Self {
+    /// Measures every column. The floors are the lowest.
+    pub(super) fn new(data: &Sequences) -> Self {
         let size = data.dimensions();
         let frames = || data.values().chunks_exact(size);
-        // An odd stride keeps clear of the commonest periods.
-        let sample = || frames().step_by((data.frames() / SAMPLE) | 1);
         let observed = |column: usize| -> Vec<f64> {
-            let values = sample().map(|frame| frame[column]).filter(|value| !value.is_nan());
+            let values = sample(data).map(|frame| frame[column]).filter(|value| !value.is_nan());
             let any = || frames().map(|frame| frame[column]).find(|value| !value.is_nan());
             Some(values.collect::<Vec<_>>())
                 .filter(|all| !all.is_empty())
@@ -48,8 +50,7 @@ impl Columns {
                 }
             }
         }
-        let mut columns =
-            Self { centres, spreads: Vec::new(), varies: Vec::new(), notes: Vec::new() };
+        let mut columns = Self { centres, ..Self::default() };
         for (column, [count, sum, squares]) in totals.into_iter().enumerate() {
             let deviation = (squares / count - (sum / count).powi(2)).max(0.0).sqrt();
             let distances =
@@ -66,23 +67,47 @@ impl Columns {
                 columns.notes.push(Note::ConstantColumn { column });
             }
         }
-        if matrices {
-            columns.note_dependence(sample(), floor);
-        }
+        columns.floors = columns.spreads.iter().map(|spread| LOWEST.sqrt() * spread).collect();
         columns
     }
 
-    /// Regresses each column on those before it, by sweeping the correlation matrix.
-    fn note_dependence<'a>(&mut self, sample: impl Iterator<Item = &'a [f64]>, floor: f64) {
+    /// Some of the columns. Notes keep the columns' numbers. Without any, one stands in that nothing reads.
+    pub(super) fn select(&self, columns: &[usize]) -> Self {
+        let own = |all: &[f64], or: f64| {
+            if columns.is_empty() {
+                vec![or]
+            } else {
+                columns.iter().map(|&column| all[column]).collect()
+            }
+        };
+        let is_kept = |note: &&Note| !matches!(note, Note::ConstantColumn { column } | Note::EmptyColumn { column } if !columns.contains(column));
+        Self {
+            centres: own(&self.centres, 0.0),
+            spreads: own(&self.spreads, 1.0),
+            floors: own(&self.floors, 1.0),
+            varies: columns
+                .iter()
+                .map(|&column| self.varies[column])
+                .chain(columns.is_empty().then_some(false))
+                .collect(),
+            notes: self.notes.iter().filter(is_kept).cloned().collect(),
+        }
+    }
+
+    /// Looks for columns that others determine to within `floor`, by sweeping the correlation matrix. These
+    /// are the `columns` of `data`.
+    pub(super) fn note_dependence(&mut self, data: &Sequences, columns: &[usize], floor: f64) {
         let live: Vec<usize> =
             (0..self.varies.len()).filter(|&column| self.varies[column]).collect();
-        let complete: Vec<_> =
-            sample.filter(|frame| live.iter().all(|&c| !frame[c].is_nan())).collect();
+        let complete: Vec<_> = sample(data)
+            .filter(|frame| live.iter().all(|&c| !frame[columns[c]].is_nan()))
+            .collect();
         if complete.len() <= live.len() + 1 {
             return;
         }
         // One wild frame would make all columns look alike.
-        let scaled = |frame: &[f64], c: usize| (frame[c] - self.centres[c]) / self.spreads[c];
+        let scaled =
+            |frame: &[f64], c: usize| (frame[columns[c]] - self.centres[c]) / self.spreads[c];
         let tame = |frame: &&[f64]| live.iter().all(|&c| scaled(frame, c).abs() < 100.0);
         let complete: Vec<_> = complete.into_iter().filter(tame).collect();
         let mut values =
@@ -100,18 +125,23 @@ impl Columns {
                 swept.set_row(i, &(line.transpose() / residual));
                 basis.push(i);
             } else {
-                let on = basis.iter().filter(|&&j| line[j].abs() > 1e-3).map(|&j| live[j]);
+                let on = basis.iter().filter(|&&j| line[j].abs() > 1e-3).map(|&j| columns[live[j]]);
                 let on: Vec<usize> = on.collect();
                 if !on.is_empty() {
-                    self.notes.push(Note::DependentColumn { column: live[i], on });
+                    self.notes.push(Note::DependentColumn { column: columns[live[i]], on });
                 }
             }
         }
     }
 
-    /// An accumulator of moments around the medians.
+    /// An accumulator of moments around the medians. Any further columns of `shape` are regressors, and come first.
     pub(super) fn accumulator(&self, shape: Shape) -> Accumulator {
-        Accumulator::new(shape, Centres::Shared(self.centres.clone()))
+        Accumulator::new(
+            shape,
+            Centres::Shared(
+                [&vec![0.0; shape.dimensions - self.centres.len()][..], &self.centres].concat(),
+            ),
+        )
     }
 
     /// Whether a note already tells why a covariance is singular in this column.
@@ -120,10 +150,18 @@ impl Columns {
             Note::DependentColumn { column: dependent, on } => {
                 *dependent == column || on.contains(&column)
             }
+            Note::ConstantColumn { column: own } | Note::EmptyColumn { column: own } => {
+                *own == column
+            }
             _ => false,
         };
-        !self.varies[column] || self.notes.iter().any(depends)
+        self.notes.iter().any(depends)
     }
+}
+
+fn sample<'a>(data: &'a Sequences) -> impl Iterator<Item = &'a [f64]> {
+    // An odd stride keeps clear of the commonest periods.
+    data.values().chunks_exact(data.dimensions()).step_by((data.frames() / SAMPLE) | 1)
 }
 
 fn median(mut values: Vec<f64>) -> Option<f64> {

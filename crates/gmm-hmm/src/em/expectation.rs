@@ -3,9 +3,12 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use crate::kernel::{Accumulator, BLOCK, Moments, Row, Scratch};
+use trellium_emissions::Term;
+
+use crate::design::{Arranged, Design};
+use crate::kernel::{Accumulator, BLOCK, Emissions, Moments, Row, Scratch};
+use crate::scorer::{BATCH, PIECE, Scorer};
 use crate::sequences::Batch;
-use crate::worker::{BATCH, PIECE, score_frames};
 use crate::{Error, Hmm, Sequences};
 
 /// Past this many rows (8 MB), the components' shares are computed twice rather than kept.
@@ -21,6 +24,8 @@ pub(super) struct Expectations {
     pub(super) transitions: Vec<f64>,
     /// Σₜ γₜ(k, m)·(1, yₜ, yₜ·yₜᵀ).
     pub(super) moments: Moments,
+    /// The tally of each term, and in the end its sums.
+    pub(super) terms: Vec<Vec<f64>>,
 }
 
 impl Expectations {
@@ -29,6 +34,7 @@ impl Expectations {
         add(&mut self.start, &other.start);
         add(&mut self.transitions, &other.transitions);
         self.moments.add(&other.moments);
+        self.terms.iter_mut().zip(&other.terms).for_each(|(sums, other)| add(sums, other));
     }
 }
 
@@ -45,13 +51,16 @@ struct Buffers {
 
 /// The data in batches, and buffers that last from step to step.
 pub(super) struct Expectation<'a> {
+    pub(super) data: Arranged<'a>,
     batches: Vec<Batch<'a>>,
     idle: Mutex<Vec<Buffers>>,
 }
 
 impl<'a> Expectation<'a> {
-    pub(super) fn new(data: &'a Sequences) -> Self {
-        Self { batches: data.batches(BATCH), idle: Mutex::default() }
+    pub(super) fn new(data: &'a Sequences, design: &Design) -> Self {
+        // A term's tally costs more to set up than a batch of Gaussians.
+        let frames = if design.others.is_empty() { BATCH } else { PIECE / 2 };
+        Self { data: design.arrange(data), batches: data.batches(frames), idle: Mutex::default() }
     }
 
     pub(super) fn step(
@@ -60,16 +69,23 @@ impl<'a> Expectation<'a> {
         accumulator: &Accumulator,
     ) -> Result<Expectations, Error> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let scorer = Scorer::new(model, &self.data);
         let of_batch = |batch: usize| {
             let spare = idle().pop();
             let mut buffers = spare.unwrap_or_else(|| Buffers::new(model));
-            let expectations = buffers.expect(model, accumulator, &self.batches[batch]);
+            let expectations = buffers.expect(&scorer, accumulator, &self.batches[batch]);
             idle().push(buffers);
             expectations
         };
-        tree_sum(0..self.batches.len(), &of_batch, &|left, right| {
+        let mut all = tree_sum(0..self.batches.len(), &of_batch, &|left, right| {
             left.and_then(|mut left| right.map(|right| left.add(&right)).map(|()| left))
-        })
+        })?;
+        for ((sums, term), observed) in
+            all.terms.iter_mut().zip(model.terms()).zip(&self.data.observed)
+        {
+            *sums = term.sums(observed, std::mem::take(sums));
+        }
+        Ok(all)
     }
 }
 
@@ -88,19 +104,22 @@ impl Buffers {
     /// Scores the frames, runs forward-backward on each sequence, and weighs the frames.
     fn expect(
         &mut self,
-        model: &Hmm,
+        scorer: &Scorer,
         accumulator: &Accumulator,
         batch: &Batch,
     ) -> Result<Expectations, Error> {
+        let (model, data, frames) = (scorer.model, scorer.data, batch.frames());
         if !std::sync::Arc::ptr_eq(&self.model.chain, &model.chain) {
             self.model = model.clone();
             self.chain.chain_mut().clone_from(&model.chain);
         }
         let Self { chain, scores, posteriors, shares, scratch, .. } = self;
         let (shape, states) = (model.shape(), model.shape().states);
-        let rows = share_rows(model, batch.values);
+        // These rows hold p(component | state, frame).
+        let rows =
+            if shape.mixtures > 1 { frames.len().div_ceil(BLOCK) * shape.components() } else { 0 };
         shares.resize(if rows <= KEPT_SHARES { rows } else { 0 }, Row::default());
-        score_frames(&model.emissions, batch.values, scores, shares, scratch);
+        scorer.score(frames.clone(), scores, shares, scratch);
 
         let (mut start, mut transitions) = (vec![0.0; states], vec![0.0; states * states]);
         let mut log_likelihood = 0.0;
@@ -123,45 +142,59 @@ impl Buffers {
             posteriors
         };
 
-        let frames = batch.values.len() / shape.dimensions;
         let weigh = |piece: usize, scratch: &mut Scratch| {
-            let (first, end) = (piece * PIECE, frames.min((piece + 1) * PIECE));
-            let values = &batch.values[first * shape.dimensions..end * shape.dimensions];
-            let posteriors = &posteriors[first * states..end * states];
+            let (first, end) = (piece * PIECE, frames.len().min((piece + 1) * PIECE));
+            let (own, posteriors) = (
+                frames.start + first..frames.start + end,
+                &posteriors[first * states..end * states],
+            );
             let kept = shares.get(first / BLOCK * shape.components()..).unwrap_or_default();
-            weigh(model, accumulator, values, (posteriors, kept), scratch)
+            let moments = match &model.kernel {
+                Some(kernel) => weigh(
+                    kernel,
+                    accumulator,
+                    scorer.joint(own.clone()),
+                    (posteriors, kept),
+                    scratch,
+                ),
+                None => accumulator.zeros(),
+            };
+            let tally = |(term, observed): (&Term, _)| {
+                term.tally(observed, own.clone(), data.regressors(&model.parts.design), posteriors)
+            };
+            let terms = model.terms().iter().zip(&data.observed).map(tally).collect();
+            Expectations {
+                log_likelihood: 0.0,
+                start: Vec::new(),
+                transitions: Vec::new(),
+                moments,
+                terms,
+            }
         };
-        let moments = if frames <= PIECE {
+        let weighed = if frames.len() <= PIECE {
             weigh(0, scratch)
         } else {
             let of_piece = |piece| weigh(piece, &mut Scratch::default());
-            tree_sum(0..frames.div_ceil(PIECE), &of_piece, &|mut left, right| {
+            tree_sum(0..frames.len().div_ceil(PIECE), &of_piece, &|mut left, right| {
                 left.add(&right);
                 left
             })
         };
-        Ok(Expectations { log_likelihood, start, transitions, moments })
+        Ok(Expectations { log_likelihood, start, transitions, ..weighed })
     }
-}
-
-/// How many rows hold p(component | state, frame) for these frames.
-fn share_rows(model: &Hmm, values: &[f64]) -> usize {
-    let shape = model.shape();
-    let blocks = values.len().div_ceil(BLOCK * shape.dimensions);
-    if shape.mixtures > 1 { blocks * shape.components() } else { 0 }
 }
 
 /// The moments of frames, from their states' posteriors and, if they were kept, the shares.
 fn weigh(
-    model: &Hmm,
+    kernel: &Emissions,
     accumulator: &Accumulator,
     values: &[f64],
     (posteriors, kept): (&[f64], &[Row]),
     scratch: &mut Scratch,
 ) -> Moments {
-    let (shape, mut moments) = (model.shape(), accumulator.zeros());
+    let (shape, mut moments) = (kernel.parameters.shape, accumulator.zeros());
     if shape.mixtures == 1 || !kept.is_empty() {
-        accumulator.add(&model.emissions, values, (posteriors, kept), &mut moments, scratch);
+        accumulator.add(kernel, values, (posteriors, kept), &mut moments, scratch);
         return moments;
     }
     let (mut shares, mut scores) =
@@ -169,8 +202,8 @@ fn weigh(
     for (block, posteriors) in
         values.chunks(BLOCK * shape.dimensions).zip(posteriors.chunks(scores.len()))
     {
-        model.emissions.score(block, &mut scores[..posteriors.len()], &mut shares, scratch);
-        accumulator.add(&model.emissions, block, (posteriors, &shares), &mut moments, scratch);
+        kernel.score(block, &mut scores[..posteriors.len()], &mut shares, scratch);
+        accumulator.add(kernel, block, (posteriors, &shares), &mut moments, scratch);
     }
     moments
 }

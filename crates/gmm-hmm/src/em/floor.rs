@@ -5,20 +5,21 @@
 
 use nalgebra::DMatrix;
 
-use super::Columns;
+use super::columns::{Columns, LOWEST};
 use crate::{Covariance, Parameters, Shape};
 
-/// The lowest floor.
-pub(super) const LOWEST: f64 = 1e-15;
 /// What is left of a column's variance, once the others explain all but this share, is rounding.
 const CONDITION: f64 = 1e-11;
 
 #[derive(Debug)]
 pub(super) struct Floor {
     shape: Shape,
-    /// The unit of each column.
+    /// The least standard deviation of each column.
     units: Vec<f64>,
-    pub(super) level: f64,
+    /// What a given start has lowered the least variances by.
+    level: f64,
+    /// The mean over columns of ln(spread / least deviation): what a frame gains in a direction that has collapsed.
+    pub(super) depth: f64,
 }
 
 /// What the floor did to one covariance.
@@ -31,14 +32,20 @@ pub(super) struct Clipped {
 }
 
 impl Floor {
-    pub(super) fn new(shape: Shape, columns: &Columns, level: f64) -> Self {
-        let mut units = columns.spreads.clone();
+    pub(super) fn new(shape: Shape, columns: &Columns) -> Self {
+        let mut units = columns.floors.clone();
         if shape.covariance == Covariance::Spherical {
             let varying = units.iter().zip(&columns.varies).filter(|(_, varies)| **varies);
             let widest = varying.map(|(&spread, _)| spread).reduce(f64::max);
-            units.fill(widest.unwrap_or(1.0));
+            let widest = widest.unwrap_or(units[0]);
+            units.fill(widest);
         }
-        Self { shape, units, level }
+        let depths = columns
+            .spreads
+            .iter()
+            .zip(&columns.floors)
+            .map(|(spread, floor)| (spread / floor).ln().max(0.0));
+        Self { shape, depth: depths.sum::<f64>() / units.len() as f64, units, level: 1.0 }
     }
 
     /// Lowers the floor to admit a given start, from which EM would otherwise have to step down.
@@ -62,6 +69,11 @@ impl Floor {
     /// The least variance of a column.
     pub(super) fn variance(&self, column: usize) -> f64 {
         self.level * self.units[column].powi(2)
+    }
+
+    /// The least variance of a column of a joint model of so many `dimensions`, whose first columns are regressors.
+    pub(super) fn joint_variance(&self, column: usize, dimensions: usize) -> f64 {
+        (column + self.units.len()).checked_sub(dimensions).map_or(1.0, |own| self.variance(own))
     }
 
     /// Clips the eigenvalues of one stored covariance.

@@ -2,9 +2,8 @@
 
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
+use trellium_emissions::pick;
 use trellium_simd::dispatch;
-
-use crate::sample::pick;
 
 const ROUNDS: usize = 8;
 /// Each new centre is the best of this many draws.

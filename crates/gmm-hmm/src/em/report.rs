@@ -21,8 +21,11 @@ pub struct Report {
     /// Why EM stopped. [`Stopped::Stalled`] means that rounding made a step lose likelihood, and
     /// that the step was undone.
     pub stopped: Stopped,
-    /// The log-likelihood before each step. It falls only after a [`Note::Reseeded`].
+    /// The log-likelihood before each step. It can fall a little where the prior gains more.
     pub history: Vec<f64>,
+    /// What EM raises, before each step and at the end: the log-likelihood plus the log of the prior. It falls only
+    /// after a [`Note::Reseeded`].
+    pub penalised: Vec<f64>,
     /// The log-likelihood of the model.
     pub log_likelihood: f64,
     /// The part of `log_likelihood` that components owe to the floor, having too few frames for
@@ -49,6 +52,18 @@ impl Report {
             iterations,
             stopped: gravest.cloned().unwrap_or(Stopped::Converged),
             history: (0..iterations).map(before).collect(),
+            penalised: (0..=iterations)
+                .map(|step| {
+                    sum(&|report| {
+                        report
+                            .penalised
+                            .get(step)
+                            .or(report.penalised.last())
+                            .copied()
+                            .unwrap_or(0.0)
+                    })
+                })
+                .collect(),
             log_likelihood: sum(&|report| report.log_likelihood),
             unearned: sum(&|report| report.unearned),
             parameters: reports.iter().map(|report| report.parameters).sum(),

@@ -106,7 +106,7 @@ impl Reseeder<'_> {
     }
 
     /// Makes two copies of a state, which leave as it did and share what entered it.
-    pub(super) fn split_state(&self, parameters: &mut Parameters, from: usize, to: usize) {
+    fn split_state(&self, parameters: &mut Parameters, from: usize, to: usize) {
         let Shape { states, mixtures, .. } = parameters.shape;
         for component in 0..mixtures {
             self.split_component(

@@ -4,10 +4,9 @@ use std::ops::ControlFlow;
 
 use super::expectation::Expectation;
 use super::floor::{Clipped, Floor};
-use super::maximisation::maximise;
+use super::maximisation::{maximise, penalty, set_first_state};
 use super::reseed::Reseeder;
-use super::{Columns, Em, Fit, Note, Report, Statistics};
-use crate::kernel::Accumulator;
+use super::{Em, FirstState, Fit, Note, Plan, Report, Statistics, Topology};
 use crate::{Error, Hmm, Progress, Sequences, Shape, Stopped};
 
 /// A fall in log-likelihood below this much a value is rounding.
@@ -17,6 +16,7 @@ const ROUNDING: f64 = 1e-9;
 struct Point {
     model: Hmm,
     log_likelihood: f64,
+    penalised: f64,
     /// The expected frames of each component.
     counts: Vec<f64>,
     /// What the floor did to each component in the step that led here.
@@ -27,33 +27,32 @@ pub(super) struct Run<'a> {
     pub(super) em: &'a Em,
     pub(super) shape: Shape,
     pub(super) data: &'a Sequences<'a>,
-    pub(super) columns: &'a Columns,
-    given: Option<Hmm>,
+    pub(super) plan: &'a Plan,
     pub(super) floor: Floor,
-    expectation: Expectation<'a>,
+    pub(super) expectation: Expectation<'a>,
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(
-        em: &'a Em,
-        shape: Shape,
-        data: &'a Sequences,
-        columns: &'a Columns,
-    ) -> Result<Self, Error> {
-        let given =
-            em.start.as_ref().map(|start| start.with_covariance(shape.covariance)).transpose()?;
-        let mut floor = Floor::new(shape, columns, em.floor);
-        if let Some(given) = &given {
-            floor.admit(given.parameters());
+    pub(super) fn new(em: &'a Em, shape: Shape, data: &'a Sequences, plan: &'a Plan) -> Self {
+        let mut floor = Floor::new(plan.design.gaussian_shape(shape), &plan.gaussians);
+        if let Some(given) = &plan.given {
+            floor.admit(&given.parts.gaussians);
         }
-        Ok(Self { em, shape, data, columns, given, floor, expectation: Expectation::new(data) })
+        Self { em, shape, data, plan, floor, expectation: Expectation::new(data, &plan.design) }
+    }
+
+    /// Whether the states can be numbered, merged and split at will.
+    pub(super) fn has_free_states(&self) -> bool {
+        self.plan.given.is_none()
+            && self.em.topology == Topology::Ergodic
+            && self.data.known().is_empty()
     }
 
     pub(super) fn fit(
         &self,
         progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        let start = match &self.given {
+        let start = match &self.plan.given {
             Some(given) => ControlFlow::Continue(given.clone()),
             None => self.best_start(progress)?,
         };
@@ -61,12 +60,12 @@ impl<'a> Run<'a> {
         let progress =
             &mut |now| if start.is_break() { ControlFlow::Break(()) } else { progress(now) };
         let mut fit = self.iterate(model, self.em.iterations, self.em.tolerance, progress)?;
-        if self.given.is_none() {
+        if self.plan.given.is_none() {
             self.sort(&mut fit)?;
         }
         let lone_frames =
             (self.data.longest() < 2 && self.shape.states > 1).then_some(Note::NoTransitions);
-        fit.report.notes.splice(..0, self.columns.notes.iter().cloned().chain(lone_frames));
+        fit.report.notes.splice(..0, self.plan.gaussians.notes.iter().cloned().chain(lone_frames));
         Ok(fit)
     }
 
@@ -78,17 +77,33 @@ impl<'a> Run<'a> {
         tolerance: f64,
         progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        let (mut model, mut accumulator) = (start.clone(), self.columns.accumulator(self.shape));
-        let mut reseeder = Reseeder { em: self.em, columns: self.columns, notes: Vec::new() };
+        let (mut model, mut accumulator) =
+            (start.clone(), self.plan.gaussians.accumulator(start.joint().shape));
+        if self.em.first_state != FirstState::Learnt {
+            let mut parts = (*start.parts).clone();
+            set_first_state(self.em, &mut parts.gaussians);
+            model = Hmm::from_parts(parts)?;
+        }
+        let mut reseeder =
+            Reseeder { em: self.em, columns: &self.plan.gaussians, notes: Vec::new() };
+        let may_reseed = self.plan.design.is_plain() && self.data.known().is_empty();
         let (mut history, mut clipped, mut previous) = (Vec::new(), Vec::new(), None::<Point>);
         let (point, stopped) = loop {
-            let statistics = self.expect(&model, &mut accumulator)?;
+            let statistics =
+                Statistics::expect(&self.expectation, &model, &mut accumulator, &self.floor)?;
             let (log_likelihood, iteration) = (statistics.log_likelihood, history.len() + 1);
-            let point = Point { model, log_likelihood, counts: statistics.counts.clone(), clipped };
+            let penalised = log_likelihood + penalty(self.em, &model.parts);
+            let point = Point {
+                model,
+                log_likelihood,
+                penalised,
+                counts: statistics.counts.clone(),
+                clipped,
+            };
             if let Some(previous) = previous
                 && tolerance > 0.0
             {
-                let gain = log_likelihood - previous.log_likelihood;
+                let gain = penalised - previous.penalised;
                 if gain < -ROUNDING * self.data.values().len() as f64 {
                     history.pop();
                     break (previous, Stopped::Stalled);
@@ -101,28 +116,32 @@ impl<'a> Run<'a> {
             } else if progress(Progress { iteration, objective: log_likelihood }).is_break() {
                 break (point, Stopped::Interrupted);
             }
-            history.push(log_likelihood);
+            history.push((log_likelihood, penalised));
 
-            let mut parameters = point.model.parameters().clone();
-            clipped = maximise(self.em, &mut parameters, &statistics, &self.floor);
-            let reseeded = iteration < limit
-                && reseeder.reseed(&mut parameters, &statistics.counts, iteration);
+            let mut parts = (*point.model.parts).clone();
+            clipped = maximise(self.em, &mut parts, &statistics, &self.floor);
+            let reseeded = may_reseed
+                && iteration < limit
+                && reseeder.reseed(&mut parts.gaussians, &statistics.counts, iteration);
             previous = (!reseeded).then_some(point);
-            model = Hmm::new(parameters)?;
+            model = Hmm::from_parts(parts)?;
         };
-        let (Point { model, log_likelihood, counts, clipped }, mut notes) = (point, reseeder.notes);
+        let (Point { model, log_likelihood, penalised: last, counts, clipped }, mut notes) =
+            (point, reseeder.notes);
         let unearned = self.examine(&counts, &clipped, &mut notes);
-        let (iterations, parameters) = (history.len(), self.free_parameters(start.parameters()));
-        let report =
-            Report { iterations, stopped, history, log_likelihood, unearned, parameters, notes };
+        let (iterations, parameters) = (history.len(), self.free_parameters(&start.parts));
+        let (history, mut penalised): (Vec<_>, Vec<_>) = history.into_iter().unzip();
+        penalised.push(last);
+        let report = Report {
+            iterations,
+            stopped,
+            history,
+            penalised,
+            log_likelihood,
+            unearned,
+            parameters,
+            notes,
+        };
         Ok(Fit { model, report })
-    }
-
-    pub(super) fn expect(
-        &self,
-        model: &Hmm,
-        accumulator: &mut Accumulator,
-    ) -> Result<Statistics, Error> {
-        Statistics::expect(&self.expectation, model, accumulator, &self.floor)
     }
 }

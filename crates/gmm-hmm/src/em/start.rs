@@ -3,46 +3,49 @@
 //! Clustering the values finds states that differ in level. States that differ only in spread or
 //! in their order of turns need other views of the data, so successive starts take turns at those.
 
+use std::sync::{Arc, OnceLock};
+
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
+use trellium_emissions::{Family, Term};
 
 use super::expectation::Expectations;
-use super::floor::Floor;
 use super::k_means::cluster;
 use super::maximisation::maximise;
-use super::{Columns, Em, Statistics, Topology};
-use crate::kernel::{BLOCK, Scratch};
-use crate::{Error, Hmm, Parameters, Sequences, Shape};
+use super::{Em, Run, Statistics, Topology};
+use crate::design::Arranged;
+use crate::kernel::Scratch;
+use crate::parts::Parts;
+use crate::{Error, Hmm, Parameters, Shape};
 
 /// The fewest pairs of neighbouring frames in a sample.
 const PAIRS: usize = 1500;
+/// The steps that fit a family to a start's states.
+const TERM_STEPS: usize = 4;
 /// Standardised values stop here, well inside single precision.
 const WILDEST: f64 = 1e6;
 
+/// The number of ways to look at a frame: see [`Starts::view`].
+pub(super) const VIEWS: usize = 4;
+
 /// A sampled frame, and the bounds of its sequence.
-struct Place {
-    frame: usize,
+pub(super) struct Place {
+    pub(super) frame: usize,
     first: usize,
     end: usize,
 }
 
 pub(super) struct Starts<'a> {
-    em: &'a Em,
-    shape: Shape,
-    data: &'a Sequences<'a>,
-    columns: &'a Columns,
-    floor: &'a Floor,
-    sample: Vec<Place>,
+    pub(super) run: &'a Run<'a>,
+    pub(super) sample: Vec<Place>,
+    arranged: Arranged<'static>,
+    /// The features of the sample under each view, once they are needed.
+    views: [OnceLock<Vec<Vec<f32>>>; VIEWS],
 }
 
 impl<'a> Starts<'a> {
-    pub(super) fn new(
-        em: &'a Em,
-        shape: Shape,
-        data: &'a Sequences,
-        columns: &'a Columns,
-        floor: &'a Floor,
-    ) -> Self {
+    pub(super) fn new(run: &'a Run) -> Self {
+        let Run { em, shape, data, plan, .. } = *run;
         let (frames, random) = (data.frames(), &mut Xoshiro256PlusPlus::seed_from_u64(em.seed));
         let pairs = PAIRS.max(shape.components() * (8 + 2 * shape.dimensions.min(64)));
         let chosen: Vec<usize> = if frames <= 3 * pairs {
@@ -58,47 +61,99 @@ impl<'a> Starts<'a> {
             let span = data.span_around(frame);
             Place { frame, first: span.start, end: span.end }
         };
-        Self { em, shape, data, columns, floor, sample: chosen.into_iter().map(place).collect() }
+        let sample = Vec::from_iter(chosen.into_iter().map(place));
+        let arranged = plan
+            .design
+            .arrange_each(sample.iter().map(|place| data.slice(place.first..place.frame + 1)));
+        Self { run, sample, arranged, views: Default::default() }
+    }
+
+    pub(super) fn random(&self, number: usize) -> Xoshiro256PlusPlus {
+        Xoshiro256PlusPlus::seed_from_u64(self.run.em.seed ^ (number as u64 + 1).rotate_right(16))
+    }
+
+    /// Features of the sample: its values, their local means and spreads over a short or a long stretch, or
+    /// each frame with its neighbours.
+    pub(super) fn view(&self, view: usize) -> &[Vec<f32>] {
+        self.views[view].get_or_init(|| match view {
+            0 => self.shifted(0),
+            1 => self.surroundings(4),
+            2 => [-1, 0, 1].map(|lag| self.shifted(lag)).concat(),
+            _ => self.surroundings(12),
+        })
     }
 
     /// The start with this number.
     pub(super) fn get(&self, number: usize) -> Result<Hmm, Error> {
-        let seed = self.em.seed ^ (number as u64 + 1).rotate_right(16);
-        let random = &mut Xoshiro256PlusPlus::seed_from_u64(seed);
-        let (count, values) = (self.shape.states, self.shifted(0));
-        let has_many = self.data.len() >= 4 && self.data.frames() >= count * self.data.len();
-        let states = match (self.em.topology, number % 4) {
-            (Topology::LeftToRight, _) => self.slices(number > 0, random),
-            (_, 0) => cluster(&values, count, random),
-            (_, 1) => cluster(&self.surroundings(4), count, random),
-            (_, 2) => cluster(
-                &[self.shifted(-1), values.clone(), self.shifted(1)].concat(),
-                count,
+        let (Run { em, shape, data, plan, .. }, random) = (self.run, &mut self.random(number));
+        let has_short_ones = data.len() >= 4
+            && (shape.states * data.len()..200 * data.len()).contains(&data.frames());
+        let mut states = if em.topology == Topology::LeftToRight {
+            self.slices(number > 0, random)
+        } else if has_short_ones && number % 8 == 3 {
+            self.slices(false, random)
+        } else {
+            // Later starts stress some features at random, so that they differ.
+            let stress = |values: &Vec<f32>| {
+                let weight =
+                    if number < VIEWS { 1.0 } else { random.random::<f32>().powi(2) + 0.02 };
+                Vec::from_iter(values.iter().map(|value| weight * value))
+            };
+            cluster(
+                &Vec::from_iter(self.view(number % VIEWS).iter().map(stress)),
+                shape.states,
                 random,
-            ),
-            (_, _) if has_many && number % 8 == 3 && self.data.frames() < 200 * self.data.len() => {
-                self.slices(false, random)
-            }
-            (_, _) => cluster(&self.surroundings(12), count, random),
+            )
         };
-        let mut components = vec![0; states.len()];
-        for state in 0..count {
-            let members: Vec<usize> =
-                (0..states.len()).filter(|&at| states[at] as usize == state).collect();
-            let own = |values: &Vec<f32>| members.iter().map(|&at| values[at]).collect();
-            let features: Vec<Vec<f32>> = values.iter().map(own).collect();
-            for (&at, label) in members.iter().zip(cluster(&features, self.shape.mixtures, random))
-            {
-                components[at] = state * self.shape.mixtures + label as usize;
+        self.keep_to_known(&mut states);
+        let mut weights = vec![0.0; states.len() * shape.components()];
+        for state in 0..shape.states {
+            let members =
+                Vec::from_iter((0..states.len()).filter(|&at| states[at] as usize == state));
+            let features = Vec::from_iter(
+                self.view(0).iter().map(|values| members.iter().map(|&at| values[at]).collect()),
+            );
+            for (&at, label) in members.iter().zip(cluster(&features, shape.mixtures, random)) {
+                weights[at * shape.components() + state * shape.mixtures + label as usize] = 1.0;
             }
         }
-        self.estimate(&components)
+        let families = plan
+            .candidates
+            .iter()
+            .map(|own| own.families[(number + number / VIEWS) % own.openers].clone());
+        self.estimate(&weights, families)
+    }
+
+    /// Gives frames their known states. Each cluster of the others takes the state that most of its known frames have.
+    fn keep_to_known(&self, states: &mut [u32]) {
+        let (known, count) = (self.run.data.known(), self.run.shape.states);
+        if known.is_empty() {
+            return;
+        }
+        let mut votes = vec![0; count * count];
+        for (place, &cluster) in self.sample.iter().zip(&*states) {
+            known[place.frame]
+                .inspect(|&state| votes[cluster as usize * count + state as usize] += 1);
+        }
+        // The clusters and states that agree most are paired first.
+        let (mut pairs, mut partners) = (Vec::from_iter(0..votes.len()), vec![None; count]);
+        pairs.sort_by_key(|&pair| std::cmp::Reverse(votes[pair]));
+        for (cluster, state) in
+            pairs.into_iter().map(|pair| (pair / count, Some((pair % count) as u32)))
+        {
+            if partners[cluster].is_none() && !partners.contains(&state) {
+                partners[cluster] = state;
+            }
+        }
+        for (place, state) in self.sample.iter().zip(states) {
+            *state = known[place.frame].or(partners[*state as usize]).unwrap_or(0);
+        }
     }
 
     /// A value in units of its column's spread, or NaN.
     fn standardised(&self, frame: usize, column: usize) -> f32 {
-        let value = self.data.values()[frame * self.shape.dimensions + column];
-        ((value - self.columns.centres[column]) / self.columns.spreads[column])
+        let value = self.run.data.values()[frame * self.run.data.dimensions() + column];
+        ((value - self.run.plan.columns.centres[column]) / self.run.plan.columns.spreads[column])
             .clamp(-WILDEST, WILDEST) as f32
     }
 
@@ -109,12 +164,12 @@ impl<'a> Starts<'a> {
             Some(self.standardised(frame, column)).filter(|value| !value.is_nan()).unwrap_or(0.0)
         };
         let of_column = |column| self.sample.iter().map(|place| value(place, column)).collect();
-        (0..self.shape.dimensions).map(of_column).collect()
+        (0..self.run.shape.dimensions).map(of_column).collect()
     }
 
     /// The mean and the log variance of each column, up to `reach` frames to either side.
     fn surroundings(&self, reach: usize) -> Vec<Vec<f32>> {
-        let size = self.shape.dimensions;
+        let size = self.run.shape.dimensions;
         let mut features = vec![Vec::new(); 2 * size];
         for place in &self.sample {
             let window = place.frame.saturating_sub(reach).max(place.first)
@@ -137,10 +192,10 @@ impl<'a> Starts<'a> {
 
     /// Cuts each sequence into a stretch of time for each state: equal ones, or `uneven` ones.
     fn slices(&self, uneven: bool, random: &mut Xoshiro256PlusPlus) -> Vec<u32> {
-        let count = self.shape.states as f64;
+        let count = self.run.shape.states as f64;
         let mut jitter = || if uneven { random.random_range(-0.45..0.45) } else { 0.0 };
         let cuts: Vec<f64> =
-            (1..self.shape.states).map(|cut| (cut as f64 + jitter()) / count).collect();
+            (1..self.run.shape.states).map(|cut| (cut as f64 + jitter()) / count).collect();
         let state = |place: &Place| {
             let time = place.frame - place.first;
             let share = (time as f64 + 0.5) / (place.end - place.first) as f64;
@@ -149,77 +204,118 @@ impl<'a> Starts<'a> {
         self.sample.iter().map(state).collect()
     }
 
-    /// The model of the sample, given each frame's component. Every count gets a little extra, so
+    /// The model of the sample, given each frame's `weights` on the components. Every count gets a little extra, so
     /// that nothing starts out impossible or singular.
-    fn estimate(&self, components: &[usize]) -> Result<Hmm, Error> {
-        let shape @ Shape { states, mixtures, .. } = self.shape;
-        let blank = Hmm::new(self.blank())?;
-        let mut parameters = blank.parameters().clone();
-        let accumulator = self.columns.accumulator(shape);
-        let (mut moments, mut scratch) = (accumulator.zeros(), Scratch::default());
-        for (places, components) in self.sample.chunks(BLOCK).zip(components.chunks(BLOCK)) {
-            let frames =
-                places.iter().flat_map(|place| self.data.slice(place.frame..place.frame + 1));
-            let mut chosen = vec![0.0; places.len() * shape.components()];
-            chosen
-                .chunks_mut(shape.components())
-                .zip(components)
-                .for_each(|(row, &c)| row[c] = 1.0);
-            let frames: Vec<f64> = frames.copied().collect();
-            accumulator.add(&blank.emissions, &frames, (&chosen, &[]), &mut moments, &mut scratch);
+    pub(super) fn estimate(
+        &self,
+        weights: &[f64],
+        families: impl Iterator<Item = Arc<dyn Family>>,
+    ) -> Result<Hmm, Error> {
+        let Run { shape: Shape { states, mixtures, .. }, plan, floor, .. } = self.run;
+        let by_state = Vec::from_iter(weights.chunks(*mixtures).map(|own| own.iter().sum::<f64>()));
+        let smoothed =
+            Vec::from_iter(by_state.iter().map(|weight| weight + 1.0 / self.sample.len() as f64));
+        let column = |at: usize| {
+            Vec::from_iter(
+                self.sample
+                    .iter()
+                    .map(|place| self.run.data.slice(place.frame..place.frame + 1)[at]),
+            )
+        };
+        let term = |(index, family)| {
+            self.run.fit_term(
+                &self.arranged,
+                (index, family),
+                &column(plan.design.others[index]),
+                &smoothed,
+                TERM_STEPS,
+            )
+        };
+        let mut parts = self.blank(families.enumerate().map(term).collect());
+        let blank = Hmm::from_parts(parts.clone())?;
+
+        let accumulator = plan.gaussians.accumulator(blank.joint().shape);
+        let mut moments = accumulator.zeros();
+        if let Some(kernel) = &blank.kernel {
+            accumulator.add(
+                kernel,
+                &self.arranged.joint,
+                (weights, &[]),
+                &mut moments,
+                &mut Scratch::default(),
+            );
         }
-        let transitions = parameters.transitions.clone();
-        let expected =
-            Expectations { log_likelihood: 0.0, start: Vec::new(), transitions, moments };
-        let (mut statistics, _) = Statistics::new(&accumulator, expected, &parameters, self.floor);
-        let covariances = statistics.covariances.chunks_mut(shape.covariance_len());
+        let mut transitions = parts.gaussians.transitions.clone();
+        for (pair, weights) in
+            self.sample.windows(2).zip(by_state.windows(2 * states).step_by(*states))
+        {
+            let (before, after) = weights.split_at(*states);
+            let follows = pair[1].frame == pair[0].frame + 1 && pair[1].frame < pair[0].end;
+            for (row, weight) in transitions
+                .chunks_mut(*states)
+                .zip(before)
+                .filter(|&(_, &weight)| follows && weight > 0.01)
+            {
+                row.iter_mut()
+                    .zip(after)
+                    .filter(|(count, _)| **count > 0.0)
+                    .for_each(|(count, next)| *count += weight * next);
+            }
+        }
+        let expected = Expectations {
+            log_likelihood: 0.0,
+            start: parts.gaussians.start.clone(),
+            transitions,
+            moments,
+            terms: Vec::new(),
+        };
+        let (mut statistics, _) = Statistics::new(&accumulator, expected, &blank, floor);
+        let covariances = statistics.covariances.chunks_mut(statistics.shape.covariance_len());
         for (covariance, count) in covariances.zip(&mut statistics.counts) {
-            for (entry, broad) in covariance.iter_mut().zip(parameters.covariance(0)) {
+            for (entry, broad) in covariance.iter_mut().zip(blank.joint().covariance(0)) {
                 *entry = (*count * *entry + broad) / (*count + 1.0);
             }
             *count += 0.5;
         }
-        let transitions = &mut statistics.transitions;
-        for (at, pair) in self.sample.windows(2).enumerate() {
-            let entry = components[at] / mixtures * states + components[at + 1] / mixtures;
-            if pair[1].frame == pair[0].frame + 1
-                && pair[1].frame < pair[0].end
-                && transitions[entry] > 0.0
-            {
-                transitions[entry] += 1.0;
-            }
-        }
-        maximise(&Em::new(states), &mut parameters, &statistics, self.floor);
-        Hmm::new(parameters)
+        maximise(&Em::new(*states).prior(0.0), &mut parts, &statistics, floor);
+        Hmm::from_parts(parts)
     }
 
-    /// A model that allows what the topology allows, with every component as wide as the data.
-    fn blank(&self) -> Parameters {
-        let shape @ Shape { states, mixtures, dimensions, .. } = self.shape;
+    /// A model with these `terms` that allows what the topology allows, with every component as wide as the data.
+    fn blank(&self, terms: Vec<Term>) -> Parts {
+        let (design, columns) = (self.run.plan.design.clone(), &self.run.plan.gaussians);
+        let shape @ Shape { states, mixtures, dimensions, .. } =
+            design.gaussian_shape(self.run.shape);
         let uniform = |reach: std::ops::Range<usize>| {
             (0..states)
                 .map(move |to| if reach.contains(&to) { 1.0 / reach.len() as f64 } else { 0.0 })
         };
-        let is_ergodic = self.em.topology == Topology::Ergodic;
+        let is_ergodic = self.run.em.topology == Topology::Ergodic;
         let successors =
             |from: usize| if is_ergodic { 0..states } else { from..states.min(from + 2) };
         let mut covariance = vec![0.0; shape.covariance_len()];
-        for column in (0..dimensions).filter(|&column| self.columns.varies[column]) {
-            covariance[column * shape.diagonal_step()] = self.columns.spreads[column].powi(2);
+        for column in (0..dimensions).filter(|&column| columns.varies[column]) {
+            covariance[column * shape.diagonal_step()] = columns.spreads[column].powi(2);
         }
         crate::covariance::constrain(
             Shape { states: 1, mixtures: 1, ..shape },
             &mut covariance,
             &[1.0],
         );
-        self.floor.apply(&mut covariance);
-        Parameters {
+        self.run.floor.apply(&mut covariance);
+        let gaussians = Parameters {
             shape,
             start: uniform(0..if is_ergodic { states } else { 1 }).collect(),
             transitions: (0..states).flat_map(|from| uniform(successors(from))).collect(),
             weights: vec![1.0 / mixtures as f64; shape.components()],
-            means: self.columns.centres.repeat(shape.components()),
+            means: columns.centres.repeat(shape.components()),
             covariances: covariance.repeat(shape.components()),
+        };
+        Parts {
+            slopes: vec![0.0; shape.components() * design.gaussian.len() * design.regressors()],
+            design,
+            gaussians,
+            terms,
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The sufficient statistics of an E step. Those of shards merge into those of all the data.
 
-use super::Columns;
+use super::columns::Columns;
 use super::expectation::{Expectation, Expectations};
-use super::floor::{Floor, LOWEST};
+use super::floor::Floor;
 use crate::error::check_length;
 use crate::kernel::{Accumulator, Centres};
 use crate::{Covariance, Error, Hmm, Parameters, Sequences, Shape};
@@ -29,7 +29,8 @@ const FAR: f64 = 1e5;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Statistics {
-    shape: Shape,
+    /// That of the regressors and the Gaussian columns together.
+    pub(super) shape: Shape,
     pub(super) log_likelihood: f64,
     /// Σ over sequences of γ₁(k).
     pub(super) start: Vec<f64>,
@@ -41,6 +42,8 @@ pub struct Statistics {
     pub(super) means: Vec<f64>,
     /// S = Σ γ·(y − ȳ)(y − ȳ)ᵀ / n.
     pub(super) covariances: Vec<f64>,
+    /// The sums of each term.
+    pub(super) terms: Vec<Vec<f64>>,
 }
 
 impl Hmm {
@@ -49,15 +52,22 @@ impl Hmm {
     /// # Errors
     /// If the frames do not fit the model, or there are none.
     pub fn statistics(&self, data: &Sequences) -> Result<Statistics, Error> {
-        let shape = self.shape();
-        check_length("a frame", data.dimensions(), shape.dimensions)?;
-        shape.check_frames(data.longest())?;
+        check_length("a frame", data.dimensions(), self.width())?;
+        self.shape().check_frames(data.longest())?;
         if data.frames() == 0 {
             return Err(Error::NoData);
         }
-        let columns = Columns::new(data, false, LOWEST);
-        let floor = Floor::new(shape, &columns, LOWEST);
-        Statistics::expect(&Expectation::new(data), self, &mut columns.accumulator(shape), &floor)
+        let columns = Columns::new(data).select(&self.parts.design.gaussian);
+        let (floor, expectation) = (
+            Floor::new(self.parts.gaussians.shape, &columns),
+            Expectation::new(data, &self.parts.design),
+        );
+        Statistics::expect(&expectation, self, &mut columns.accumulator(self.joint().shape), &floor)
+    }
+
+    /// The mixtures that the kernel scores.
+    pub(super) fn joint(&self) -> &Parameters {
+        self.kernel.as_ref().map_or(&self.parts.gaussians, |kernel| &kernel.parameters)
     }
 }
 
@@ -71,25 +81,25 @@ impl Statistics {
     ) -> Result<Self, Error> {
         let step = |accumulator: &Accumulator| {
             let expected = expectation.step(model, accumulator)?;
-            Ok::<_, Error>(Self::new(accumulator, expected, model.parameters(), floor))
+            Ok::<_, Error>(Self::new(accumulator, expected, model, floor))
         };
         let (statistics, is_imprecise) = step(accumulator)?;
         if !is_imprecise {
             return Ok(statistics);
         }
-        *accumulator = Accumulator::new(model.shape(), Centres::Own(statistics.means));
+        *accumulator = Accumulator::new(statistics.shape, Centres::Own(statistics.means));
         Ok(step(accumulator)?.0)
     }
 
     /// Also tells whether the moments should be taken again, around the means. A component without
-    /// frames gets its values in `current`.
+    /// frames gets its values in `model`.
     pub(super) fn new(
         accumulator: &Accumulator,
-        Expectations { log_likelihood, start, transitions, moments }: Expectations,
-        current: &Parameters,
+        Expectations { log_likelihood, start, transitions, moments, terms }: Expectations,
+        model: &Hmm,
         floor: &Floor,
     ) -> (Self, bool) {
-        let shape = current.shape;
+        let (current, shape) = (model.joint(), model.joint().shape);
         let (mut means, mut covariances) = (current.means.clone(), current.covariances.clone());
         let (mut shift, mut squares) =
             (vec![0.0; shape.dimensions], vec![0.0; shape.covariance_len()]);
@@ -106,12 +116,22 @@ impl Statistics {
             covariance.copy_from_slice(&squares);
             for (column, centre) in accumulator.centre(component).iter().enumerate() {
                 mean[column] = centre + shift[column];
-                let variance = squares[column * shape.diagonal_step()].max(floor.variance(column));
+                let variance = squares[column * shape.diagonal_step()]
+                    .max(floor.joint_variance(column, shape.dimensions));
                 is_imprecise |= shift[column].powi(2) > FAR * variance && mean[column] != *centre;
             }
         }
+        if model.kernel.is_none() {
+            // Every frame of a state starts a sequence or follows a transition.
+            let frames = |state: usize| {
+                start[state] + transitions[state..].iter().step_by(shape.states).sum::<f64>()
+            };
+            counts = (0..shape.components())
+                .map(|component| frames(component / shape.mixtures) / shape.mixtures as f64)
+                .collect();
+        }
         (
-            Self { shape, log_likelihood, start, transitions, counts, means, covariances },
+            Self { shape, log_likelihood, start, transitions, counts, means, covariances, terms },
             is_imprecise,
         )
     }
@@ -127,6 +147,13 @@ impl Statistics {
     /// If they are those of a model of another shape.
     pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
         other.check(self.shape)?;
+        let size = |own: &Self| own.terms.iter().map(Vec::len).sum();
+        check_length("the statistics' families", size(other), size(self))?;
+        self.terms
+            .iter_mut()
+            .flatten()
+            .zip(other.terms.iter().flatten())
+            .for_each(|(sum, x)| *sum += x);
         self.log_likelihood += other.log_likelihood;
         let chain = self.start.iter_mut().chain(&mut self.transitions);
         chain.zip(other.start.iter().chain(&other.transitions)).for_each(|(sum, x)| *sum += x);
@@ -159,7 +186,11 @@ impl Statistics {
         let Self { log_likelihood, start, transitions, counts, means, covariances, .. } = self;
         let numbers =
             [&shape[..], &[*log_likelihood], start, transitions, counts, means, covariances];
-        bytemuck::cast_slice(&numbers.concat()).to_vec()
+        let terms = self
+            .terms
+            .iter()
+            .flat_map(|sums| [sums.len() as f64].into_iter().chain(sums.iter().copied()));
+        bytemuck::cast_slice(&Vec::from_iter(numbers.concat().into_iter().chain(terms))).to_vec()
     }
 
     /// What [`Statistics::to_bytes`] wrote.
@@ -175,13 +206,36 @@ impl Statistics {
         shape.check()?;
         let each = [1, dimensions, shape.covariance_len()].map(|len| len * shape.components());
         let lengths = [1, states, states * states, each[0], each[1], each[2]];
-        check_length("the statistics", bytes.len(), 8 * (4 + lengths.iter().sum::<usize>()))?;
+        let mut expected = 4 + lengths.iter().sum::<usize>();
         let [total, start, transitions, counts, means, covariances] =
             lengths.map(|length| Vec::from_iter(numbers.by_ref().take(length)));
-        Ok(Self { shape, log_likelihood: total[0], start, transitions, counts, means, covariances })
+        let mut terms = Vec::new();
+        while let Some(length) = numbers.next() {
+            expected = expected.saturating_add(length as usize).saturating_add(1);
+            terms.push(Vec::from_iter(numbers.by_ref().take(length as usize)));
+        }
+        check_length("the statistics", bytes.len(), expected.saturating_mul(8))?;
+        Ok(Self {
+            shape,
+            log_likelihood: total[0],
+            start,
+            transitions,
+            counts,
+            means,
+            covariances,
+            terms,
+        })
     }
 
-    pub(super) fn check(&self, shape: Shape) -> Result<(), Error> {
+    pub(super) fn check_model(&self, model: &Hmm) -> Result<(), Error> {
+        check_length("the statistics' families", self.terms.len(), model.terms().len())?;
+        for (sums, term) in self.terms.iter().zip(model.terms()) {
+            check_length("a family's statistics", sums.len(), term.sums_len())?;
+        }
+        self.check(model.joint().shape)
+    }
+
+    fn check(&self, shape: Shape) -> Result<(), Error> {
         check_length("the statistics' start", self.shape.states, shape.states)?;
         check_length("the statistics' weights", self.shape.mixtures, shape.mixtures)?;
         check_length("the statistics' means", self.shape.dimensions, shape.dimensions)?;
@@ -192,14 +246,14 @@ impl Statistics {
         )
     }
 
-    /// Each column's mean and standard deviation, over all components.
-    pub(super) fn columns(&self) -> Columns {
+    /// The mean and standard deviation of each column after the `regressors`, over all components. `floor` is a share of its variance.
+    pub(super) fn columns(&self, regressors: usize, floor: f64) -> Columns {
         let (shape, total) = (self.shape, self.counts.iter().sum::<f64>());
         let average = |value: &dyn Fn(usize) -> f64| -> f64 {
             self.counts.iter().enumerate().map(|(at, count)| count / total * value(at)).sum()
         };
         let mut columns = Columns::default();
-        for column in 0..shape.dimensions {
+        for column in regressors.min(shape.dimensions - 1)..shape.dimensions {
             let own = |at: usize| self.means[at * shape.dimensions + column];
             let mean = average(&own);
             let variance = average(&|at| {
@@ -209,6 +263,7 @@ impl Statistics {
             let varies = variance > (f64::EPSILON * mean).powi(2);
             columns.centres.push(mean);
             columns.spreads.push(if varies { variance.sqrt() } else { 1.0 });
+            columns.floors.push((floor * if varies { variance } else { 1.0 }).sqrt());
             columns.varies.push(varies);
         }
         columns

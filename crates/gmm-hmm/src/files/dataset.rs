@@ -1,15 +1,15 @@
 //! Sequences read from a table, with the cells that go with them.
 
 use trellium_io::{
-    ColumnKind, Labels, Setting, Table, TableOptions, Text, is_missing, label_key, plain_integer,
-    quoted,
+    ColumnKind, Labels, Setting, Source, Table, TableOptions, Text, is_missing, label_key,
+    plain_integer, quoted,
 };
 
-use super::Schema;
 use super::layout::Layout;
 use super::measurements::other_role;
 use super::order::Order;
 use super::panel::series_column;
+use super::{Roles, Schema, words};
 use crate::{Error, MAX_CLASSES, MAX_DIMENSIONS, Sequences};
 
 const MODELLED: &str = "modelled";
@@ -36,6 +36,9 @@ pub struct Dataset {
     pub(super) carried: Option<(Table, Vec<usize>)>,
     pub(super) date: Option<usize>,
     pub(super) reading: trellium_io::Schema,
+    pub(super) roles: Roles,
+    /// The file, and the line of each row if it is a table.
+    pub(super) lines: (Source, Vec<usize>),
 }
 
 impl Dataset {
@@ -49,21 +52,23 @@ impl Dataset {
 
     /// As [`Dataset::read`], from a table that is already in memory.
     pub fn from_table(table: Table, schema: &Schema) -> Result<Self, Error> {
-        Self::from_table_without(table, schema, &[])
+        Self::from_table_with(table, schema, &Roles::default())
     }
 
-    /// As [`Dataset::from_table`], where the `ignored` columns, counted from 0, are only carried along.
-    pub fn from_table_without(
-        table: Table,
-        schema: &Schema,
-        ignored: &[usize],
-    ) -> Result<Self, Error> {
+    /// As [`Dataset::from_table`], with columns in further `roles`.
+    pub fn from_table_with(table: Table, schema: &Schema, roles: &Roles) -> Result<Self, Error> {
         let header = table.header();
-        let mut layout = Layout::new(header, schema)?;
+        let mut layout = Layout::new(header, schema, roles)?;
+        let among = |names: &[String]| {
+            Vec::from_iter(names.iter().filter_map(|name| header.position(name)))
+        };
+        let (ignored, included) = (among(&roles.ignored), among(&roles.included));
         let mut kinds = vec![None; header.len()];
         for column in layout.carried(header) {
-            if ![layout.sequence, layout.label].contains(&Some(column))
-                && !ignored.contains(&column)
+            if ![layout.sequence, layout.label, layout.known].contains(&Some(column))
+                && ![&ignored, &included, &layout.covariates]
+                    .iter()
+                    .any(|list| list.contains(&column))
             {
                 kinds[column] = Some(table.kind(column));
             }
@@ -78,10 +83,18 @@ impl Dataset {
             matches!(kind, Some(ColumnKind::Number | ColumnKind::Clock))
         };
         let date = kinds.iter().position(|&kind| kind == Some(ColumnKind::Date));
+        let is_symbols =
+            |column: usize| roles.takes_words && kinds[column] == Some(ColumnKind::Category);
+        let is_value = |column: usize| {
+            is_numeric(&kinds[column])
+                || is_symbols(column)
+                || included.contains(&column)
+                || layout.covariates.contains(&column)
+        };
         let has_labels = layout
             .carried(header)
             .iter()
-            .any(|&column| !is_numeric(&kinds[column]) && kinds[column] != Some(ColumnKind::Empty));
+            .any(|&column| !is_value(column) && kinds[column] != Some(ColumnKind::Empty));
         let order = Order::new(&table, layout.sequence, date, has_labels)?;
         if order.frames() == 0 {
             return Err(table.source().error("every cell of the table is empty").into());
@@ -89,23 +102,26 @@ impl Dataset {
         let name = |column: usize| header.names()[column].clone();
         let (is_open, numeric) =
             (schema.columns.is_empty(), kinds.iter().filter(|kind| is_numeric(kind)).count());
-        let mut roles = Vec::from_iter(kinds.iter().enumerate().map(|(column, kind)| match kind {
+        let mut parts = Vec::from_iter(kinds.iter().enumerate().map(|(column, kind)| match kind {
             _ if Some(column) == layout.sequence => Ok("sequence"),
             _ if Some(column) == layout.label => Ok("label"),
-            _ if is_numeric(kind) && is_open && numeric == 1 => Ok(MODELLED),
+            _ if Some(column) == layout.known => Ok("known states"),
+            _ if layout.covariates.contains(&column) => Ok("covariate"),
+            _ if is_open && (included.contains(&column) || is_symbols(column)) => Ok(MODELLED),
+            _ if is_numeric(kind) && is_open && numeric == 1 && included.is_empty() => Ok(MODELLED),
             _ if is_numeric(kind) && is_open => {
                 other_role(&table, column, &order).map_or(Ok(MODELLED), Err)
             }
             Some(kind) if is_open => Err(kind.reason()),
             _ => Err(trellium_io::Schema::AS_ASKED),
         }));
-        layout.values.iter().for_each(|&column| roles[column] = Ok(MODELLED));
-        let mut reading = trellium_io::Schema::of(&table, |column| roles[column]);
+        layout.values.iter().for_each(|&column| parts[column] = Ok(MODELLED));
+        let mut reading = trellium_io::Schema::of(&table, |column| parts[column]);
         reading.sequences = layout.sequence.is_none().then(|| "one sequence".to_owned());
         let mut columns = schema.columns.clone();
         if is_open {
             layout.values =
-                (0..header.len()).filter(|&column| roles[column] == Ok(MODELLED)).collect();
+                (0..header.len()).filter(|&column| parts[column] == Ok(MODELLED)).collect();
             columns = layout.values.iter().copied().map(name).collect();
         }
         if columns.is_empty() {
@@ -113,31 +129,85 @@ impl Dataset {
                 "no column holds measurements; {}",
                 reading.to_string().replace('\n', "; ")
             ));
+            let has_words = kinds.contains(&Some(ColumnKind::Category));
+            let error = if has_words {
+                error.remedy("to model words, pass", Setting::Family, "categorical")
+            } else {
+                error
+            };
             return Err(error
                 .remedy("name the columns with", Setting::Columns, "")
                 .remedy("or the separator with", Setting::Separator, "")
                 .into());
         }
-        let width = columns.len();
+        let mut roles = roles.clone();
+        for (&column, name) in layout.values.iter().zip(&columns) {
+            let is_asked = roles.takes_words
+                || roles.symbols.iter().any(|(own, _)| header.position(own) == Some(column));
+            if is_asked
+                && roles.symbols_of(name).is_none()
+                && let Some(words) = words::symbols(&table, column)?
+            {
+                layout.symbols.push((column, Labels::of(&words.iter().collect())));
+                roles.symbols.push((name.clone(), words));
+            }
+        }
+        roles.symbols.retain(|(_, words)| !words.is_empty());
+        roles.takes_words = false;
+        let width = layout.width();
         if width > MAX_DIMENSIONS {
             let message = format!(
                 "{width} columns of values, over the limit of {MAX_DIMENSIONS}; each row must be one frame"
             );
             return Err(table.source().error(message).into());
         }
-        let sequences =
+        let mut sequences =
             Sequences::new(order.arrange(layout.numbers(&table)?, width), width, &order.lengths)?;
+        if let Some(column) = layout.known {
+            sequences = sequences.with_known_states(words::known_states(
+                &table,
+                column,
+                &order,
+                &mut roles.state_names,
+            )?)?;
+        }
+        let lines = (table.source().clone(), table.rows().map(|row| row.line()).collect());
         let labels = layout.label.map(|column| labels(&table, column, &order)).transpose()?;
         let schema =
             Schema { columns, sequence: layout.sequence.map(name), label: layout.label.map(name) };
         let carried = layout.carried(header);
         let carried = (!carried.is_empty()).then_some((table, carried));
-        Ok(Self { schema, sequences, order, labels, carried, date, reading })
+        Ok(Self { schema, sequences, order, labels, carried, date, reading, roles, lines })
     }
 
     /// The schema, with every column of values named.
     pub fn schema(&self) -> &Schema {
         &self.schema
+    }
+
+    /// The further roles, with the symbols and the names of states that the data has.
+    pub fn roles(&self) -> &Roles {
+        &self.roles
+    }
+
+    /// An `error` from fitting these sequences, with its place in the file.
+    pub fn locate(&self, error: Error) -> Error {
+        let (source, lines) = &self.lines;
+        match error {
+            Error::Family { frame, column, value, expected }
+                if let Some(&line) = lines.get(self.order.row(frame)) =>
+            {
+                source.error_at(
+                    line,
+                    format!(
+                        "column {} holds {value}, expected {expected}",
+                        quoted(&self.schema.columns[column])
+                    ),
+                )
+            }
+            other => source.error(other),
+        }
+        .into()
     }
 
     /// The values.

@@ -1,15 +1,18 @@
 //! Parameters as JSON: nested arrays under `start`, `transitions`, `weights`, `means` and
 //! `covariances`.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use trellium_io::{Text, quoted};
 
+use super::stored::Additions;
 use crate::{Covariance, Error, Hmm, MAX_MATRIX_DIMENSIONS, Parameters, Shape};
 
 impl Hmm {
     /// The parameters as `start` (K), `transitions` (K × K), `weights` (K × M), `means`
     /// (K × M × D) and `covariances` (K × M × D × D), and their form as `covariance`. Past
-    /// [`MAX_MATRIX_DIMENSIONS`], the covariances are K × M × D variances.
+    /// [`MAX_MATRIX_DIMENSIONS`], the covariances are K × M × D variances. A model with other families or a
+    /// regression also has `families`, `regression` and `slopes`.
     pub fn to_json(&self) -> Value {
         let Parameters { shape, start, transitions, weights, means, covariances } =
             self.parameters();
@@ -21,14 +24,20 @@ impl Hmm {
                 (0..shape.components()).flat_map(|c| Vec::from(self.covariance_matrix(c).data));
             nested(&matrices.collect::<Vec<_>>(), &[states, mixtures, dimensions])
         };
-        json!({
-            "covariance": covariance.name(),
-            "start": start,
-            "transitions": nested(transitions, &[states]),
-            "weights": nested(weights, &[states]),
-            "means": nested(means, &[states, mixtures]),
-            "covariances": covariances,
-        })
+        let mut json = json!({
+                    "covariance": covariance.name(),
+                    "start": start,
+                    "transitions": nested(transitions, &[states]),
+                    "weights": nested(weights, &[states]),
+                    "means": nested(means, &[states, mixtures]),
+                    "covariances": covariances,
+        });
+        if let (false, Value::Object(all), Value::Object(more)) =
+            (self.parts.design.is_plain(), &mut json, json!(Additions::of(self)))
+        {
+            all.extend(more);
+        }
+        json
     }
 
     /// Reads what [`Hmm::to_json`] writes. With one component a state, `weights` and the axis M may
@@ -42,10 +51,12 @@ impl Hmm {
             source.error(format!("expected a saved model or JSON parameters: {cause}"))
         })?;
         let model = parameters(&json).and_then(|parameters| {
-            let model = Self::new(parameters).and_then(|model| match json["covariance"].as_str() {
-                Some(form) => model.with_covariance(form.parse()?),
-                None => Ok(model),
-            });
+            let additions = Additions::deserialize(&json).map_err(|cause| cause.to_string())?;
+            let model =
+                additions.model(parameters).and_then(|model| match json["covariance"].as_str() {
+                    Some(form) => model.with_covariance(form.parse()?),
+                    None => Ok(model),
+                });
             model.map_err(|cause| cause.to_string())
         });
         Ok(model.map_err(|cause| source.error(cause))?)

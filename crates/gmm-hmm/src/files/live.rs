@@ -2,10 +2,11 @@
 
 use trellium_io::{ColumnKind, Header, Labels, Moment, Row, Table, is_missing};
 
-use super::Schema;
 use super::layout::Layout;
 use super::order::sequence_name;
+use super::{Roles, Schema};
 use crate::error::check_length;
+use crate::filter::Paused;
 use crate::{Error, Filter, Hmm};
 
 /// Filters the rows of a stream as they come. Sequences may take turns; memory grows with their
@@ -20,7 +21,7 @@ pub struct LiveFilter {
     /// The sequence that `filter` is following.
     current: usize,
     /// For each sequence, where it paused and its latest date.
-    sequences: Vec<(Option<trellium_chain::Filter>, Option<Moment>)>,
+    sequences: Vec<(Option<Paused>, Option<Moment>)>,
     /// The column of dates, once the first rows have shown whether there is one.
     date: Option<Option<usize>>,
 }
@@ -30,9 +31,14 @@ impl LiveFilter {
     ///
     /// # Errors
     /// If the header lacks a column of the schema, or the schema does not fit the model.
-    pub fn new(model: &Hmm, header: &Header, schema: &Schema) -> Result<Self, Error> {
-        let layout = Layout::new(header, schema)?;
-        check_length("a frame", layout.values.len(), model.shape().dimensions)?;
+    pub fn new(
+        model: &Hmm,
+        header: &Header,
+        schema: &Schema,
+        roles: &Roles,
+    ) -> Result<Self, Error> {
+        let layout = Layout::new(header, schema, roles)?;
+        check_length("a frame", layout.width(), model.width())?;
         Ok(Self {
             carried: layout.carried(header),
             layout,
@@ -56,7 +62,7 @@ impl LiveFilter {
     /// # Errors
     /// If a cell is not a number, or a sequence's dates run backwards.
     pub fn push<'a>(&mut self, piece: &'a Table) -> Result<(Vec<Row<'a>>, Vec<f64>), Error> {
-        let (values, width) = (self.layout.numbers(piece)?, self.layout.values.len());
+        let (values, width) = (self.layout.numbers(piece)?, self.layout.width());
         let mut rows = Vec::with_capacity(piece.len());
         let mut beliefs = Vec::with_capacity(piece.len() * self.states);
         // Rows from `pending` on are taken in together, when their run ends.

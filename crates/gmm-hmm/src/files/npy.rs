@@ -59,6 +59,8 @@ impl Dataset {
             carried: None,
             date: None,
             reading: trellium_io::Schema::plain("npy"),
+            roles: Default::default(),
+            lines: (source, Vec::new()),
         })
     }
 }

@@ -5,11 +5,12 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use trellium_io::{FileFormat, Header, Payload};
 
-use super::Schema;
+use super::stored::Additions;
+use super::{Roles, Schema};
 use crate::error::check_length;
-use crate::{Classifier, Error, Hmm, Parameters, Shape};
+use crate::{Classifier, Em, Error, FirstState, Group, Hmm, Parameters, Shape};
 
-const FORMAT: FileFormat = FileFormat::new("hmm", 1);
+const FORMAT: FileFormat = FileFormat::new("hmm", 2);
 
 /// One model, or one for each class.
 #[derive(Clone, Debug)]
@@ -37,9 +38,38 @@ pub struct Saved {
     pub schema: Schema,
     /// The model.
     pub model: Model,
+    /// The further parts that columns played.
+    pub roles: Roles,
+    /// How each of its [`Model::models`] was fitted, if that is known.
+    pub training: Vec<Training>,
 }
 
-/// The payload, version 1. A single model has no labels and no priors.
+/// What a bootstrap needs to know of a fit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Training {
+    /// The length of each sequence.
+    pub lengths: Vec<usize>,
+    /// See [`Em::prior`].
+    pub prior: f64,
+    /// See [`Em::first_state`].
+    pub first_state: FirstState,
+    /// See [`Em::fix`].
+    pub fixed: Vec<Group>,
+}
+
+impl Training {
+    /// These settings, for [`Em::standard_errors`].
+    pub fn em(&self) -> Em {
+        self.fixed
+            .iter()
+            .copied()
+            .fold(Em::new(1), Em::fix)
+            .prior(self.prior)
+            .first_state(self.first_state)
+    }
+}
+
+/// The payload of version 1, which version 2 follows with each model's additions, the roles and the training. A single model has no labels and no priors.
 #[derive(Serialize, Deserialize)]
 struct Stored {
     columns: Vec<String>,
@@ -64,6 +94,11 @@ struct StoredHmm {
 }
 
 impl Saved {
+    /// A model of these columns, of which nothing more is known.
+    pub fn new(schema: Schema, model: Model) -> Self {
+        Self { schema, model, roles: Roles::default(), training: Vec::new() }
+    }
+
     /// Writes the file, atomically.
     ///
     /// # Errors
@@ -82,7 +117,7 @@ impl Saved {
         Ok(FORMAT.to_bytes(|file| file.value(&stored))?)
     }
 
-    fn store(&self) -> Result<Stored, Error> {
+    fn store(&self) -> Result<impl Serialize, Error> {
         let Schema { columns, sequence, label } = self.schema.clone();
         check_length("the columns", columns.len(), self.model.models()[0].shape().dimensions)?;
         let store = |model: &Hmm| {
@@ -106,7 +141,16 @@ impl Saved {
             Model::Classes(classes) => (classes.labels().to_vec(), classes.priors().to_vec()),
         };
         let models = self.model.models().iter().map(store).collect();
-        Ok(Stored { columns, sequence, label, labels, priors, models })
+        check_length(
+            "the covariates",
+            self.roles.covariates.len(),
+            self.model.models()[0].regression().covariates,
+        )?;
+        let additions = Vec::from_iter(self.model.models().iter().map(Additions::of));
+        Ok((
+            Stored { columns, sequence, label, labels, priors, models },
+            (additions, &self.roles, &self.training),
+        ))
     }
 
     /// Reads a file, and checks all of it.
@@ -123,12 +167,16 @@ impl Saved {
     }
 
     fn read(file: &mut Payload) -> Result<Self, trellium_io::Error> {
-        Self::restore(file.value()?).map_err(|cause| file.invalid(cause))
+        let (stored, more) =
+            (file.value()?, if file.version() > 1 { file.value()? } else { Default::default() });
+        Self::restore(stored, more).map_err(|cause| file.invalid(cause))
     }
 
     fn restore(
         Stored { columns, sequence, label, labels, priors, models }: Stored,
+        (additions, roles, training): (Vec<Additions>, Roles, Vec<Training>),
     ) -> Result<Self, Error> {
+        let mut additions = additions.into_iter();
         let restore = |stored: StoredHmm| {
             let StoredHmm {
                 states,
@@ -146,14 +194,26 @@ impl Saved {
                 dimensions: columns.len(),
                 covariance: covariance.parse()?,
             };
-            Hmm::new(Parameters { shape, start, transitions, weights, means, covariances })
+            additions.next().unwrap_or_default().model(Parameters {
+                shape,
+                start,
+                transitions,
+                weights,
+                means,
+                covariances,
+            })
         };
         let mut models = models.into_iter().map(restore).collect::<Result<Vec<_>, _>>()?;
         let model = match (labels.len() + priors.len(), models.len()) {
             (0, 1) => Model::Single(models.remove(0)),
             _ => Model::Classes(Classifier::new(labels, priors, models)?),
         };
-        Ok(Self { schema: Schema { columns, sequence, label }, model })
+        check_length(
+            "the covariates",
+            roles.covariates.len(),
+            model.models()[0].regression().covariates,
+        )?;
+        Ok(Self { schema: Schema { columns, sequence, label }, model, roles, training })
     }
 }
 

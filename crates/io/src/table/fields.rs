@@ -89,7 +89,7 @@ pub(super) fn fasttext_rows(block: &Block) -> Rows {
         text.clear();
         while let Some((before, after)) = rest.split_once(FASTTEXT_LABEL) {
             let label;
-            (label, rest) = after.split_once([' ', '\t']).unwrap_or((after, ""));
+            (label, rest) = after.split_once(char::is_whitespace).unwrap_or((after, ""));
             labels.extend([label.trim_end_matches(','), "\n"]);
             text.push_str(before);
         }

@@ -1,6 +1,6 @@
 //! Files with a token a row: CoNLL columns, CSV and CoNLL-U.
 
-use trellium_io::{Block, plain_integer, quoted, span_mark};
+use trellium_io::{Block, is_missing, plain_integer, quoted, span_mark};
 
 use super::dialect::{Dialect, fields};
 use crate::{Corpus, Error, Format};
@@ -100,7 +100,7 @@ impl Dialect {
     fn starts_sentence(&self, row: &[&str], sentence: &mut Sentence) -> bool {
         let mut starts = false;
         for (last, &field) in sentence.names.iter_mut().zip(&self.roles.sequence) {
-            if !row[field].is_empty() && row[field] != last {
+            if row[field] != last && !is_missing(row[field]) {
                 row[field].clone_into(last);
                 starts = true;
             }

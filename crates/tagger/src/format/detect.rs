@@ -124,8 +124,9 @@ fn cast(dialect: Dialect, table: &Table, roles: Roles, ends: &str) -> Dialect {
 fn conllu(dialect: Dialect, block: &Block, choices: &Choices) -> Result<Dialect, Error> {
     let mut comments =
         block.text.trim_ascii_start().lines().take_while(|line| line.starts_with('#'));
-    let declared =
-        comments.find_map(|line| line.strip_prefix(PLUS_COLUMNS)?.trim_start().strip_prefix('='));
+    let declared = comments.find_map(|line| {
+        line[1..].trim_start().strip_prefix(PLUS_COLUMNS)?.trim_start().strip_prefix('=')
+    });
     let names =
         Vec::from_iter(declared.unwrap_or(CONLLU_FIELDS).split_whitespace().map(str::to_owned));
     let records = Vec::from_iter(

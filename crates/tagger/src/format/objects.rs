@@ -60,7 +60,10 @@ fn range(value: &Value) -> Option<Range<usize>> {
 fn span(value: &Value) -> Option<Span> {
     let keys = ["label", "type", "labels", "tag", "entity_group", "entity", "entity_type"];
     let kind = value.get(2).or_else(|| keys.iter().find_map(|&key| value.get(key)))?;
-    Some(Span { range: range(value)?, kind: scalar(kind.get(0).unwrap_or(kind))? })
+    Some(Span {
+        range: range(value)?,
+        kind: scalar(kind.get(0).unwrap_or(kind))?.trim().to_owned(),
+    })
 }
 
 /// What the first objects of `block` hold.
@@ -107,7 +110,7 @@ pub(super) fn sample(
     let columns = Vec::from_iter(keys.iter().filter(is_column).cloned());
 
     let is_text =
-        |key: &&String| word.is_none_or(|word| word == *key) && values(key).all(Value::is_string);
+        |key: &&String| word.is_none_or(|word| word == *key) && values(key).any(Value::is_string);
     let size = |key: &&String| {
         (
             Name::of(key) == Some(Name::Text),

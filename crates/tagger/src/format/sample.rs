@@ -12,7 +12,7 @@ use crate::{Format, Tagger};
 /// The lines that decide.
 const SAMPLE: usize = 400;
 /// What starts the line that names the columns of CoNLL-U Plus.
-pub(super) const PLUS_COLUMNS: &str = "# global.columns";
+pub(super) const PLUS_COLUMNS: &str = "global.columns";
 
 fn fields(line: &str, tabs: bool) -> impl DoubleEndedIterator<Item = &str> {
     dialect::fields(line.trim_ascii(), tabs)
@@ -92,7 +92,12 @@ impl<'a> Sample<'a> {
         } else if extension == "crfsuite" || tagger.is_some_and(Tagger::reads_items) {
             Format::Crfsuite
         } else if matches!(extension, "conllu" | "conllup" | "cupt")
-            || self.block.text.trim_ascii_start().starts_with(PLUS_COLUMNS)
+            || self
+                .block
+                .text
+                .trim_start()
+                .strip_prefix('#')
+                .is_some_and(|rest| rest.trim_start().starts_with(PLUS_COLUMNS))
             || self.mostly(has_id) && self.tabs
         {
             Format::Conllu

@@ -35,6 +35,7 @@ pub(super) fn option(setting: Setting) -> &'static str {
         Setting::Sequence => "--sequence",
         Setting::Categorical => "--categorical",
         Setting::Ignore => "--ignore",
+        Setting::Family => "--family",
         Setting::Decimal => "--decimal",
         Setting::Label => "--label",
         Setting::Text => "--text",

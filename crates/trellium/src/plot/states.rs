@@ -54,8 +54,7 @@ impl<'a> States<'a> {
         let count = frames.min(STRETCHES);
         let stretches: Vec<_> =
             (0..count).map(|at| at * frames / count..(at + 1) * frames / count).collect();
-        let shades: Vec<_> =
-            stretches.iter().map(|s| (s.clone(), self.commonest_state(s.clone()))).collect();
+        let shades: Vec<_> = stretches.iter().cloned().zip(self.shades(&stretches)).collect();
         let shown: BTreeSet<u32> = shades.iter().map(|&(_, state)| state).collect();
         let shade = |state: u32| colour(state as usize).mix(SHADE);
         let keys: Vec<_> = shown.into_iter().map(|s| (format!("state {s}"), shade(s))).collect();
@@ -93,12 +92,33 @@ impl<'a> States<'a> {
         })
     }
 
-    fn commonest_state(&self, frames: Range<usize>) -> u32 {
-        let mut counts = BTreeMap::<u32, usize>::new();
-        for run in self.states[frames].chunk_by(|a, b| a == b) {
-            *counts.entry(run[0]).or_default() += run.len();
-        }
-        counts.into_iter().max_by_key(|&(_, count)| count).map_or(0, |(state, _)| state)
+    /// The state that each stretch shows: its commonest, unless that would hide a short episode.
+    fn shades(&self, stretches: &[Range<usize>]) -> Vec<u32> {
+        /// A stretch with more runs than this is mixed, and has no episodes.
+        const FEW_RUNS: usize = 5;
+        let count = |frames: Range<usize>| {
+            let mut counts = BTreeMap::<u32, usize>::new();
+            self.states[frames]
+                .chunk_by(|a, b| a == b)
+                .for_each(|run| *counts.entry(run[0]).or_default() += run.len());
+            counts
+        };
+        let (totals, counts) =
+            (count(0..self.states.len()), Vec::from_iter(stretches.iter().cloned().map(count)));
+        let commonest =
+            Vec::from_iter(counts.iter().map(|own| {
+                own.iter().max_by_key(|&(_, count)| count).map_or(0, |(&state, _)| state)
+            }));
+        let shade = |at: usize| {
+            let nearby = &commonest[at.saturating_sub(1)..commonest.len().min(at + 2)];
+            let is_calm =
+                self.states[stretches[at].clone()].chunk_by(|a, b| a == b).nth(FEW_RUNS).is_none();
+            let hidden = counts[at].keys().filter(|&state| {
+                !nearby.contains(state) && (is_calm || 50 * totals[state] < self.states.len())
+            });
+            *hidden.min_by_key(|&state| totals[state]).unwrap_or(&commonest[at])
+        };
+        (0..stretches.len()).map(shade).collect()
     }
 
     /// The lowest and the highest point of a stretch, unless it is all gaps.

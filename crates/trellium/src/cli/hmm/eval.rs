@@ -8,7 +8,7 @@ use trellium::gmm_hmm::{Classifier, Dataset, Evaluation, Model, Saved};
 use trellium::io::Labels;
 use trellium::report::Confusion;
 
-use super::input::{DataArguments, ModelArguments};
+use super::input::{Columns, DataArguments, ModelArguments};
 use super::records::Records;
 use crate::cli::evaluation::{confusion_json, write_confusion};
 use crate::cli::output::{self, percent};
@@ -29,21 +29,22 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
-    let Saved { schema, model } = arguments.model.load()?;
+    let Saved { schema, model, roles, .. } = arguments.model.load()?;
+    let known = Columns { schema, roles };
     let (data, scores, confusion) = match &model {
         Model::Single(_) if arguments.label.is_some() => {
             return Err(usage("--label needs a classifier, and this is a single model"));
         }
         Model::Single(model) => {
-            let data = arguments.data.read(&schema, None, context)?;
+            let data = arguments.data.read(&known, None, context)?;
             let scores = model.log_likelihoods(data.sequences())?;
             (data, scores, None)
         }
         Model::Classes(classes) => {
-            let label = arguments.label.as_ref().or(schema.label.as_ref());
+            let label = arguments.label.as_ref().or(known.schema.label.as_ref());
             let label =
                 label.ok_or_else(|| usage("name the column of true classes with --label"))?;
-            let data = arguments.data.read(&schema, Some(label), context)?;
+            let data = arguments.data.read(&known, Some(label), context)?;
             let (scores, confusion) = judge(classes, &data, context)?;
             (data, scores, Some(confusion))
         }

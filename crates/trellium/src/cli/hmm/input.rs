@@ -3,14 +3,22 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use trellium::gmm_hmm::{Dataset, Hmm, Model, Saved, Schema};
+use trellium::gmm_hmm::{Dataset, Hmm, Model, Roles, Saved, Schema};
 use trellium::io::{Header, TableReader, extension, quoted};
 
+use super::emissions::EmissionArguments;
 use crate::cli::options::TableArguments;
 use crate::cli::{Context, usage};
 
 /// More notes than this are counted rather than shown.
 const SHOWN_NOTES: usize = 12;
+
+/// What a model knows of its columns.
+#[derive(Default)]
+pub(super) struct Columns {
+    pub(super) schema: Schema,
+    pub(super) roles: Roles,
+}
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -38,13 +46,16 @@ impl ModelArguments {
                 labels.join(", ")
             );
         };
-        Ok(Saved { model: Model::Single(classes.models()[class].clone()), ..saved })
+        let training = Vec::from_iter(saved.training.get(class).cloned());
+        Ok(Saved { model: Model::Single(classes.models()[class].clone()), training, ..saved })
     }
 
     /// The one model that `what` works on.
-    pub(super) fn load_single(&self, what: &str) -> Result<(Hmm, Schema)> {
+    pub(super) fn load_single(&self, what: &str) -> Result<(Hmm, Columns)> {
         match self.load()? {
-            Saved { model: Model::Single(model), schema } => Ok((model, schema)),
+            Saved { model: Model::Single(model), schema, roles, .. } => {
+                Ok((model, Columns { schema, roles }))
+            }
             _ => Err(usage(format!(
                 "{what} needs one model, and this is a classifier; add --class LABEL"
             ))),
@@ -97,10 +108,10 @@ impl DataArguments {
     /// Opens the table, and lays the options over the `known` schema of a model.
     pub(super) fn open(
         &self,
-        known: &Schema,
+        Columns { schema: known, roles }: &Columns,
         is_live: bool,
         context: &Context,
-    ) -> Result<(TableReader, Schema)> {
+    ) -> Result<(TableReader, Columns)> {
         let mut columns = self.columns(known)?;
         let text = context.open(&self.data)?;
         let text = if is_live { text.streaming() } else { text };
@@ -122,17 +133,42 @@ impl DataArguments {
                 quoted(name)
             ));
         }
-        Ok((reader, Schema { columns, sequence, label: None }))
+        let mut roles = Roles { known_states: None, included: Vec::new(), ..roles.clone() };
+        for column in &self.ignore {
+            roles.ignored.push(name_in(header, column)?);
+        }
+        for (name, _) in &mut roles.symbols {
+            if let Some(place) = known.columns.iter().position(|own| own == name) {
+                name.clone_from(&columns[place]);
+            }
+        }
+        Ok((reader, Columns { schema: Schema { columns, sequence, label: None }, roles }))
     }
 
     /// Reads all the data, with the labels in the column `label`.
     pub(super) fn read(
         &self,
-        known: &Schema,
+        known: &Columns,
         label: Option<&String>,
         context: &Context,
     ) -> Result<Dataset> {
+        self.read_with(known, label, &EmissionArguments::default(), context)
+    }
+
+    /// As [`Self::read`], with the roles that the options of a fit give.
+    pub(super) fn read_with(
+        &self,
+        known: &Columns,
+        label: Option<&String>,
+        emissions: &EmissionArguments,
+        context: &Context,
+    ) -> Result<Dataset> {
         if self.is_array() {
+            ensure!(
+                !emissions.needs_table() && known.roles.covariates.is_empty(),
+                "{}: covariates and known states need a table",
+                self.data.display()
+            );
             let path = self.data.display();
             ensure!(label.is_none(), "{path}: an array has no labels; use a table");
             if !self.ignore.is_empty() {
@@ -145,24 +181,20 @@ impl DataArguments {
                     "--sequence needs a table; save an array as sequences × frames × columns",
                 ));
             }
-            return Ok(Dataset::from_npy(&self.data, &self.columns(known)?)?);
+            return Ok(Dataset::from_npy(&self.data, &self.columns(&known.schema)?)?);
         }
-        let (reader, schema) = self.open(known, false, context)?;
+        let (reader, Columns { schema, mut roles }) = self.open(known, false, context)?;
         let label = label.map(|column| name_in(reader.header(), column)).transpose()?;
-        let ignored = self
-            .ignore
-            .iter()
-            .map(|column| reader.header().choose(column))
-            .collect::<Result<Vec<_>, _>>()?;
+        emissions.add_roles(reader.header(), &mut roles)?;
         let data =
-            Dataset::from_table_without(reader.read_all()?, &Schema { label, ..schema }, &ignored)?;
+            Dataset::from_table_with(reader.read_all()?, &Schema { label, ..schema }, &roles)?;
         show_notes(data.notes(), context);
         Ok(data)
     }
 }
 
 /// The name of the column that the user gives by name or number.
-fn name_in(header: &Header, column: &str) -> Result<String> {
+pub(super) fn name_in(header: &Header, column: &str) -> Result<String> {
     Ok(header.names()[header.choose(column)?].clone())
 }
 

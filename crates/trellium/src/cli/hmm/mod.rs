@@ -1,5 +1,6 @@
 //! `trellium hmm`.
 
+mod emissions;
 mod eval;
 mod forecast;
 mod input;
@@ -17,6 +18,7 @@ use super::Context;
 
 const EXAMPLES: &str = "Examples:
   trellium hmm train datasets/economy.csv -o economy.hmm --states 2..4
+  trellium hmm train datasets/earthquakes.csv -o quakes.hmm --states 3 --family poisson
   trellium hmm inspect economy.hmm
   trellium hmm predict economy.hmm datasets/economy.csv --plot regimes.svg
   trellium hmm predict economy.hmm datasets/economy.csv --filter

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use trellium::gmm_hmm::{Classifier, Dataset, Hmm, LiveFilter, Model, Saved, Schema};
+use trellium::gmm_hmm::{Classifier, Dataset, Hmm, LiveFilter, Model, Saved};
 use trellium::io::write_atomically;
 use trellium::plot::States;
 
-use super::input::{DataArguments, ModelArguments};
-use super::records::{Records, probability_names};
+use super::input::{Columns, DataArguments, ModelArguments};
+use super::records::{Record, Records, probability_names};
 use crate::cli::screen::claim_output;
 use crate::cli::{Context, output};
 
@@ -22,6 +22,9 @@ pub(super) struct Arguments {
     /// Add each state's probability given the whole sequence
     #[arg(long)]
     posteriors: bool,
+    /// Add each row's log density and pseudo-residual, given only the rows before it
+    #[arg(long)]
+    densities: bool,
     /// Draw the series coloured by state
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
@@ -30,24 +33,30 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
-    let Arguments { model, filter, posteriors, plot, data } = arguments;
+    let Arguments { model, filter, posteriors, densities, plot, data } = arguments;
     if let Some(plot) = plot {
         claim_output(plot, [&model.model, &data.data])?;
     }
-    let (model, schema) = if *filter || *posteriors || plot.is_some() {
+    let (model, known) = if *filter || *posteriors || *densities || plot.is_some() {
         model.load_single("finding states")?
     } else {
         match model.load()? {
-            Saved { model: Model::Single(model), schema } => (model, schema),
-            Saved { model: Model::Classes(classes), schema } => {
-                return classify(&classes, &data.read(&schema, None, context)?, context);
+            Saved { model: Model::Single(model), schema, roles, .. } => {
+                (model, Columns { schema, roles })
+            }
+            Saved { model: Model::Classes(classes), schema, roles, .. } => {
+                return classify(
+                    &classes,
+                    &data.read(&Columns { schema, roles }, None, context)?,
+                    context,
+                );
             }
         }
     };
-    if *filter && data.is_stream() && plot.is_none() {
-        return stream(&model, &schema, data, context);
+    if *filter && data.is_stream() && plot.is_none() && !densities {
+        return stream(&model, &known, data, context);
     }
-    let (data, count) = (data.read(&schema, None, context)?, model.shape().states);
+    let (data, count) = (data.read(&known, None, context)?, model.shape().states);
     let (states, probabilities) = if *filter {
         let beliefs = model.filter_all(data.sequences())?;
         (beliefs.chunks(count).map(most_probable).collect(), beliefs)
@@ -61,20 +70,56 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
         draw(&data, &states, plot, context)?;
     }
     let (frames, shown) = (data.frames_by_row(), if probabilities.is_empty() { 0 } else { count });
+    let (mut own, columns) = (header(shown, &known), &known.schema.columns);
+    let surprises = densities.then(|| model.densities(data.sequences())).transpose()?;
+    if *densities {
+        own.extend(["log_density", "residual"].map(String::from));
+        own.extend(
+            columns.iter().filter(|_| columns.len() > 1).map(|name| format!("residual_{name}")),
+        );
+    }
+    let is_sized =
+        Vec::from_iter(columns.iter().map(|name| known.roles.symbols_of(name).is_none()));
     output::print(|out| {
-        let mut records = Records::new(out, context.json, data.carried_names(), &header(shown))?;
+        let mut records = Records::new(out, context.json, data.carried_names(), &own)?;
         records.write(frames.len(), |row, record| {
             let frame = frames[row];
             data.carried(frame).try_for_each(|cell| record.text(cell))?;
-            record.count(states[frame] as usize)?;
-            record.numbers(&probabilities[frame * shown..][..shown])
+            write_state(record, states[frame], &known)?;
+            record.numbers(&probabilities[frame * shown..][..shown])?;
+            let Some(surprises) = &surprises else { return Ok(()) };
+            let residuals = surprises.residuals[frame * columns.len()..].iter().zip(&is_sized);
+            let residuals = Vec::from_iter(
+                residuals.map(|(&residual, &is_sized)| if is_sized { residual } else { f64::NAN }),
+            );
+            let largest = residuals
+                .iter()
+                .filter(|own| !own.is_nan())
+                .max_by(|a, b| a.abs().total_cmp(&b.abs()));
+            record.numbers([&surprises.log_densities[frame], largest.unwrap_or(&f64::NAN)])?;
+            record.numbers(residuals.iter().filter(|_| columns.len() > 1))
         })?;
         records.finish()
     })
 }
 
-fn header(probabilities: usize) -> Vec<String> {
-    ["state".to_owned()].into_iter().chain(probability_names(probabilities)).collect()
+fn header(probabilities: usize, known: &Columns) -> Vec<String> {
+    let names = ["state", "state_name"].into_iter().take(if known.roles.state_names.is_empty() {
+        1
+    } else {
+        2
+    });
+    names.map(String::from).chain(probability_names(probabilities)).collect()
+}
+
+fn write_state(record: &mut Record, state: u32, known: &Columns) -> Result<()> {
+    let names = &known.roles.state_names;
+    record.count(state as usize)?;
+    if names.is_empty() {
+        Ok(())
+    } else {
+        record.text(names.get(state as usize).map_or("", String::as_str))
+    }
 }
 
 fn most_probable(probabilities: &[f64]) -> u32 {
@@ -83,20 +128,20 @@ fn most_probable(probabilities: &[f64]) -> u32 {
 }
 
 /// Answers each piece of a stream before the next is read.
-fn stream(model: &Hmm, known: &Schema, data: &DataArguments, context: &Context) -> Result<()> {
-    let (pieces, schema) = data.open(known, true, context)?;
-    let mut filter = LiveFilter::new(model, pieces.header(), &schema)?;
+fn stream(model: &Hmm, known: &Columns, data: &DataArguments, context: &Context) -> Result<()> {
+    let (pieces, Columns { schema, roles }) = data.open(known, true, context)?;
+    let mut filter = LiveFilter::new(model, pieces.header(), &schema, &roles)?;
     let (carried, count) = (filter.carried().to_vec(), model.shape().states);
     output::print(|out| {
         let names = carried.iter().map(|&column| &*pieces.header().names()[column]);
-        let mut records = Records::new(out, context.json, names, &header(count))?;
+        let mut records = Records::new(out, context.json, names, &header(count, known))?;
         for piece in pieces {
             let piece = piece?;
             let (rows, beliefs) = filter.push(&piece)?;
             records.write(rows.len(), |row, record| {
                 carried.iter().try_for_each(|&column| record.text(rows[row].cell(column)))?;
                 let belief = &beliefs[row * count..][..count];
-                record.count(most_probable(belief) as usize)?;
+                write_state(record, most_probable(belief), known)?;
                 record.numbers(belief)
             })?;
         }
@@ -123,7 +168,7 @@ fn classify(classes: &Classifier, data: &Dataset, context: &Context) -> Result<(
 
 /// Writes the plot of the data coloured by `states`.
 pub(super) fn draw(data: &Dataset, states: &[u32], path: &Path, context: &Context) -> Result<()> {
-    let columns = &data.schema().columns;
+    let columns = &[&data.schema().columns[..], &data.roles().covariates].concat();
     let mut chart = States::new(columns, data.sequences().values(), states);
     if data.date(0).is_some() {
         chart = chart.times(|frame| data.date(frame).unwrap_or_default().to_owned());

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::input::ModelArguments;
+use super::input::{Columns, ModelArguments};
 use super::records::Records;
 use crate::cli::options::positive;
 use crate::cli::{Context, output};
@@ -26,18 +26,16 @@ pub(super) fn run(
     &Arguments { ref model, frames, sequences }: &Arguments,
     context: &Context,
 ) -> Result<()> {
-    let (model, schema) = model.load_single("sampling")?;
-    let (mut sampler, width) = (model.sampler(context.seed), schema.columns.len());
+    let (model, Columns { schema, roles }) = model.load_single("sampling")?;
+    let (mut sampler, width) = (model.sampler(context.seed), model.width());
+    let names = [&schema.columns[..], &roles.covariates].concat();
+    let words = Vec::from_iter(names.iter().map(|name| roles.symbols_of(name).unwrap_or_default()));
     let sequence = schema.sequence.as_deref().or((sequences > 1).then_some("sequence"));
     let mut places =
         (1..=sequences).flat_map(|number| (0..frames).map(move |frame| (number, frame))).peekable();
     output::print(|out| {
-        let mut records = Records::new(
-            out,
-            context.json,
-            sequence.into_iter().chain(["state"]),
-            &schema.columns,
-        )?;
+        let mut records =
+            Records::new(out, context.json, sequence.into_iter().chain(["state"]), &names)?;
         while places.peek().is_some() {
             let (mut labels, mut values) = (Vec::new(), Vec::new());
             for (number, frame) in places.by_ref().take(BATCH / width) {
@@ -51,7 +49,12 @@ pub(super) fn run(
             records.write(labels.len(), |row, record| {
                 sequence.iter().try_for_each(|_| record.count(labels[row].0))?;
                 record.count(labels[row].1)?;
-                record.numbers(&values[row * width..][..width])
+                values[row * width..].iter().zip(&words).try_for_each(|(value, words)| match words
+                    .get(*value as usize)
+                {
+                    Some(word) => record.text(word),
+                    None => record.numbers([value]),
+                })
             })?;
         }
         records.finish()

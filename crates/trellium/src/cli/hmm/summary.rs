@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use trellium::gmm_hmm::{Candidate, Dataset, Model, Note, Report, Saved, Selected, Stopped};
+use trellium::gmm_hmm::{Candidate, Dataset, Hmm, Model, Note, Report, Saved, Selected, Stopped};
 use trellium::io::quoted;
 
 use super::input::show_notes;
@@ -37,6 +37,10 @@ pub(super) fn print(
     (json["history"], json["columns"], json["notes"]) =
         (history.into(), columns[..].into(), notes.into());
     (json["frames"], json["sequences"]) = (data.frames().into(), data.len().into());
+    let families = families(saved.model.models(), columns);
+    json["families"] = Value::Object(
+        families.iter().map(|(name, family)| ((*name).clone(), family.as_str().into())).collect(),
+    );
     json["candidates"] = candidates.iter().map(candidate_json).collect();
     if !labels.is_empty() {
         let class = |(label, Report { iterations, stopped, log_likelihood, .. }): (_, &Report)| {
@@ -61,6 +65,20 @@ pub(super) fn print(
             String::new()
         };
         writeln!(out, "{} frames in {} sequence{plural}{missing}", data.frames(), data.len())?;
+        let mut shown = Vec::new();
+        for (_, family) in &families {
+            if !shown.contains(&family) {
+                shown.push(family);
+                let own =
+                    families.iter().filter(|(_, own)| own == family).map(|(name, _)| quoted(name));
+                let list = if own.clone().count() > 12 {
+                    format!("{} columns", own.count())
+                } else {
+                    Vec::from_iter(own).join(", ")
+                };
+                writeln!(out, "{family}: {list}")?;
+            }
+        }
         if candidates.len() > 1 {
             writeln!(out, "\n{}", table(candidates, *best))?;
         }
@@ -69,10 +87,21 @@ pub(super) fn print(
         } else {
             format!(", for each of {} classes", labels.len())
         };
-        writeln!(out, "{}{classes}", shape_in_words(saved.model.models()[0].shape()))?;
+        writeln!(out, "{}{classes}", shape_in_words(&saved.model.models()[0]))?;
         let Candidate { log_likelihood, aic, bic, .. } = chosen;
         Ok(writeln!(out, "log-likelihood {log_likelihood:.3}, AIC {aic:.1}, BIC {bic:.1}")?)
     })
+}
+
+/// The family of each column. Classes may differ in theirs.
+fn families<'a>(models: &[Hmm], columns: &'a [String]) -> Vec<(&'a String, String)> {
+    let family = |column: usize| {
+        let names = models.iter().map(|model| {
+            model.term(column).map_or("gaussian".to_owned(), |term| term.family.name())
+        });
+        Vec::from_iter(std::collections::BTreeSet::from_iter(names)).join(" or ")
+    };
+    columns.iter().enumerate().map(|(column, name)| (name, family(column))).collect()
 }
 
 /// Every note in words. Those about columns are the same for all classes, and are given once.

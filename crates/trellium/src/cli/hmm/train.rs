@@ -3,16 +3,17 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, bail};
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use trellium::gmm_hmm::{
-    Covariance, Criterion, Dataset, Em, Group, Hmm, Model, Progress, Report, Saved, Schema,
-    Selected, Selection, Topology,
+    Covariance, Criterion, Dataset, Em, FirstState, Group, Hmm, Model, Progress, Report, Saved,
+    Selected, Selection, Topology, Training,
 };
-use trellium::io::{FileFormat, parse_number};
+use trellium::io::{FileFormat, parse_number, quoted};
 
-use super::input::DataArguments;
+use super::emissions::EmissionArguments;
+use super::input::{Columns, DataArguments};
 use super::{predict, summary};
 use crate::cli::interrupt::{Interrupt, go_on};
 use crate::cli::options::{non_negative, positive};
@@ -25,7 +26,7 @@ pub(super) struct Arguments {
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
     /// The number of states, or a range such as 2..6 to choose from
-    #[arg(long, value_name = "K", value_parser = sizes, required_unless_present = "start")]
+    #[arg(long, value_name = "K", value_parser = sizes, required_unless_present_any = ["start", "known_states"])]
     states: Option<RangeInclusive<usize>>,
     /// The number of Gaussians in each state, or a range [default: 1]
     #[arg(long, value_name = "M", value_parser = sizes)]
@@ -59,14 +60,30 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "N", default_value_t = Em::RESTARTS, value_parser = positive)]
     #[arg(conflicts_with = "start")]
     restarts: usize,
-    /// The least variance in any direction, as a share of each column's squared spread
-    #[arg(long, value_name = "X", default_value_t = Em::FLOOR, value_parser = floor)]
-    floor: f64,
+    /// The least variance in any direction, as a share of each column's squared spread [default: from its resolution]
+    #[arg(long, value_name = "X", value_parser = floor)]
+    floor: Option<f64>,
+    /// Imagined frames in each row of probabilities; 0 is plain maximum likelihood [default: 1, or 0 with --start]
+    #[arg(long, value_name = "X", value_parser = non_negative)]
+    prior: Option<f64>,
+    /// Where the probabilities of the first state come from
+    #[arg(long, value_enum, value_name = "FROM", default_value = "learnt")]
+    first_state: First,
     /// Draw the series coloured by state
     #[arg(long, value_name = "FILE.svg", conflicts_with = "label")]
     plot: Option<PathBuf>,
     #[command(flatten)]
     data: DataArguments,
+    #[command(flatten)]
+    emissions: EmissionArguments,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum First {
+    #[value(alias = "learned")]
+    Learnt,
+    Stationary,
+    Uniform,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -103,8 +120,10 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
         }
     }
     let (start, known) = start.as_ref().map(|path| load_start(path, context)).transpose()?.unzip();
-    let selection = arguments.selection(start.clone(), context.seed)?;
-    let data = data.read(&known.unwrap_or_default(), label.as_ref(), context)?;
+    let em = arguments.em(start.clone(), context.seed)?;
+    arguments.selection(em.clone(), None)?;
+    let data =
+        data.read_with(&known.unwrap_or_default(), label.as_ref(), &arguments.emissions, context)?;
     let data = if plot.is_some() { data } else { data.without_carried() };
     let (path, columns) = (arguments.data.data.display(), &data.schema().columns);
     if start.is_none() && data.sequences().frames() == 1 {
@@ -122,10 +141,44 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
             columns.len()
         );
     }
+    let known = data.sequences().known().iter().flatten().max().map(|&last| last as usize + 1);
+    if arguments.emissions.known_states.is_some() && known.is_none() {
+        bail!("{path}: the column of known states is empty");
+    }
+    let names = data
+        .roles()
+        .state_names
+        .iter()
+        .enumerate()
+        .map(|(state, name)| format!("{state} is {}", quoted(name)));
+    if names.len() > 0 {
+        context.note(format_args!("note: state {}", Vec::from_iter(names).join(", ")));
+    }
+    let prior = em.prior_weight();
+    let selection = arguments.selection(
+        arguments.emissions.apply(em, &data)?,
+        known.filter(|_| arguments.start.is_none()),
+    )?;
     let interrupt = Interrupt::watch()?;
     let (model, selected) = fit(&selection, &data, arguments.iterations, &interrupt, context)
-        .with_context(|| path.to_string())?;
-    let saved = Saved { schema: data.schema().clone(), model };
+        .map_err(|error| data.locate(error))?;
+    let training = |class: Option<&String>| {
+        let own = (0..data.sequences().len())
+            .filter(|&at| data.labels().map(|labels| &labels[at]) == class);
+        let lengths = own.map(|at| data.sequences().span(at).len()).collect();
+        Training {
+            lengths,
+            prior,
+            first_state: arguments.first_state(),
+            fixed: arguments.fixed().collect(),
+        }
+    };
+    let training = match &model {
+        Model::Single(_) => vec![training(None)],
+        Model::Classes(classes) => classes.labels().iter().map(Some).map(training).collect(),
+    };
+    let saved =
+        Saved { schema: data.schema().clone(), model, roles: data.roles().clone(), training };
     let advice = |partial: &str| match label {
         None => go_on(partial) + " in place of --states, --mixtures and --restarts",
         Some(_) => "it predicts as it is, but a fit of classes cannot go on from it".to_owned(),
@@ -143,7 +196,18 @@ pub(super) fn run(arguments: &Arguments, context: &Context) -> Result<()> {
 }
 
 impl Arguments {
-    fn selection(&self, start: Option<Hmm>, seed: u64) -> Result<Selection> {
+    fn first_state(&self) -> FirstState {
+        [FirstState::Learnt, FirstState::Stationary, FirstState::Uniform][self.first_state as usize]
+    }
+
+    fn fixed(&self) -> impl Iterator<Item = Group> {
+        self.fix.iter().map(|&fixed| {
+            [Group::Start, Group::Transitions, Group::Weights, Group::Means, Group::Covariances]
+                [fixed as usize]
+        })
+    }
+
+    fn em(&self, start: Option<Hmm>, seed: u64) -> Result<Em> {
         let (states, mixtures) = (self.states.clone(), self.mixtures.clone());
         if let Some(shape) = start.as_ref().map(Hmm::shape) {
             for (name, asked, size) in
@@ -158,21 +222,23 @@ impl Arguments {
         }
         let em = start.map_or_else(|| Em::new(1), Em::from_start);
         let em = self.covariance.into_iter().fold(em, Em::covariance);
-        let groups = self.fix.iter().map(|fixed| match fixed {
-            Fixed::Start => Group::Start,
-            Fixed::Transitions => Group::Transitions,
-            Fixed::Weights => Group::Weights,
-            Fixed::Means => Group::Means,
-            Fixed::Covariances => Group::Covariances,
-        });
-        let em = groups
+        let em = self.floor.into_iter().fold(em, Em::floor);
+        let em = self.prior.into_iter().fold(em, Em::prior);
+        Ok(self
+            .fixed()
             .fold(em, Em::fix)
             .topology(if self.left_to_right { Topology::LeftToRight } else { Topology::Ergodic })
             .iterations(self.iterations)
             .tolerance(self.tolerance)
             .restarts(self.restarts)
-            .floor(self.floor)
-            .seed(seed);
+            .first_state(self.first_state())
+            .seed(seed))
+    }
+
+    /// The sizes to try. Without `--states`, there are as many as the `known` ones.
+    fn selection(&self, em: Em, known: Option<usize>) -> Result<Selection> {
+        let (states, mixtures) =
+            (self.states.clone().or(known.map(|count| count..=count)), self.mixtures.clone());
         let criterion = if self.criterion == "aic" { Criterion::Aic } else { Criterion::Bic };
         let selection = states.into_iter().fold(Selection::new(em), Selection::states);
         let selection = mixtures.into_iter().fold(selection, Selection::mixtures);
@@ -182,12 +248,14 @@ impl Arguments {
 }
 
 /// A given start, and the columns that it names.
-fn load_start(path: &Path, context: &Context) -> Result<(Hmm, Schema)> {
+fn load_start(path: &Path, context: &Context) -> Result<(Hmm, Columns)> {
     if !FileFormat::is_saved_file(path) {
-        return Ok((Hmm::from_json(context.open(path)?)?, Schema::default()));
+        return Ok((Hmm::from_json(context.open(path)?)?, Columns::default()));
     }
     match Saved::load(path)? {
-        Saved { model: Model::Single(model), schema } => Ok((model, schema)),
+        Saved { model: Model::Single(model), schema, roles, .. } => {
+            Ok((model, Columns { schema, roles }))
+        }
         _ => bail!(
             "{}: this is a classifier; to start from one class, use what `inspect --class LABEL --json` prints",
             path.display()
@@ -201,7 +269,7 @@ fn fit(
     limit: usize,
     interrupt: &Interrupt,
     context: &Context,
-) -> Result<(Model, Selected<Vec<Report>>)> {
+) -> Result<(Model, Selected<Vec<Report>>), trellium::gmm_hmm::Error> {
     let (bar, sequences) = (context.bar("iteration", Some(limit)), data.sequences());
     let progress = |Progress { iteration, objective }| {
         bar.show(iteration, format_args!("log-likelihood {objective:.3}"));

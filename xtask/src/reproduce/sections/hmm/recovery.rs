@@ -37,7 +37,7 @@ pub(super) fn write(page: &mut Section) -> Result<()> {
     let (states, values): (Vec<_>, Vec<_>) =
         (0..SEQUENCES as u64).map(|seed| truth.sample(LENGTH, seed)).unzip();
     let data = Sequences::new(values.concat(), SHAPE.dimensions, &[LENGTH; SEQUENCES])?;
-    let em = Em::new(SHAPE.states).mixtures(SHAPE.mixtures);
+    let em = Em::new(SHAPE.states).mixtures(SHAPE.mixtures).textbook();
     let (fit, lone) = (em.fit(&data)?, em.restarts(1).iterations(STEPS).fit(&data)?);
     course(page, &truth, [&fit.report, &lone.report], &data)?;
 

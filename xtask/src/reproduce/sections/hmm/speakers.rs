@@ -16,7 +16,7 @@ pub(super) fn write(inputs: &Inputs, page: &mut Section) -> Result<()> {
     let (sequence, label) = (Some("utterance".into()), Some("speaker".into()));
     let train = read("vowels/train.csv", &Schema { columns: Vec::new(), sequence, label })?;
     let test = read("vowels/test.csv", train.schema())?;
-    let selection = Selection::new(Em::new(1)).states(1..=4).mixtures(1..=2);
+    let selection = Selection::new(Em::new(1).textbook()).states(1..=4).mixtures(1..=2);
     let Selected { fit, best, candidates, .. } =
         selection.fit_classes(train.sequences(), train.labels().unwrap_or_default())?;
     let confusion =
