@@ -148,6 +148,30 @@ class Input:
         )
         return f"{len(frames)} frames"
 
+    def discrete(self, family: str, columns: int, states: int = 8) -> str:
+        """Whole numbers from regimes of 25 frames, and a random start of this family."""
+        lengths = [100] * 2000
+        regimes = np.repeat(self.random.integers(states, size=sum(lengths) // 25), 25)
+        rates = self.random.uniform(1, 12, (2, states, columns))
+        frames = np.minimum(self.random.poisson(rates[0][regimes]), 19).astype(float)
+        if family == "poisson":
+            settings, parameters = [], rates[1].T[:, :, None]
+        else:
+            settings, parameters = list(range(20)), self.random.dirichlet([5] * 20, (1, states))
+        self.arrays(
+            frames,
+            lengths,
+            start=np.full(states, 1 / states),
+            transitions=0.8 * np.eye(states) + 0.2 / states,
+            means=np.zeros((states, columns)),
+            covariances=np.ones(states),
+            families=[
+                {"column": at, "family": family, "settings": settings, "parameters": own.tolist()}
+                for at, own in enumerate(parameters)
+            ],
+        )
+        return f"{len(frames)} frames"
+
     def pos(self, part: str = "train") -> Sentences:
         return rows(self.datasets / f"pos/{part}.txt")
 
@@ -210,6 +234,8 @@ class Input:
             "gaps.json": lambda: self.hmm(series([50] * 400, 13, 8), 8, 4, "full", gaps=0.05),
             "long.json": lambda: self.hmm(series([1_000_000], 1, 4), 4, 1, "diag"),
             "scalars.json": lambda: self.hmm(series([30] * 5000, 1, 3), 3, 1, "diag"),
+            "categorical.json": lambda: self.discrete("categorical", 1),
+            "poisson.json": lambda: self.discrete("poisson", 3),
             "wide.json": lambda: self.hmm(series([100] * 200, 64, 4), 4, 1, "full"),
             "series.json": lambda: self.hmm(series([100_000], 6, 5), 5, 1, "full"),
             "series.csv": lambda: self.table(series([100_000], 6, 5)[0]),

@@ -13,9 +13,7 @@ from timing import Array, Result, arrays, main, timed
 jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
 
 
-def given(path: str) -> tuple[Any, Any, Any, Array, list[int]]:
-    """The model of a file, its parameters and their properties, the frames and their lengths."""
-    model, frames = arrays(path)
+def gaussian(model: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     weights, means, covariances = (jnp.array(model[k]) for k in ("weights", "means", "covariances"))
     states, mixtures, dimensions = means.shape
     emissions = {"emission_weights": weights, "emission_means": means}
@@ -28,6 +26,22 @@ def given(path: str) -> tuple[Any, Any, Any, Array, list[int]]:
     else:
         peer = hmm.GaussianMixtureHMM(states, mixtures, dimensions)
         emissions["emission_covariances"] = covariances
+    return peer, emissions
+
+
+def discrete(model: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    parameters = jnp.array([column["parameters"] for column in model["families"]]).swapaxes(0, 1)
+    states, columns, symbols = parameters.shape
+    if model["families"][0]["family"] == "poisson":
+        return hmm.PoissonHMM(states, columns), {"emission_rates": parameters[:, :, 0]}
+    return hmm.CategoricalHMM(states, columns, symbols), {"emission_probs": parameters}
+
+
+def given(path: str) -> tuple[Any, Any, Any, Array, list[int]]:
+    """The model of a file, its parameters and their properties, the frames and their lengths."""
+    model, frames = arrays(path)
+    peer, emissions = discrete(model) if "families" in model else gaussian(model)
+    frames = frames.astype(int) if "emission_probs" in emissions else frames
     start, transitions = jnp.array(model["start"]), jnp.array(model["transitions"])
     parameters, properties = peer.initialize(
         initial_probs=start, transition_matrix=transitions, **emissions

@@ -4,7 +4,7 @@ import copy
 from typing import Any
 
 import numpy as np
-from hmmlearn import _hmmc
+from hmmlearn import _hmmc, hmm
 
 from timing import Array, Result, arrays, main, timed
 
@@ -33,11 +33,7 @@ def forward_backward(path: str) -> Result:
     return timed(lambda: sum(map(passes, likelihoods)), float)
 
 
-def given(path: str) -> tuple[Any, Array, list[int]]:
-    """The model of a file, with its frames and their lengths."""
-    from hmmlearn import hmm
-
-    model, frames = arrays(path)
+def gaussian(model: dict[str, Any]) -> Any:  # noqa: ANN401
     weights, means, covariances = (np.array(model[k]) for k in ("weights", "means", "covariances"))
     if model["covariance"] == "diag":
         covariances = np.einsum("kmdd->kmd", covariances).copy()
@@ -49,8 +45,28 @@ def given(path: str) -> tuple[Any, Array, list[int]]:
     else:
         peer = hmm.GMMHMM(states, mixtures, **settings)
         peer.weights_, peer.means_, peer.covars_ = weights, means, covariances
+    return peer
+
+
+def discrete(model: dict[str, Any]) -> Any:  # noqa: ANN401
+    parameters = np.array([column["parameters"] for column in model["families"]])
+    states, symbols = parameters.shape[1:]
+    if model["families"][0]["family"] == "poisson":
+        peer = hmm.PoissonHMM(states, implementation="scaling", n_iter=1)
+        peer.lambdas_ = parameters[:, :, 0].T
+    else:
+        peer = hmm.CategoricalHMM(states, n_features=symbols, implementation="scaling", n_iter=1)
+        peer.emissionprob_ = parameters[0]
+    return peer
+
+
+def given(path: str) -> tuple[Any, Array, list[int]]:
+    """The model of a file, with its frames and their lengths."""
+    model, frames = arrays(path)
+    peer = discrete(model) if "families" in model else gaussian(model)
+    frames = frames.astype(int) if "families" in model else frames
     peer.startprob_, peer.transmat_ = np.array(model["start"]), np.array(model["transitions"])
-    peer.n_features = frames.shape[1]
+    peer.n_features = getattr(peer, "n_features", None) or frames.shape[1]
     # Even with every parameter given, GMMHMM would run k-means before its first iteration.
     peer._init = lambda *_: None
     return peer, frames, model["lengths"]

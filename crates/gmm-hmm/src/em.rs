@@ -4,10 +4,11 @@ mod account;
 mod chain;
 mod columns;
 mod expectation;
+mod families;
 mod floor;
 mod k_means;
 mod maximisation;
-mod moves;
+mod merging;
 mod plan;
 mod recording;
 mod report;
@@ -94,7 +95,7 @@ impl Em {
     /// The default of [`Em::tolerance`].
     pub const TOLERANCE: f64 = 1e-5;
     /// The default of [`Em::restarts`].
-    pub const RESTARTS: usize = 12;
+    pub const RESTARTS: usize = 5;
     /// The default of [`Em::prior`], without a given start.
     pub const PRIOR: f64 = 1.0;
     /// The floor of [`Em::textbook`], and of data that shows no finer resolution.

@@ -144,6 +144,8 @@ fn hmm() -> Vec<Job> {
         em("scalars", "EM iteration, short sequences, 1 dimension", &all),
         em("wide", "EM iteration, 64 dimensions, full", &all)
             .cost(Cost::Arithmetic("f64", 4 * 2 * 64 * 67)),
+        em("categorical", "EM iteration, 8 states, 20 symbols", &["dynamax", "hmmlearn"]),
+        em("poisson", "EM iteration, 8 states, 3 columns of counts", &["dynamax", "hmmlearn"]),
         em("gaps", "EM iteration, 8 states × 4, full, 5% missing", &[]),
         Job::new("decode", "Decoding one series", "library decode @series.json")
             .check(&sum("sum of states"))

@@ -100,7 +100,7 @@ impl Run<'_> {
     /// The parameters that EM may change: not the fixed groups, nor what the start rules out.
     pub(super) fn free_parameters(&self, parts: &Parts) -> usize {
         let (start, shape @ Shape { states, .. }, dimensions) =
-            (&parts.gaussians, self.shape, parts.design.gaussian.len());
+            (&parts.gaussians, parts.gaussians.shape, parts.design.gaussian.len());
         let allowed =
             |rows: &[f64], count: usize| rows.iter().filter(|&&p| p > 0.0).count() - count;
         let per_covariance = match shape.covariance {

@@ -86,7 +86,9 @@ impl<'a> Run<'a> {
         }
         let mut reseeder =
             Reseeder { em: self.em, columns: &self.plan.gaussians, notes: Vec::new() };
-        let may_reseed = self.plan.design.is_plain() && self.data.known().is_empty();
+        let may_reseed = start.shape() == self.shape
+            && self.plan.design.is_plain()
+            && self.data.known().is_empty();
         let (mut history, mut clipped, mut previous) = (Vec::new(), Vec::new(), None::<Point>);
         let (point, stopped) = loop {
             let statistics =

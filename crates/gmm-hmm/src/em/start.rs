@@ -5,6 +5,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use nalgebra::{DMatrix, DVector};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use trellium_emissions::{Family, Term};
@@ -12,6 +13,7 @@ use trellium_emissions::{Family, Term};
 use super::expectation::Expectations;
 use super::k_means::cluster;
 use super::maximisation::maximise;
+use super::merging::merge;
 use super::{Em, Run, Statistics, Topology};
 use crate::design::Arranged;
 use crate::kernel::Scratch;
@@ -26,7 +28,7 @@ const TERM_STEPS: usize = 4;
 const WILDEST: f64 = 1e6;
 
 /// The number of ways to look at a frame: see [`Starts::view`].
-pub(super) const VIEWS: usize = 4;
+pub(super) const VIEWS: usize = 5;
 
 /// A sampled frame, and the bounds of its sequence.
 pub(super) struct Place {
@@ -72,14 +74,15 @@ impl<'a> Starts<'a> {
         Xoshiro256PlusPlus::seed_from_u64(self.run.em.seed ^ (number as u64 + 1).rotate_right(16))
     }
 
-    /// Features of the sample: its values, their local means and spreads over a short or a long stretch, or
-    /// each frame with its neighbours.
+    /// Features of the sample: its values, their local means and spreads over a short or a long stretch,
+    /// each frame with its neighbours, or the ranks of its values.
     pub(super) fn view(&self, view: usize) -> &[Vec<f32>] {
         self.views[view].get_or_init(|| match view {
             0 => self.shifted(0),
             1 => self.surroundings(4),
             2 => [-1, 0, 1].map(|lag| self.shifted(lag)).concat(),
-            _ => self.surroundings(12),
+            3 => self.surroundings(12),
+            _ => self.view(0).iter().map(|values| ranks(values)).collect(),
         })
     }
 
@@ -211,7 +214,8 @@ impl<'a> Starts<'a> {
         weights: &[f64],
         families: impl Iterator<Item = Arc<dyn Family>>,
     ) -> Result<Hmm, Error> {
-        let Run { shape: Shape { states, mixtures, .. }, plan, floor, .. } = self.run;
+        let (Run { plan, floor, .. }, mixtures) = (self.run, &self.run.shape.mixtures);
+        let states = &(weights.len() / self.sample.len() / mixtures);
         let by_state = Vec::from_iter(weights.chunks(*mixtures).map(|own| own.iter().sum::<f64>()));
         let smoothed =
             Vec::from_iter(by_state.iter().map(|weight| weight + 1.0 / self.sample.len() as f64));
@@ -231,7 +235,7 @@ impl<'a> Starts<'a> {
                 TERM_STEPS,
             )
         };
-        let mut parts = self.blank(families.enumerate().map(term).collect());
+        let mut parts = self.blank(*states, families.enumerate().map(term).collect());
         let blank = Hmm::from_parts(parts.clone())?;
 
         let accumulator = plan.gaussians.accumulator(blank.joint().shape);
@@ -245,23 +249,9 @@ impl<'a> Starts<'a> {
                 &mut Scratch::default(),
             );
         }
-        let mut transitions = parts.gaussians.transitions.clone();
-        for (pair, weights) in
-            self.sample.windows(2).zip(by_state.windows(2 * states).step_by(*states))
-        {
-            let (before, after) = weights.split_at(*states);
-            let follows = pair[1].frame == pair[0].frame + 1 && pair[1].frame < pair[0].end;
-            for (row, weight) in transitions
-                .chunks_mut(*states)
-                .zip(before)
-                .filter(|&(_, &weight)| follows && weight > 0.01)
-            {
-                row.iter_mut()
-                    .zip(after)
-                    .filter(|(count, _)| **count > 0.0)
-                    .for_each(|(count, next)| *count += weight * next);
-            }
-        }
+        let counted = parts.gaussians.transitions.iter().zip(self.transitions(&by_state));
+        let transitions =
+            counted.map(|(&extra, count)| if extra > 0.0 { count + extra } else { 0.0 }).collect();
         let expected = Expectations {
             log_likelihood: 0.0,
             start: parts.gaussians.start.clone(),
@@ -281,11 +271,82 @@ impl<'a> Starts<'a> {
         Hmm::from_parts(parts)
     }
 
+    /// How often each state follows each in the sample, given each frame's `weights` on them.
+    fn transitions(&self, weights: &[f64]) -> Vec<f64> {
+        let states = weights.len() / self.sample.len();
+        let mut counts = vec![0.0; states * states];
+        for (pair, weights) in
+            self.sample.windows(2).zip(weights.windows(2 * states).step_by(states))
+        {
+            let (before, after) = weights.split_at(states);
+            let follows = pair[1].frame == pair[0].frame + 1 && pair[1].frame < pair[0].end;
+            for (row, weight) in counts
+                .chunks_mut(states)
+                .zip(before)
+                .filter(|&(_, &weight)| follows && weight > 0.01)
+            {
+                row.iter_mut().zip(after).for_each(|(count, next)| *count += weight * next);
+            }
+        }
+        counts
+    }
+
+    /// A start with so many `states`, made from `model`: its states are merged, and if `splits` is given, each is first
+    /// cut in two under a view drawn from that number.
+    pub(super) fn regrouped(
+        &self,
+        model: &Hmm,
+        states: usize,
+        splits: Option<usize>,
+    ) -> Result<Hmm, Error> {
+        let (all, count, columns) =
+            (model.posteriors_all(self.run.data)?, model.shape().states, &self.run.plan.columns);
+        let mut weights = Vec::new();
+        for place in &self.sample {
+            weights.extend_from_slice(&all[place.frame * count..][..count]);
+            weights.resize(weights.len() + if splits.is_some() { count } else { 0 }, 0.0);
+        }
+        if let Some(number) = splits {
+            let random = &mut self.random(!number >> 1);
+            (0..count).for_each(|state| self.split(&mut weights, (state, count), random));
+        }
+        let values = self.view(0);
+        let frames = DMatrix::from_fn(values.len(), self.sample.len(), |column, at| {
+            f64::from(values[column][at])
+        });
+        let floors = DVector::from_fn(values.len(), |column, _| {
+            (columns.floors[column] / columns.spreads[column]).powi(2) + 1e-14
+        });
+        let is_correlated = self.run.shape.has_matrices();
+        let weights =
+            merge(&frames, &floors, &weights, &self.transitions(&weights), (states, is_correlated));
+        self.estimate(&weights, model.terms().iter().map(|term| term.family.clone()))
+    }
+
+    /// Moves about half of the frames of one `state` out of `count` to its twin, `count` places further.
+    fn split(
+        &self,
+        weights: &mut [f64],
+        (state, count): (usize, usize),
+        random: &mut Xoshiro256PlusPlus,
+    ) {
+        let members = Vec::from_iter(
+            (0..self.sample.len()).filter(|at| weights[2 * count * at + state] > 0.2),
+        );
+        let own = |values: &Vec<f32>| members.iter().map(|&at| values[at]).collect();
+        let features = Vec::from_iter(self.view(random.random_range(0..VIEWS - 1)).iter().map(own));
+        for (at, _) in
+            members.iter().zip(cluster(&features, 2, random)).filter(|&(_, side)| side == 1)
+        {
+            weights.swap(2 * count * at + state, 2 * count * at + count + state);
+        }
+    }
+
     /// A model with these `terms` that allows what the topology allows, with every component as wide as the data.
-    fn blank(&self, terms: Vec<Term>) -> Parts {
+    fn blank(&self, states: usize, terms: Vec<Term>) -> Parts {
         let (design, columns) = (self.run.plan.design.clone(), &self.run.plan.gaussians);
-        let shape @ Shape { states, mixtures, dimensions, .. } =
-            design.gaussian_shape(self.run.shape);
+        let shape @ Shape { mixtures, dimensions, .. } =
+            design.gaussian_shape(Shape { states, ..self.run.shape });
         let uniform = |reach: std::ops::Range<usize>| {
             (0..states)
                 .map(move |to| if reach.contains(&to) { 1.0 / reach.len() as f64 } else { 0.0 })
@@ -318,4 +379,14 @@ impl<'a> Starts<'a> {
             terms,
         }
     }
+}
+
+/// The share of the `values` below each, which tells quiet states apart beside loud ones.
+fn ranks(values: &[f32]) -> Vec<f32> {
+    let mut sorted = values.to_vec();
+    sorted.sort_unstable_by(f32::total_cmp);
+    values
+        .iter()
+        .map(|value| sorted.partition_point(|other| other < value) as f32 / values.len() as f32)
+        .collect()
 }

@@ -1,10 +1,9 @@
-//! Choosing a start: a race of several, and then races of moves from the best.
+//! Choosing a start: a race of several, and then moves that split and merge states.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range, RangeInclusive};
 
 use rayon::prelude::*;
 
-use super::moves::Moves;
 use super::start::Starts;
 use super::{Em, Run, Topology};
 use crate::{Error, Hmm, Progress, Sequences, Shape, Stopped};
@@ -15,15 +14,20 @@ const STEPS: (usize, usize) = (3, 200);
 /// Trials on large data use at least about this many frames, in stretches of this length.
 const EXCERPT: usize = 25_000;
 const STRETCH: usize = 200;
+/// With more states than this, weighing all mergers would take longer than EM.
+const MOST_MOVED: usize = 100;
+/// Moves may take this many times the steps of a trial for each start, within these bounds on a trial.
+const BUDGET: (usize, RangeInclusive<usize>) = (4, 12..=40);
+/// The steps between one look at a trial and the next.
+const STAGE: usize = 3;
+/// Moves go on from a model that is at most this much log-likelihood a frame behind the best.
+const SLACK: f64 = 0.03;
 /// The most starts in one race.
 const FIELD: usize = 24;
 
 type Callback<'a> = &'a mut dyn FnMut(Progress) -> ControlFlow<()>;
 
-fn knob(name: &str, usual: f64) -> f64 {
-    std::env::var(name).ok().and_then(|x| x.parse().ok()).unwrap_or(usual)
-}
-
+#[derive(Clone)]
 struct Trial {
     start: Hmm,
     end: Hmm,
@@ -77,46 +81,69 @@ impl Run<'_> {
         let (starts, states) = (Starts::new(self), self.shape.states);
         let restarts = if self.shape.components() == 1 { 1 } else { self.em.restarts };
         let may_move = restarts > 1
+            && states <= MOST_MOVED
             && self.has_free_states()
             && self.shape.mixtures == 1
             && !self.em.fixed.contains(&true);
-        let (heats, field) =
-            (restarts.div_ceil(FIELD), (states + 2).min(knob("FIELD", 8.0) as usize));
-        let (mut best, mut steps) =
-            self.race(0..restarts.min(FIELD), &|number| starts.get(number), None)?;
-        let (mut round, mut failures) = (1, 0);
-        // Moves go on until they stop gaining, or have taken their share of the steps.
         let budget =
-            (knob("BUDGET", 2.0) * (restarts * self.trial_steps().clamp(4, 30)) as f64) as usize;
-        while round < heats
-            || may_move
-                && steps < budget
-                && failures < (states / 2).min(knob("FAIL", 4.0) as usize) * heats
-        {
+            BUDGET.0 * restarts * self.trial_steps().clamp(*BUDGET.1.start(), *BUDGET.1.end());
+        let (heats, mut steps) = (restarts.div_ceil(FIELD), 0);
+        let heat = |round: usize| round * FIELD..restarts.min((round + 1) * FIELD);
+        let mut best = self.race(&starts, heat(0), &mut steps)?;
+        let (mut current, mut round, mut failures) = (best.clone(), 1, 0);
+        // Moves go on until they stop gaining, or have taken their share of the steps.
+        while round < heats || may_move && steps < budget && failures < (2 * states - 3) * heats {
             if progress(Progress { iteration: 0, objective: best.score }).is_break() {
                 return Ok(ControlFlow::Break(best.end));
             }
-            let (winner, taken) = if round < heats {
-                self.race(
-                    round * FIELD..restarts.min((round + 1) * FIELD),
-                    &|number| starts.get(number),
-                    None,
-                )?
+            let winner = if round < heats {
+                self.race(&starts, heat(round), &mut steps)?
             } else {
-                let moves = Moves::new(&starts, &best.end)?;
-                self.race(
-                    round * field..(round + 1) * field,
-                    &|number| moves.get(number),
-                    Some(best.score),
-                )?
+                let (one, other) = rayon::join(
+                    || self.moved(&starts, &current, 2 * round),
+                    || self.moved(&starts, &current, 2 * round + 1),
+                );
+                let (one, other) = (one?, other?);
+                (steps, failures) = (steps + one.steps + other.steps, failures + 1);
+                if other.score > one.score + self.margin() { other } else { one }
             };
-            (round, steps, failures) =
-                (round + 1, steps + taken, failures + usize::from(round >= heats));
             if winner.score > best.score + self.margin() {
-                (best, failures) = (winner, 0);
+                (best, failures) = (winner.clone(), 0);
             }
+            if winner.score > best.score - SLACK * self.data.frames() as f64 {
+                current = winner;
+            }
+            round += 1;
         }
         Ok(ControlFlow::Continue(self.with_best_families(&best.end)?.map_or(best, Trial::new)))
+    }
+
+    /// A trial that moves on `from` another. The commonest bad maximum has two states on one cluster and one state on two, and
+    /// no small step mends that. So most states are split, EM lets the halves settle, and the most alike are merged in two stages.
+    fn moved(&self, starts: &Starts, from: &Trial, number: usize) -> Result<Trial, Error> {
+        let states = self.shape.states;
+        let extra = states - number * 7 % states.div_ceil(2);
+        let mut trial = Trial::new(starts.regrouped(&from.end, states + extra, Some(number))?);
+        self.advance(&mut trial, 2 * STAGE - 1)?;
+        for count in [states + extra / 3, states].into_iter().skip(usize::from(extra < 3)) {
+            // Regrouping costs about two steps.
+            trial = Trial {
+                steps: trial.steps + 2,
+                ..Trial::new(starts.regrouped(&trial.end, count, None)?)
+            };
+            self.advance(&mut trial, STAGE - 1)?;
+        }
+        // It goes on for as long as its pace could take it past the other.
+        let mut gain = f64::INFINITY;
+        while !trial.has_ended
+            && trial.steps < STEPS.1
+            && 1.5 * gain > (from.score - trial.score).max(10.0 * self.margin())
+        {
+            let before = trial.score;
+            self.advance(&mut trial, STAGE)?;
+            gain = trial.score - before;
+        }
+        Ok(trial)
     }
 
     /// A near tie goes to the earlier start, whatever the rounding in these units.
@@ -133,20 +160,20 @@ impl Run<'_> {
         ((OPERATIONS / per_step) as usize).clamp(STEPS.0, STEPS.1)
     }
 
-    /// Successive halving: every start takes a few steps, and the better ones ever more. Returns the winner and the
-    /// steps that all took. A winner that is far behind the score to `beat` is not run to its end.
+    /// Successive halving among the starts with these `numbers`: each takes a few steps, and the better ones ever more.
+    /// `taken` counts the steps.
     fn race(
         &self,
-        numbers: std::ops::Range<usize>,
-        start: &(dyn Fn(usize) -> Result<Hmm, Error> + Sync),
-        beat: Option<f64>,
-    ) -> Result<(Trial, usize), Error> {
+        starts: &Starts,
+        numbers: Range<usize>,
+        taken: &mut usize,
+    ) -> Result<Trial, Error> {
         let most = self.trial_steps();
         let mut field = numbers
             .into_par_iter()
-            .map(|number| start(number).map(Trial::new))
+            .map(|number| starts.get(number).map(Trial::new))
             .collect::<Result<Vec<_>, _>>()?;
-        let (mut stage, mut taken) = ((most / 8).clamp(1, knob("STAGE", 3.0) as usize), 0);
+        let mut stage = (most / 8).clamp(1, STAGE);
         loop {
             let is_last = field.len() == 1;
             let steps = if is_last { most.max(stage) } else { stage };
@@ -156,16 +183,12 @@ impl Run<'_> {
                 .par_iter_mut()
                 .with_min_len(together)
                 .try_for_each(|trial| self.advance(trial, steps))?;
-            taken += field.iter_mut().map(|trial| std::mem::take(&mut trial.steps)).sum::<usize>();
+            *taken += field.iter_mut().map(|trial| std::mem::take(&mut trial.steps)).sum::<usize>();
             let top = field.iter().map(|trial| trial.score).fold(f64::NEG_INFINITY, f64::max);
             field.sort_by_key(|trial| ((top - trial.score) / self.margin()) as u64);
-            field.truncate(field.len().div_ceil(knob("CUT", 3.0) as usize));
-            let is_hopeless = field.len() == 1
-                && beat.is_some_and(|beat| {
-                    beat - top > knob("HOPE", 0.01) * self.data.frames() as f64
-                });
-            if is_last || is_hopeless {
-                return field.pop().map(|winner| (winner, taken)).ok_or(Error::NoData);
+            field.truncate(field.len().div_ceil(3));
+            if is_last {
+                return field.pop().ok_or(Error::NoData);
             }
             stage *= 2;
         }
@@ -173,16 +196,15 @@ impl Run<'_> {
 
     fn advance(&self, trial: &mut Trial, steps: usize) -> Result<(), Error> {
         if !trial.has_ended {
-            let fit =
-                self.iterate(&trial.end, steps, knob("TOL", 5.0) * Em::TOLERANCE, &mut |_| {
-                    ControlFlow::Continue(())
-                })?;
+            let fit = self.iterate(&trial.end, steps, 10.0 * Em::TOLERANCE, &mut |_| {
+                ControlFlow::Continue(())
+            })?;
             trial.score = fit.report.penalised[fit.report.iterations]
                 - fit.report.unearned
                 - self.charge(fit.model.terms());
             (trial.end, trial.steps, trial.has_ended) = (
                 fit.model,
-                fit.report.iterations + 1,
+                trial.steps + fit.report.iterations + 1,
                 fit.report.stopped != Stopped::IterationLimit,
             );
         }

@@ -85,7 +85,7 @@ fn a_constant_or_repeated_column_is_named_and_changes_no_state() {
             Note::DependentColumn { column: 1, on: vec![0] },
         ),
     ] {
-        let fit = Em::new(2).fit(&data).unwrap();
+        let fit = Em::new(2).family(Kind::Gaussian).fit(&data).unwrap();
         assert_rises(&fit, 1e-9);
         assert_eq!(states(&data, &fit), expected);
         assert!(note.describe(&["x".into(), "y".into()]).starts_with("column \"y\""));
@@ -184,6 +184,6 @@ fn one_wild_value_does_not_raise_the_floor_for_the_others() {
 fn a_wild_value_in_one_column_does_not_widen_a_constant_one() {
     let mut values = regimes(200);
     values[77] = 1e12;
-    let fit = Em::new(1).fit(&with_column(&values, |_| 3.0)).unwrap();
+    let fit = Em::new(1).family(Kind::Gaussian).fit(&with_column(&values, |_| 3.0)).unwrap();
     assert_close(&[fit.model.covariance_matrix(0)[(1, 1)] / Em::FLOOR], &[1.0], 1e-3);
 }

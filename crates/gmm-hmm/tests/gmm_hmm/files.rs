@@ -28,7 +28,8 @@ fn exercise(model: &Hmm) {
 
 #[test]
 fn a_version_1_file_gives_the_same_predictions() {
-    let Saved { schema, model: Model::Classes(classes) } = Saved::load(fixture()).unwrap() else {
+    let Saved { schema, model: Model::Classes(classes), .. } = Saved::load(fixture()).unwrap()
+    else {
         panic!()
     };
     assert_eq!(
@@ -104,7 +105,7 @@ proptest! {
     fn saving_keeps_every_bit_and_json_every_digit(shape in shapes(), seed: u64) {
         let (model, file) = (random_model(shape, &mut random(seed)), tempfile::NamedTempFile::new().unwrap());
         let schema = Schema { columns: vec!["é".into(); shape.dimensions], ..Schema::default() };
-        Saved { schema: schema.clone(), model: Model::Single(model.clone()) }.save(&file).unwrap();
+        Saved::new(schema.clone(), Model::Single(model.clone())).save(&file).unwrap();
         let loaded = Saved::load(&file).unwrap();
         assert_eq!((&loaded.schema, loaded.model.models()[0].parameters()), (&schema, model.parameters()));
         let read = Hmm::from_json(Text::new("model.json", model.to_json().to_string())).unwrap();

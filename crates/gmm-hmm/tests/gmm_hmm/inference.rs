@@ -87,7 +87,7 @@ fn a_forecast_moves_the_last_belief_along_the_chain() {
     assert!(filter.push(&[f64::INFINITY]).is_err() && filter.push(&[1.0, 2.0]).is_err());
     let forecasts: Vec<_> = filter.forecast().take(200).collect();
     for (step, high) in [(0, 0.1), (1, 0.9 * 0.1 + 0.1 * 0.7), (199, 0.25)] {
-        let Forecast { states, mean, covariance } = &forecasts[step];
+        let Forecast { states, mean, covariance, .. } = &forecasts[step];
         let variance = (1.0 - high) + 4.0 * high + 1e4 * high * (1.0 - high);
         assert_close(&[states[1], mean[0], covariance[0]], &[high, 100.0 * high, variance], 1e-12);
     }

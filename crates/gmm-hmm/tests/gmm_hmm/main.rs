@@ -1,7 +1,9 @@
 //! The GMM-HMM against a textbook twin, enumeration, and data that is hard to fit.
 
+mod defaults;
 mod degenerate;
 mod em;
+mod families;
 #[cfg(feature = "files")]
 mod files;
 mod inference;

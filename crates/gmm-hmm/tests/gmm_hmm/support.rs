@@ -88,14 +88,30 @@ pub(crate) fn assert_same_model(found: &Parameters, expected: &Parameters, toler
     assert_close(&found.covariances, &expected.covariances, tolerance);
 }
 
-/// Asserts that the likelihood falls by more than `slack` only where the report owns up to it.
+/// Asserts that the penalised likelihood falls by more than `slack` only where the report owns up to it.
 #[track_caller]
 pub(crate) fn assert_rises(Fit { report, .. }: &Fit, slack: f64) {
-    let course = [&report.history[..], &[report.log_likelihood]].concat();
+    let course = &report.penalised;
     for (step, pair) in (1..).zip(course.windows(2)) {
         let reseeded =
             |note: &Note| matches!(note, Note::Reseeded { iteration, .. } if *iteration == step);
         let rises = pair[1] >= pair[0] - slack * (1.0 + pair[0].abs());
         assert!(rises || report.notes.iter().any(reseeded), "step {step}: {pair:?} in {report:?}");
     }
+}
+
+/// A path through so many `states`, each of which lasts about 30 frames.
+pub(crate) fn regimes(frames: usize, states: u32, random: &mut Random) -> Vec<u32> {
+    let next = |&state: &u32| {
+        Some(if random.random_bool(0.97) {
+            state
+        } else {
+            (state + random.random_range(1..states)) % states
+        })
+    };
+    std::iter::successors(Some(0), next).take(frames).collect()
+}
+
+pub(crate) fn gaussian(mean: f64, deviation: f64, random: &mut Random) -> f64 {
+    mean + deviation * random.sample::<f64, _>(rand_distr::StandardNormal)
 }

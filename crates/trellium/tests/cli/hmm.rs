@@ -1,5 +1,6 @@
 //! `trellium hmm`.
 
+mod families;
 mod forms;
 mod plot;
 mod refusals;

@@ -72,6 +72,7 @@ fn dates_that_repeat_under_a_name_make_a_panel() {
         assert_eq!(folder.json("hmm train in -o m --states 2")["sequences"], 3);
         assert!(folder.run("hmm predict m in").contains(towns[1]));
         assert_eq!(folder.json("hmm train in -o m --states 2 --ignore 2")["sequences"], 1);
+        assert_eq!(folder.json("hmm eval m in")["sequences"], 1);
     }
     folder.write(
         "in",

@@ -39,3 +39,13 @@ fn a_long_series_stays_a_small_file_and_keeps_its_peak() {
     assert!(svg.len() < 200_000 && texts(&svg).contains(&"100"));
     assert!(States::new(&names, &values, &states[1..]).to_svg().is_err());
 }
+
+#[test]
+fn a_short_episode_in_a_long_series_shows() {
+    let mut states = vec![0; 100_000];
+    states[50_003] = 1;
+    let (names, values) = (["x".to_owned()], vec![0.0; states.len()]);
+    assert!(
+        trellium::plot::States::new(&names, &values, &states).to_svg().unwrap().contains("state 1")
+    );
+}
