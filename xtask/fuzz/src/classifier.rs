@@ -15,11 +15,11 @@ const FILES: [&str; 11] = [
     "sep=;\r\nTitle\r\n;date;x;label\r\n0;2024-01-31;1,5;a\r\n1;2024-02-01;2,25;b\r\n",
     "# x y\n1.5  2\n-1e3 1\n",
     "id\tx\tlabel\na\t1\tu\na\t2\tu\n\t\t\nb\t3\tv\n",
-"__label__a p q\n__label__a __label__b r\n",
-"{\"t\":\"p q\",\"m\":{\"x\":NaN},\"label\":[\"a\",\"b\"]}\n{\"t\":\"r\",\"m\":{\"x\":2},\"label\":\"b\"}\n",
-"Price,x,x,,\nTicker,A,B,,\nDate,,,,\n\"Jan 31st, 2024 3:05 PM\",\"$1,250.5\",2%,,\n2024Q1,$3,4%,a,\nSource: b\n",
-"label\tt\na\t\"p q\nb\tr \\\"s\\\"\"\n",
-"c,date,x\nu,2024-W05,1\nv,2024-W05,2\nu,31/01/24,3\nv,31/01/24,4\nu,20240202,5\nv,20240202,6\nTotal,,21\n",
+    "__label__a p q\n__label__a __label__b r\n",
+    "{\"t\":\"p q\",\"m\":{\"x\":NaN},\"label\":[\"a\",\"b\"]}\n{\"t\":\"r\",\"m\":{\"x\":2},\"label\":\"b\"}\n",
+    "Price,x,x,,\nTicker,A,B,,\nDate,,,,\n\"Jan 31st, 2024 3:05 PM\",\"$1,250.5\",2%,,\n2024Q1,$3,4%,a,\nSource: b\n",
+    "label\tt\na\t\"p q\nb\tr \\\"s\\\"\"\n",
+    "c,date,x\nu,2024-W05,1\nv,2024-W05,2\nu,31/01/24,3\nv,31/01/24,4\nu,20240202,5\nv,20240202,6\nTotal,,21\n",
 ];
 
 fn train(reading: &Reading, text: &[u8]) -> Result<Classifier, Error> {
@@ -52,8 +52,8 @@ pub const TABLES: Target = Target {
             4 => TableOptions::new().separator(b' '),
             5 => TableOptions::new().separator(b';'),
             6 => TableOptions::new().skip(1).quotes(false),
-7 => TableOptions::new().thousands('.').quotes(true),
-_ => TableOptions::new(),
+            7 => TableOptions::new().thousands('.').quotes(true),
+            _ => TableOptions::new(),
         };
         let named = |bit: u8, name: &str| (options & bit > 0).then(|| name.to_owned());
         let schema =

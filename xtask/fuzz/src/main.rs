@@ -54,7 +54,8 @@ fn sealed(kind: &'static str, versions: u8, data: &[u8]) -> Vec<u8> {
 
 /// The input that [`sealed`] turns into this saved `file`.
 fn payload(kind: &'static str, file: &[u8]) -> Vec<u8> {
-    let read = |payload: &mut Payload| Ok([&[payload.version() as u8], &payload.rest()[..]].concat());
+    let read =
+        |payload: &mut Payload| Ok([&[payload.version() as u8], &payload.rest()[..]].concat());
     FileFormat::new(kind, u32::MAX).from_bytes(file, read).unwrap()
 }
 

@@ -19,12 +19,12 @@ const CORPUS_FILES: [&str; 15] = [
     "Ann,2,1,1,0,5,201\n,,9,1,0,0,2,2\n",
     "1 qid:1 1:1 7:0.5 # a\n2 qid:1 2:1\n1 qid:2 9:1\n",
     "Ann didn't go, \"Lee\" said.\n",
-"Sentence #,Word,Tag\nS: 1,Ann,B-P\n,\",\",O\nS: 2,\"\"\"\",O\n,go,P-B\n",
-"# global.columns = ID FORM NE\n# sent_id = 1\n1\tAnn\tB-P\n2\tgo\tO\n",
-"@weight:2\nA\tw=a\nB\tw=b\n\nB\tw=a\n",
-"{\"id\":1,\"tokens\":[\"Ann\",\"go\"],\"pos\":[1,2],\"tags\":[\"B-P\",\"O\"],\"x\":NaN}\n",
-"{\"text\":\"Zoë's go\",\"label\":[[0,3,\"P\"],[1,2,\"Q\"]]}\n[\"a b\",{\"label\":[]}]\n",
-"{\"text\":\"a b\",\"tokens\":[{\"start\":0,\"end\":1},{\"start\":2,\"end\":3}],\"spans\":[{\"start\":0,\"end\":1,\"label\":\"P\"}]}\n",
+    "Sentence #,Word,Tag\nS: 1,Ann,B-P\n,\",\",O\nS: 2,\"\"\"\",O\n,go,P-B\n",
+    "# global.columns = ID FORM NE\n# sent_id = 1\n1\tAnn\tB-P\n2\tgo\tO\n",
+    "@weight:2\nA\tw=a\nB\tw=b\n\nB\tw=a\n",
+    "{\"id\":1,\"tokens\":[\"Ann\",\"go\"],\"pos\":[1,2],\"tags\":[\"B-P\",\"O\"],\"x\":NaN}\n",
+    "{\"text\":\"Zoë's go\",\"label\":[[0,3,\"P\"],[1,2,\"Q\"]]}\n[\"a b\",{\"label\":[]}]\n",
+    "{\"text\":\"a b\",\"tokens\":[{\"start\":0,\"end\":1},{\"start\":2,\"end\":3}],\"spans\":[{\"start\":0,\"end\":1,\"label\":\"P\"}]}\n",
 ];
 
 const TEMPLATE_FILES: [&str; 3] = [
@@ -63,7 +63,7 @@ pub const TEMPLATES: Target = Target {
             (Templates::from_text(Text::new("in", data))?, read(CORPUS_FILES[1]));
         let tagger = train(&corpus, Some(templates))?;
         let loaded = Tagger::from_bytes(&tagger.to_bytes().unwrap()).unwrap();
-assert_eq!(loaded.strongest_features(3), tagger.strongest_features(3));
+        assert_eq!(loaded.strongest_features(3), tagger.strongest_features(3));
         loaded.evaluate(&corpus, Decoding::new()).unwrap();
         Ok(())
     },
@@ -77,7 +77,7 @@ pub const CORPORA: Target = Target {
         let format = Format::NAMES.iter().rev().nth(15 - usize::from(options & 15));
         let label = Some(usize::from(options >> 6)).filter(|&number| number > 0);
         let reader = Reader::new().format(format.map(|&(_, format)| format));
-let reader = label.iter().map(usize::to_string).fold(reader, Reader::label);
+        let reader = label.iter().map(usize::to_string).fold(reader, Reader::label);
         let n_best = (options & 16 == 0).then_some(2);
         let decoding = Decoding::new().n_best(n_best).confidence(true).fixed(options & 32 > 0);
         TAGGERS.iter().for_each(|tagger| _ = predict(tagger, &reader, text, decoding));
