@@ -8,7 +8,6 @@ use trellium_io::{
     extension, json_object, quoted,
 };
 use trellium_text::{Vocabulary, Words, compose};
-use walkdir::WalkDir;
 
 use crate::shard::Shard;
 use crate::{Counter, Counts, Error, MAX_DOCUMENT_WORDS, Pairing, Splitting};
@@ -50,24 +49,7 @@ impl Corpus {
     /// The files at `paths`, with `-` for standard input. A folder stands for all the files below
     /// it whose names do not start with a dot.
     pub fn new(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self, Error> {
-        let mut files = Vec::new();
-        for path in paths {
-            let path = path.as_ref();
-            if !path.is_dir() {
-                files.push(path.to_owned());
-                continue;
-            }
-            let before = files.len();
-            let walk = WalkDir::new(path).follow_links(true).min_depth(1).sort_by_file_name();
-            let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
-            for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry.file_name())) {
-                let entry = entry.map_err(|error| Source::from(path).io_error(error.into()))?;
-                files.extend(entry.file_type().is_file().then(|| entry.into_path()));
-            }
-            if files.len() == before {
-                return Err(Source::from(path).error("the folder holds no files").into());
-            }
-        }
+        let files = trellium_io::files_below(paths)?;
         let (saved, files) = files.into_iter().partition(|path| FileFormat::is_saved_file(path));
         Ok(Self { files, saved, ..Self::default() })
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use trellium_chain::{Chain, Worker};
-use trellium_linear_chain::{Error, Parameters, Scales};
+use trellium_linear_chain::{Choices, Error, Parameters, Scales};
 use trellium_optim::{Block, Loss};
 use trellium_simd::axpy;
 use trellium_sparse::Transpose;
@@ -98,6 +98,61 @@ fn residuals_of(
     Some(f64::from(weight) * (posterior.log_partition - gold_score))
 }
 
+/// Forward-backward over the labellings that a partly labelled sequence allows.
+struct Clamped<'a> {
+    choices: &'a Choices,
+    worker: Worker<f32>,
+    scores: Vec<f32>,
+}
+
+impl<'a> Clamped<'a> {
+    fn new(choices: &'a Choices, transitions: &[f32], labels: usize) -> Option<Self> {
+        /// Ill-formed steps stay possible, since the known labels may force one.
+        const ILL_FORMED: f32 = 30.0;
+        let steps = transitions
+            .iter()
+            .zip(&choices.ill_formed)
+            .map(|(&weight, &ill)| weight - ILL_FORMED * f32::from(ill));
+        let worker = Chain::new(labels, &Vec::from_iter(steps)).ok()?.worker();
+        Some(Self { choices, worker, scores: Vec::new() })
+    }
+
+    /// As [`residuals_of`], with what is expected among the allowed labellings in place of what is observed.
+    fn residuals_of(
+        &mut self,
+        free: &mut Worker<f32>,
+        (tokens, weight): (Range<usize>, f32),
+        scores: &mut [f32],
+        transitions: &mut [f32],
+    ) -> Option<f64> {
+        let labels = free.chain().labels();
+        self.scores.clear();
+        self.scores.resize(scores.len(), f32::NEG_INFINITY);
+        for (position, token) in tokens.enumerate() {
+            for at in self
+                .choices
+                .labels
+                .row(token)
+                .ids()
+                .iter()
+                .map(|&label| position * labels + label as usize)
+            {
+                self.scores[at] = scores[at];
+            }
+        }
+        let (all, allowed) =
+            (free.expectations(scores).ok()?, self.worker.expectations(&self.scores).ok()?);
+        for (residual, (all, allowed)) in
+            scores.iter_mut().zip(all.marginals.iter().zip(allowed.marginals))
+        {
+            *residual = weight * (all - allowed);
+        }
+        axpy(weight, all.transitions, transitions);
+        axpy(-weight, allowed.transitions, transitions);
+        Some(f64::from(weight) * (all.log_partition - allowed.log_partition))
+    }
+}
+
 impl Task {
     /// Fills the residuals and the transitions, and returns the loss.
     fn run(
@@ -110,17 +165,27 @@ impl Task {
         let (examples, labels) = (parameters.examples(), parameters.layout().labels());
         let mut loss = 0.0;
         self.transitions.fill(0.0);
+        let mut clamped = match examples.choices() {
+            Some(choices) => {
+                Some(Clamped::new(choices, &weights[parameters.transitions()], labels)?)
+            }
+            None => None,
+        };
         for sequence in self.sequences.clone() {
             let gold = examples.gold_of(sequence);
             let scores = residuals.split_off_mut(..gold.len() * labels)?;
             parameters.score(weights, sequence, scores);
             parameters.prefetch(sequence + 1);
-            loss += residuals_of(
-                worker,
-                (gold, examples.weight(sequence)),
-                scores,
-                &mut self.transitions,
-            )?;
+            let (weight, transitions) = (examples.weight(sequence), &mut self.transitions);
+            loss += match &mut clamped {
+                Some(clamped) => clamped.residuals_of(
+                    worker,
+                    (examples.tokens(sequence), weight),
+                    scores,
+                    transitions,
+                )?,
+                None => residuals_of(worker, (gold, weight), scores, transitions)?,
+            };
         }
         Some(loss)
     }

@@ -130,6 +130,8 @@ pub enum Setting {
     Encoding,
     /// The format.
     Format,
+    /// Whether some labels are unknown.
+    Partial,
     /// What separates cells.
     Separator,
     /// Whether the first row names the columns.

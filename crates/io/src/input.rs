@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
+use walkdir::WalkDir;
 
 use crate::{Error, Source};
 
@@ -44,4 +45,27 @@ pub fn read_bytes(path: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::with_capacity(size.unwrap_or(0) as usize);
     reader.read_to_end(&mut bytes).map_err(|cause| source.io_error(cause))?;
     Ok(bytes)
+}
+
+/// The files at `paths`. A folder stands for all the files below it whose names do not start with a dot.
+pub fn files_below(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Vec<PathBuf>, Error> {
+    let mut files = Vec::new();
+    for path in paths {
+        let path = path.as_ref();
+        if !path.is_dir() {
+            files.push(path.to_owned());
+            continue;
+        }
+        let before = files.len();
+        let walk = WalkDir::new(path).follow_links(true).min_depth(1).sort_by_file_name();
+        let is_hidden = |name: &std::ffi::OsStr| name.as_encoded_bytes().starts_with(b".");
+        for entry in walk.into_iter().filter_entry(|entry| !is_hidden(entry.file_name())) {
+            let entry = entry.map_err(|error| Source::from(path).io_error(error.into()))?;
+            files.extend(entry.file_type().is_file().then(|| entry.into_path()));
+        }
+        if files.len() == before {
+            return Err(Source::from(path).error("the folder holds no files"));
+        }
+    }
+    Ok(files)
 }

@@ -43,7 +43,7 @@ pub use encoding::Encoding;
 pub use error::{Error, FileFault, MAX_MODEL_BYTES, Remedy, Setting, Source, quoted};
 pub use file_format::FileFormat;
 pub use in_order::map_in_order;
-pub use input::read_bytes;
+pub use input::{files_below, read_bytes};
 pub use json_lines::json_object;
 pub use label::{Labels, label_key, near_twins, plain_integer, span_mark};
 pub use name::Name;

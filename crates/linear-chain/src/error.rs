@@ -13,6 +13,9 @@ pub enum Error {
     /// No tokens to learn from.
     #[error("there are no tokens to train on")]
     Empty,
+    /// Unknown labels, for a trainer that needs them all.
+    #[error("only the CRF learns from partly labelled sequences")]
+    Partial,
     /// Arrays that disagree on the number of tokens.
     #[error("{what} cover {found} tokens, but the features have {expected} rows")]
     Tokens {

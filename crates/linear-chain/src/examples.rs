@@ -19,6 +19,16 @@ pub struct Examples {
     weights: Vec<f32>,
     /// What each feature's values have been divided by; empty if they are as they were given.
     units: Vec<f32>,
+    choices: Option<Choices>,
+}
+
+/// What is known about labels that are not all known.
+#[derive(Clone, Debug)]
+pub struct Choices {
+    /// A row for each token, with the labels that it may have.
+    pub labels: Features,
+    /// Whether each transition is ill-formed, as labels × labels. The true labelling avoids those.
+    pub ill_formed: Vec<bool>,
 }
 
 impl Examples {
@@ -39,8 +49,18 @@ impl Examples {
         let labels = *gold.iter().max().ok_or(Error::Empty)? as usize + 1;
         let width = features.width();
         let (weights, units) = Default::default();
-        Self { features, gold, starts, labels, width, transitions: true, weights, units }
-            .declare(0, 0)
+        Self {
+            features,
+            gold,
+            starts,
+            labels,
+            width,
+            transitions: true,
+            weights,
+            units,
+            choices: None,
+        }
+        .declare(0, 0)
     }
 
     /// Says that there are at least this many features and labels, though some may not occur.
@@ -64,6 +84,54 @@ impl Examples {
             return Err(BadSetting { name, value: value.into(), expected }.into());
         }
         Ok(Self { weights: weights.to_vec(), ..self })
+    }
+
+    /// Replaces the gold labels by `choices`. The CRF sums over the labellings that they allow, and the
+    /// other trainers refuse them.
+    pub fn with_choices(self, choices: Choices) -> Result<Self, Error> {
+        Error::unless_equal(
+            "the number of rows of choices",
+            choices.labels.len(),
+            self.gold.len(),
+        )?;
+        Error::unless_equal(
+            "the number of labels",
+            choices.labels.width().max(self.labels),
+            self.labels,
+        )?;
+        Error::unless_equal(
+            "the number of transitions",
+            choices.ill_formed.len(),
+            self.labels.pow(2),
+        )?;
+        let first = |row: trellium_sparse::Row<'_>| row.ids().first().copied();
+        let gold = choices.labels.rows().map(first).collect::<Option<_>>();
+        let gold = gold.ok_or(Error::Mismatch {
+            what: "a token's number of choices",
+            found: 0,
+            expected: 1,
+        })?;
+        Ok(Self { gold, choices: Some(choices), ..self })
+    }
+
+    /// What [`Self::with_choices`] was given.
+    pub fn choices(&self) -> Option<&Choices> {
+        self.choices.as_ref()
+    }
+
+    /// Refuses labels that are not all known.
+    pub fn check_complete(&self) -> Result<(), Error> {
+        if self.choices.is_some() { Err(Error::Partial) } else { Ok(()) }
+    }
+
+    /// The labels that a token is seen with: its gold one, or its choices unless it may have any.
+    pub(crate) fn seen_labels(&self, token: usize) -> &[u32] {
+        match &self.choices {
+            Some(choices) => Some(choices.labels.row(token).ids())
+                .filter(|own| own.len() < self.labels)
+                .unwrap_or_default(),
+            None => &self.gold[token..=token],
+        }
     }
 
     /// Leaves out the features that occur fewer than `least` times. The others keep their numbers.

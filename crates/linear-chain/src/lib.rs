@@ -25,7 +25,7 @@ mod trainer;
 
 pub use decoder::Decoder;
 pub use error::{Error, MAX_LABELS};
-pub use examples::Examples;
+pub use examples::{Choices, Examples};
 pub use model::{Model, Worker};
 pub use parameters::{Pairs, Parameters, stretches};
 pub use trainer::{Fit, Snapshot, Trainer, Watch};
@@ -36,6 +36,7 @@ pub use trellium_sparse::{Features, Layout, Scales, Weights};
 /// What the users of any trainer need, for that trainer's crate to re-export.
 pub mod prelude {
     pub use crate::{
-        Error, Examples, Features, Fit, Model, Pairs, Path, Progress, Report, Stopped, Trainer,
+        Choices, Error, Examples, Features, Fit, Model, Pairs, Path, Progress, Report, Stopped,
+        Trainer,
     };
 }

@@ -57,7 +57,7 @@ impl<'a> Parameters<'a> {
         start: Option<&Model>,
         inverse_temperature: f32,
     ) -> Result<Self, Error> {
-        let (features, gold, labels) = (examples.features(), examples.gold(), examples.labels());
+        let (features, labels) = (examples.features(), examples.labels());
         let width =
             examples.width().max(start.map_or(0, |start| start.weights().layout().features()));
         if let Some(start) = start {
@@ -65,7 +65,9 @@ impl<'a> Parameters<'a> {
         }
         let given = || start.into_iter().flat_map(|start| start.weights().entries());
         let observed = |all_from| {
-            let rows = features.rows().zip(gold);
+            let rows = features.rows().enumerate().flat_map(|(token, row)| {
+                examples.seen_labels(token).iter().map(move |label| (row, label))
+            });
             let seen = rows.flat_map(|(row, &label)| row.ids().iter().map(move |&id| (id, label)));
             let pairs = seen.chain(given().map(|(feature, label, _)| (feature, label)));
             Layout::of_pairs(pairs, &features.counts(width), labels, all_from)
@@ -78,7 +80,7 @@ impl<'a> Parameters<'a> {
         let mut transitions = vec![false; labels * labels];
         let given_transitions = start.map_or_else(Vec::new, Model::transitions);
         if examples.has_transitions() {
-            transitions.fill(pairs != Pairs::Observed);
+            transitions.fill(pairs != Pairs::Observed || examples.choices().is_some());
             for sequence in 0..examples.sequences() {
                 for &[from, to] in examples.gold_of(sequence).array_windows() {
                     transitions[from as usize * labels + to as usize] = true;

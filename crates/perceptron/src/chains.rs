@@ -57,6 +57,7 @@ impl Trainer for Perceptron {
         start: Option<&Model>,
         watch: Watch<'_>,
     ) -> Result<Fit, Error> {
+        examples.check_complete()?;
         let (examples, pairs) = (&*examples.scaled()?, (self.pairs, Parameters::ONLINE_CAPACITY));
         let inverse_temperature = (3.5 / examples.mean_square()) as f32;
         let parameters = &Parameters::new(examples, pairs, start, inverse_temperature)?;

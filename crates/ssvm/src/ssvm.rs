@@ -95,6 +95,7 @@ impl Trainer for Ssvm {
         start: Option<&Model>,
         watch: Watch<'_>,
     ) -> Result<Fit, Error> {
+        examples.check_complete()?;
         let (examples, pairs) = (&*examples.scaled()?, (self.pairs, Parameters::ONLINE_CAPACITY));
         let l2 = self.l2.unwrap_or_else(|| examples.mean_square() / 2.0);
         BadSetting::unless_positive("l2", l2)?;

@@ -10,6 +10,7 @@ use trellium_linear_chain::Features;
 use trellium_text::{Dictionary, Vocabulary, compose};
 
 use crate::layout::Layout;
+use crate::raw::Raw;
 use crate::{Error, Format};
 
 /// A string for each token.
@@ -64,8 +65,8 @@ pub struct Corpus {
     pub(crate) lines: Vec<usize>,
     /// Each file, and its first token.
     pub(crate) sources: Vec<(usize, Source)>,
-    /// Each token's bytes in its text, if it was cut from one.
-    pub(crate) offsets: Vec<Range<usize>>,
+    /// The text, if the tokens were cut from one.
+    pub(crate) raw: Raw,
     /// What a reader left out, and on which line.
     pub(crate) oddities: Vec<(&'static str, usize)>,
     pub(crate) layout: Option<Arc<Layout>>,
@@ -170,7 +171,7 @@ impl Corpus {
         self.lines.clear();
         self.sources.clear();
         self.weights.clear();
-        self.offsets.clear();
+        self.raw = Raw::default();
         self.oddities.clear();
         (self.layout, self.schema) = (None, None);
     }
@@ -240,6 +241,11 @@ impl Corpus {
         self.labels.get(token)
     }
 
+    /// A token's line in its file or text, from 1.
+    pub fn line(&self, token: usize) -> Option<usize> {
+        self.lines.get(token).copied().filter(|&line| line > 0)
+    }
+
     /// A corpus of those of the `sentences` that exist.
     pub fn select(&self, sentences: Range<usize>) -> Self {
         let mut part = Self::new();
@@ -286,7 +292,9 @@ impl Corpus {
         if self.layout.is_none() {
             (self.layout, self.schema) = (other.layout.clone(), other.schema.clone());
         }
-        self.offsets.extend_from_slice(other.offsets.get(tokens.clone()).unwrap_or_default());
+        if self.raw.offsets.len() == offset {
+            self.raw.extend(&other.raw, first..end, tokens.clone());
+        }
         self.columns.resize_with(other.columns.len(), Column::default);
         for (column, other) in self.columns.iter_mut().zip(&other.columns) {
             column.extend(other, tokens.clone());
@@ -317,13 +325,13 @@ impl Corpus {
             .map_or_else(|| Error::Data(message.to_string()), |file| file.error(&message).into())
     }
 
-    fn line(&self, token: usize) -> Option<(&Source, usize)> {
-        self.source(token).zip(self.lines.get(token).copied().filter(|&line| line > 0))
+    fn located(&self, token: usize) -> Option<(&Source, usize)> {
+        self.source(token).zip(self.line(token))
     }
 
     /// A token's file and line, or else its sentence.
     pub(crate) fn place(&self, token: usize) -> String {
-        match self.line(token) {
+        match self.located(token) {
             Some((file, line)) => format!("{file}:{line}"),
             None => format!("sentence {}", self.ends.partition_point(|&end| end <= token) + 1),
         }
@@ -331,7 +339,7 @@ impl Corpus {
 
     /// An error at a token's [`Self::place`].
     pub(crate) fn error_at(&self, token: usize, message: impl Display) -> Error {
-        match self.line(token) {
+        match self.located(token) {
             Some((file, line)) => file.error_at(line, message).into(),
             None => Error::Data(format!("{}: {message}", self.place(token))),
         }

@@ -29,7 +29,7 @@ pub enum Format {
     Underscore,
     /// SVM-HMM's svmlight: `label qid:SENTENCE id:value …`.
     Svmlight,
-    /// A sentence a line, unlabelled. Punctuation is split from words.
+    /// A sentence a line, unlabelled. It is split into words as the training data was.
     Text,
     /// A sentence a line, unlabelled and already split at spaces.
     Tokens,
@@ -37,11 +37,13 @@ pub enum Format {
     Csv,
     /// A JSON object a sentence, with lists of tokens and labels, or with a text and its spans.
     JsonLines,
+    /// Free text, unlabelled. Blank lines end paragraphs, and sentences are found.
+    Prose,
 }
 
 impl Format {
     /// Every format and its name.
-    pub const NAMES: [(&str, Self); 11] = [
+    pub const NAMES: [(&str, Self); 12] = [
         ("conllu", Self::Conllu),
         ("columns", Self::Columns),
         ("crfsuite", Self::Crfsuite),
@@ -53,6 +55,7 @@ impl Format {
         ("tokens", Self::Tokens),
         ("csv", Self::Csv),
         ("jsonl", Self::JsonLines),
+        ("prose", Self::Prose),
     ];
 
     /// Whether tokens come with their features, in place of words.

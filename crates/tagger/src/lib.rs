@@ -20,31 +20,42 @@
 //! | Choose the features and the trainer | [`Training`], [`Templates`] |
 //! | Get confidences or n-best lists, or fix labels | [`Worker::predict`], [`Decoding`] |
 //! | Tag files, as they stream in | [`Tagger::predict_files`] |
-//! | Score a tagger | [`Tagger::evaluate`] |
+//! | Find entities in raw text | [`Worker::find_spans`], [`Tagger::split`] |
+//! | Score a tagger | [`Tagger::evaluate`], [`Training::cross_validate`] |
+//! | See its mistakes, or score it from raw text | [`Tagger::review`], [`Tagger::review_raw`] |
 //! | Add edges that break the chain | [`SkipChain`] |
 
 mod corpus;
+mod decoding;
 mod error;
 mod evaluation;
 mod features;
 mod format;
 mod held_out;
 mod layout;
+mod partial;
+mod prose;
+mod raw;
+mod review;
 mod saved;
 mod skip_chain;
+mod spacing;
 mod spans;
 mod tagger;
 mod tagset;
+mod tokeniser;
 mod training;
 mod worker;
 
 pub use corpus::Corpus;
+pub use decoding::{Decoding, Labelling, Prediction, Span};
 pub use error::Error;
 pub use evaluation::{Evaluation, Tally};
-pub use features::{Encoder, Templates};
+pub use features::{Encoder, Gazetteer, Templates};
 pub use format::{Reader, Tagged};
 pub use held_out::HeldOut;
 pub use layout::Format;
+pub use review::{Fault, Mistake, Review};
 pub use skip_chain::{Skip, SkipChain, SkipTagger};
 pub use spans::{Scheme, Spans};
 pub use tagger::Tagger;
@@ -53,4 +64,4 @@ pub use trellium_crf::Crf;
 pub use trellium_linear_chain::{Pairs, Progress, Report, Stopped, Trainer};
 pub use trellium_perceptron::Perceptron;
 pub use trellium_ssvm::Ssvm;
-pub use worker::{Decoding, Labelling, Prediction, Worker};
+pub use worker::Worker;

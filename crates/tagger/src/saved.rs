@@ -1,4 +1,4 @@
-//! A tagger's file: its features, its small parts, its known words and its weights.
+//! A tagger's file: its features, its small parts, its known words, its weights and its tokeniser.
 
 use std::io;
 use std::path::Path;
@@ -9,6 +9,7 @@ use trellium_text::{Dictionary, Vocabulary};
 
 use crate::layout;
 use crate::tagset::Tagset;
+use crate::tokeniser::Tokeniser;
 use crate::{Encoder, Error, Tagger};
 
 const FORMAT: FileFormat = FileFormat::new("tagger", 2);
@@ -35,7 +36,7 @@ impl Tagger {
     }
 
     fn write(&self, file: &mut PayloadWriter) -> io::Result<()> {
-        let Self { settings, layout, tagset, words, encoder, model } = self;
+        let Self { settings, layout, tagset, words, tokeniser, encoder, model } = self;
         let (starts, labels) = model.weights().layout().parts();
         encoder.write(file)?;
         file.value(&(
@@ -48,7 +49,8 @@ impl Tagger {
         file.dictionary(words)?;
         file.array(starts)?;
         file.array(labels)?;
-        file.array(model.weights().values())
+        file.array(model.weights().values())?;
+        tokeniser.write(file)
     }
 
     fn read(file: &mut Payload) -> Result<Self, trellium_io::Error> {
@@ -75,6 +77,8 @@ impl Tagger {
             (file.dictionary()?, file.array()?)
         };
         let (labels, values) = (file.array()?, file.array()?);
+        let tokeniser =
+            if file.version() == 1 { Tokeniser::default() } else { Tokeniser::read(file)? };
         let model = || {
             let weights =
                 Weights::new(Layout::from_parts(tagset.states(), starts, labels)?, values)?;
@@ -87,6 +91,6 @@ impl Tagger {
         if !fits {
             return Err(file.invalid("its labels, features and weights disagree"));
         }
-        Ok(Self { settings, layout: layout.into(), tagset, words, encoder, model })
+        Ok(Self { settings, layout: layout.into(), tagset, words, tokeniser, encoder, model })
     }
 }

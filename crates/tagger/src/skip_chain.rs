@@ -195,7 +195,7 @@ impl SkipChain {
     /// Trains on the features that `templates` find in `corpus`.
     pub fn fit(&self, templates: &Templates, corpus: &Corpus) -> Result<SkipTagger, Error> {
         let ((Tagset { labels, .. }, gold), encoder) =
-            (Tagset::of(corpus, None)?, Encoder::new(templates, corpus)?);
+            (Tagset::of(corpus, None, false)?, Encoder::new(templates, corpus)?);
         let examples =
             Examples::new(encoder.encode(corpus)?.into_owned(), gold, &corpus.lengths())?
                 .declare(0, labels.len())?;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use trellium_io::{quoted, span_mark};
+use trellium_io::{Setting, quoted, span_mark};
 use trellium_text::Vocabulary;
 
 use crate::{Corpus, Error};
@@ -166,7 +166,9 @@ impl Spans {
         labels: &Vocabulary,
         gold: &[u32],
         corpus: &Corpus,
+        is_known: impl Fn(usize) -> bool + Copy,
     ) -> Result<Option<Self>, Error> {
+        refuse_unknowns(labels, gold, corpus)?;
         let Some(parts) = Part::parse_all(labels) else { return Ok(None) };
         refuse_slips(labels, gold, corpus)?;
         let part = |token: usize| parts[gold[token] as usize];
@@ -176,6 +178,9 @@ impl Spans {
             };
             (tokens.start..=tokens.end)
                 .map(move |token| (around(token.wrapping_sub(1)), around(token)))
+        });
+        let steps = steps.filter(move |(before, token)| {
+            before.is_none_or(is_known) && token.is_none_or(is_known)
         });
         let steps = steps.map(|(before, token)| {
             (before.map_or(OUTSIDE, part), token.map_or(OUTSIDE, part), token.or(before))
@@ -208,6 +213,22 @@ impl Spans {
         };
         Ok(candidates.iter().map(measure).min_by_key(|spans| spans.violations))
     }
+}
+
+/// Among span labels, `_` and `?` are no classes.
+fn refuse_unknowns(labels: &Vocabulary, gold: &[u32], corpus: &Corpus) -> Result<(), Error> {
+    let others = Vocabulary::from_iter(labels.iter().filter(|label| !matches!(*label, "_" | "?")));
+    if others.len() == labels.len() || Part::parse_all(&others).is_none() {
+        return Ok(());
+    }
+    let Some(token) = gold.iter().position(|&label| others.id(&labels[label]).is_none()) else {
+        return Ok(());
+    };
+    let error = corpus.error_at(
+        token,
+        format!("found {} among span labels; write O outside a span", quoted(&labels[gold[token]])),
+    );
+    Err(error.remedy("if the label is unknown, pass", Setting::Partial, ""))
 }
 
 /// Among span labels, a rare label that marks no span is a slip. A common one is a class of its own.

@@ -7,8 +7,9 @@ use trellium_linear_chain::Model;
 use trellium_text::Dictionary;
 
 use crate::layout::Layout;
-use crate::spans::{Part, spans};
+use crate::spans::Part;
 use crate::tagset::Tagset;
+use crate::tokeniser::Tokeniser;
 use crate::{Encoder, Scheme, Templates};
 
 /// All that prediction needs: labels, features and weights.
@@ -19,6 +20,7 @@ pub struct Tagger {
     pub(crate) tagset: Tagset,
     /// The words of the training data.
     pub(crate) words: Dictionary,
+    pub(crate) tokeniser: Tokeniser,
     pub(crate) encoder: Encoder,
     pub(crate) model: Model,
 }
@@ -43,12 +45,12 @@ impl Tagger {
     /// # Panics
     /// Like indexing, if there is no such label.
     pub fn spans(&self, labels: &[u32]) -> Vec<(&str, Range<usize>)> {
-        let Some(parts) = Part::parse_all(&self.tagset.labels) else {
-            return (0..).zip(labels).map(|(at, &label)| (self.label(label), at..at + 1)).collect();
-        };
-        let mut found = Vec::new();
-        spans(labels.iter().map(|&label| parts[label as usize]), &mut found);
-        found
+        self.tagset.spans(Part::parse_all(&self.tagset.labels).as_deref(), labels)
+    }
+
+    /// Whether the labels mark spans, as `B-PER I-PER O` do.
+    pub fn marks_spans(&self) -> bool {
+        Part::parse_all(&self.tagset.labels).is_some()
     }
 
     /// The states that index [`Self::model`]. They are the labels, unless the templates say `SPANS`.

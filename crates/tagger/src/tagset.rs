@@ -1,5 +1,7 @@
 //! A tagger's labels, and the states of its chain.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use trellium_chain::Chain;
 use trellium_io::{Labels, quoted};
@@ -7,8 +9,19 @@ use trellium_linear_chain::{MAX_LABELS, Model, Worker};
 use trellium_text::{Vocabulary, compose};
 
 use crate::layout::ASSIGNMENT_LABELS;
-use crate::spans::{OUTSIDE, Part, Role};
+use crate::spans::{OUTSIDE, Part, Role, spans};
 use crate::{Corpus, Error, Format, Scheme};
+
+/// Whether `label` leaves its token free.
+pub(crate) fn is_unknown(label: &str) -> bool {
+    matches!(label, "" | "_" | "?")
+}
+
+/// The labels that `label` allows, as `A|B` does: none if it allows all. `Case=Nom|Number=Sing` is one.
+pub(crate) fn alternatives(label: &str) -> impl Iterator<Item = &str> {
+    let is_whole = label.contains('=') || label.split('|').any(str::is_empty);
+    label.split(move |mark| mark == '|' && !is_whole).filter(move |_| !is_unknown(label))
+}
 
 /// The labels, and the states that stand for them. Usually each label is one state. Span labels can
 /// be split by where in a span they are, so that the model learns what ends a span as well as what
@@ -22,10 +35,17 @@ pub(crate) struct Tagset {
 }
 
 impl Tagset {
-    /// The labels of `corpus` and of `start` in order, numbers by value, and each token's.
-    pub(crate) fn of(corpus: &Corpus, start: Option<&Self>) -> Result<(Self, Vec<u32>), Error> {
+    /// The labels of `corpus` and of `start` in order, numbers by value, and each token's. If they are
+    /// `partial`, a token has the first that it allows.
+    pub(crate) fn of(
+        corpus: &Corpus,
+        start: Option<&Self>,
+        partial: bool,
+    ) -> Result<(Self, Vec<u32>), Error> {
         corpus.check_labelled()?;
-        let (found, limit) = (&corpus.labels.types, MAX_LABELS);
+        let written = &corpus.labels.types;
+        let named = partial.then(|| Vocabulary::from_iter(written.iter().flat_map(alternatives)));
+        let (found, limit) = (named.as_ref().unwrap_or(written), MAX_LABELS);
         let refuse = |what: String| corpus.error(what).about_labels();
         if found.len() > limit {
             let examples = [0, 1, 2].map(|id| quoted(&found[id])).join(", ");
@@ -36,6 +56,9 @@ impl Tagset {
         }
         let mut names: Vec<String> = match corpus.format() {
             Some(Format::Assignment) => (1..=ASSIGNMENT_LABELS).map(|id| id.to_string()).collect(),
+            _ if found.is_empty() && start.is_none() => {
+                return Err(refuse("no label is known".to_owned()));
+            }
             _ if found.len() == 1 && start.is_none() => {
                 return Err(refuse(format!("every token has the label {}", quoted(&found[0]))));
             }
@@ -48,8 +71,12 @@ impl Tagset {
         let mut names = Vec::from_iter(equal.spellings().iter());
         names.sort_by_cached_key(|&name| (name.parse::<u64>().ok(), name));
         let mut labels: Vocabulary = names.iter().collect();
-        let numbers =
-            Vec::from_iter(found.iter().map(|label| labels.intern(equal.spelling(label))));
+        let first = |label| if partial { alternatives(label).next() } else { Some(label) };
+        let numbers = Vec::from_iter(
+            written
+                .iter()
+                .map(|label| first(label).map_or(0, |label| labels.intern(equal.spelling(label)))),
+        );
         let gold = corpus.labels.ids.iter().map(|&id| numbers[id as usize]).collect();
         Ok((Self { labels, scheme: None, split: Vec::new() }, gold))
     }
@@ -133,30 +160,67 @@ impl Tagset {
         in_range && covered
     }
 
-    /// A worker for `model`, with its transitions times `factor`. If `constrained`, and always
-    /// with split labels, it rules out every ill-formed step.
+    /// The type and the tokens of each span in a sentence's `labels`, given their `parts`. If there are none, each token is one.
+    pub(crate) fn spans<'a>(
+        &'a self,
+        parts: Option<&[Part<'a>]>,
+        labels: &[u32],
+    ) -> Vec<(&'a str, Range<usize>)> {
+        let Some(parts) = parts else {
+            return (0..)
+                .zip(labels)
+                .map(|(at, &label)| (&self.labels[label], at..at + 1))
+                .collect();
+        };
+        let mut found = Vec::new();
+        spans(labels.iter().map(|&label| parts[label as usize]), &mut found);
+        found
+    }
+
+    /// For each state, whether a span counts there: at its first token, or at each where no state tells which that is.
+    pub(crate) fn once_a_span(&self, parts: &[Part<'_>]) -> impl Iterator<Item = bool> {
+        let marks_starts =
+            !self.split.is_empty() || matches!(self.scheme, Some(Scheme::Iob2 | Scheme::Bioes));
+        (0..self.states()).map(move |state| {
+            match self.split.get(state).map_or_else(|| parts[state].role, |state| state.1) {
+                Role::Outside => false,
+                Role::Begin | Role::Single => true,
+                Role::Inside | Role::End => !marks_starts,
+            }
+        })
+    }
+
+    /// Whether a step between two states is allowed, where `None` is the edge of the sentence. If
+    /// `constrained`, and always with split labels, only well-formed ones are.
+    pub(crate) fn steps(&self, constrained: bool) -> impl Fn(Option<usize>, Option<usize>) -> bool {
+        let scheme = self.scheme.filter(|_| constrained || !self.split.is_empty());
+        let parts = scheme.map(|_| Part::parse_each(&self.labels)).unwrap_or_default();
+        move |from, to| {
+            // A state as its label has it, and as BIOES has it.
+            let read = |state: Option<usize>| {
+                let Some(state) = state else { return (OUTSIDE, OUTSIDE) };
+                let part = parts[self.label(state as u32) as usize];
+                (part, self.split.get(state).map_or(OUTSIDE, |&(_, role)| Part { role, ..part }))
+            };
+            scheme.is_none_or(|scheme| {
+                let ((before, split_before), (part, split)) = (read(from), read(to));
+                let consistent = Scheme::Bioes.allows(split_before, split)
+                    && split.continues(split_before) == part.continues(before);
+                scheme.allows(before, part) && (self.split.is_empty() || consistent)
+            })
+        }
+    }
+
+    /// A worker for `model`, with its transitions times `factor`, that takes only the allowed [`Self::steps`].
     pub(crate) fn decoder(
         &self,
         model: &Model,
         factor: f32,
         constrained: bool,
     ) -> Result<Worker, trellium_linear_chain::Error> {
-        let scheme = self.scheme.filter(|_| constrained || !self.split.is_empty());
-        let parts = scheme.map(|_| Part::parse_each(&self.labels)).unwrap_or_default();
-        // A state, or the edge of the sentence, as its label has it and as BIOES has it.
-        let read = |state: Option<usize>| {
-            let Some(state) = state else { return (OUTSIDE, OUTSIDE) };
-            let part = parts[self.label(state as u32) as usize];
-            (part, self.split.get(state).map_or(OUTSIDE, |&(_, role)| Part { role, ..part }))
-        };
-        let score = |from: Option<usize>, to: Option<usize>, weight: f32| {
-            let allows = |scheme: Scheme| {
-                let ((before, split_before), (part, split)) = (read(from), read(to));
-                let consistent = Scheme::Bioes.allows(split_before, split)
-                    && split.continues(split_before) == part.continues(before);
-                scheme.allows(before, part) && (self.split.is_empty() || consistent)
-            };
-            if scheme.is_none_or(allows) { factor * weight } else { f32::NEG_INFINITY }
+        let allows = self.steps(constrained);
+        let score = |from, to, weight: f32| {
+            if allows(from, to) { factor * weight } else { f32::NEG_INFINITY }
         };
         let states = self.states();
         let steps = model

@@ -3,14 +3,19 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 
+use rayon::prelude::*;
 use trellium_io::quoted;
 use trellium_linear_chain::{Examples, Features, Model};
 
+use crate::features::Extras;
 use crate::held_out::{HeldOut, Judge};
 use crate::layout::{ASSIGNMENT_FEATURES, Layout};
+use crate::partial::Allowed;
 use crate::tagset::Tagset;
+use crate::tokeniser::Tokeniser;
 use crate::{
-    Corpus, Encoder, Error, Format, Progress, Report, Spans, Ssvm, Tagger, Templates, Trainer,
+    Corpus, Decoding, Encoder, Error, Evaluation, Format, Gazetteer, Progress, Report, Spans, Ssvm,
+    Tagger, Templates, Trainer,
 };
 
 /// The settings of a fit.
@@ -20,6 +25,9 @@ pub struct Training<'a> {
     held_out: Option<&'a Corpus>,
     start: Option<&'a Tagger>,
     min_count: u32,
+    extras: Extras,
+    partial: bool,
+    tokeniser: bool,
 }
 
 /// The outcome of training.
@@ -49,6 +57,9 @@ impl Default for Training<'_> {
             held_out: None,
             start: None,
             min_count: 1,
+            extras: Extras::default(),
+            partial: false,
+            tokeniser: true,
         }
     }
 }
@@ -86,6 +97,44 @@ impl<'a> Training<'a> {
         Self { min_count, ..self }
     }
 
+    /// Adds a list of phrases, which gives features to the tokens that it matches. The tagger keeps it.
+    pub fn gazetteer(mut self, list: Gazetteer) -> Self {
+        self.extras.gazetteers.push(list);
+        self
+    }
+
+    /// Learns from partly labelled sentences: `_`, `?` or an empty label is unknown, and `A|B` is either.
+    /// The trainer must be a [`Crf`](crate::Crf), which sums over the labellings that they allow.
+    pub fn partial(self, partial: bool) -> Self {
+        Self { partial, ..self }
+    }
+
+    /// Whether to learn how the corpus splits text, as is the default. If not, text is split by rule.
+    pub fn tokeniser(self, tokeniser: bool) -> Self {
+        Self { tokeniser, ..self }
+    }
+
+    /// Cuts `corpus` into `folds` runs of sentences, and scores on each a tagger trained on the others.
+    /// The folds run in parallel.
+    pub fn cross_validate(&self, corpus: &Corpus, folds: usize) -> Result<Vec<Evaluation>, Error> {
+        let count = corpus.sentences();
+        if !(2..=count).contains(&folds) {
+            return Err(corpus.error(format!(
+                "{folds} folds were asked for, expected 2 to {count}: the number of sentences"
+            )));
+        }
+        let score = |fold: usize| {
+            let own = fold * count / folds..(fold + 1) * count / folds;
+            let mut others = corpus.select(0..own.start);
+            others.extend(corpus, own.end..count);
+            let fit = self.fit_weights(Cow::Owned(others), |_, _| ControlFlow::Continue(()))?;
+            fit.model.evaluate(&corpus.select(own), Decoding::new())
+        };
+        Vec::from_par_iter((0..folds).into_par_iter().with_max_len(1).map(score))
+            .into_iter()
+            .collect()
+    }
+
     /// Trains.
     pub fn fit(&self, corpus: &Corpus) -> Result<Fit, Error> {
         self.fit_with(Cow::Borrowed(corpus), |_, _| ControlFlow::Continue(()))
@@ -95,17 +144,40 @@ impl<'a> Training<'a> {
     /// corpus need no copying.
     pub fn fit_with(
         &self,
+        corpus: Cow<'_, Corpus>,
+        progress: impl FnMut(Progress, Option<f64>) -> ControlFlow<()>,
+    ) -> Result<Fit, Error> {
+        // Only a tagger that reads words alone can read raw text.
+        let reads_text = corpus.columns() == 1
+            || self.templates.as_ref().is_some_and(Templates::reads_words_alone);
+        let tokeniser = match self.start {
+            Some(start) => start.tokeniser.clone(),
+            None if self.tokeniser && reads_text => Tokeniser::learn(&corpus)?,
+            None => Tokeniser::default(),
+        };
+        let mut fit = self.fit_weights(corpus, progress)?;
+        fit.model.tokeniser = tokeniser;
+        Ok(fit)
+    }
+
+    /// Trains a tagger that splits text by rule.
+    fn fit_weights(
+        &self,
         mut corpus: Cow<'_, Corpus>,
         mut progress: impl FnMut(Progress, Option<f64>) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        let (mut tagset, mut gold) = Tagset::of(&corpus, self.start.map(|start| &start.tagset))?;
-        let spans = Spans::detect(&tagset.labels, &gold, &corpus)?;
+        let (mut tagset, mut gold) =
+            Tagset::of(&corpus, self.start.map(|start| &start.tagset), self.partial)?;
+        let allowed = self.partial.then(|| Allowed::new(&corpus, &tagset.labels));
+        let spans = Spans::detect(&tagset.labels, &gold, &corpus, |token| {
+            allowed.as_ref().is_none_or(|allowed| allowed.is_known(token))
+        })?;
         tagset.scheme = spans.as_ref().filter(|spans| spans.enforced).map(|spans| spans.scheme);
         let words = corpus.words(self.start.map(|start| &start.words))?;
         let (mut encoder, features, declared, known) = match self.start {
             Some(start) => {
-                if self.templates.is_some() {
-                    return Err(Error::Data("a start brings its own templates".to_owned()));
+                if self.templates.is_some() || !self.extras.is_empty() {
+                    return Err(Error::Data("a start brings its own features".to_owned()));
                 }
                 let (encoder, known) = start.encoder.extended(&corpus)?;
                 let features = encoder.encode(&corpus)?.into_owned();
@@ -137,6 +209,12 @@ impl<'a> Training<'a> {
             .with_transitions(encoder.has_transitions())
             .with_weights(&weights)?
             .without_rare(self.min_count);
+        let examples = if self.partial {
+            let choices = Allowed::new(&corpus, &tagset.labels).states(&tagset, examples.gold());
+            examples.with_choices(choices)?
+        } else {
+            examples
+        };
 
         let judge = self.held_out.map(|corpus| Judge::new(corpus, &encoder, &tagset, &words));
         let (mut judge, mut failure) = (judge.transpose()?, Ok(()));
@@ -192,7 +270,15 @@ impl<'a> Training<'a> {
         let model = Model::new(weights, &model.transitions())?
             .with_inverse_temperature(model.inverse_temperature())?;
         Ok(Fit {
-            model: Tagger { settings, layout, tagset, words, encoder, model },
+            model: Tagger {
+                settings,
+                layout,
+                tagset,
+                words,
+                tokeniser: Tokeniser::default(),
+                encoder,
+                model,
+            },
             report: fit.report,
             parameters: fit.parameters,
             objective,
@@ -207,7 +293,7 @@ impl<'a> Training<'a> {
         let assignment: Templates = Templates::assignment(corpus).parse()?;
         let templates = match &self.templates {
             Some(templates) => templates,
-            None if corpus.columns() == 0 => {
+            None if corpus.columns() == 0 && self.extras.is_empty() => {
                 let corpus = corpus.to_mut();
                 return Ok((
                     Encoder::of_items(&std::mem::take(&mut corpus.attributes))?,
@@ -218,7 +304,7 @@ impl<'a> Training<'a> {
             None if corpus.format() == Some(Format::Assignment) => &assignment,
             None => &Templates::DEFAULT.parse()?,
         };
-        let encoder = Encoder::new(templates, corpus)?;
+        let encoder = Encoder::new(templates, corpus)?.with_extras(&self.extras);
         let features = encoder.encode(corpus)?.into_owned();
         Ok((
             encoder,

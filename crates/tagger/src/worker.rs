@@ -7,94 +7,14 @@ use rayon::prelude::*;
 use trellium_io::{Labels, quoted};
 use trellium_linear_chain::{Features, Path};
 
-use crate::{Corpus, Error, Tagger};
+use crate::spans::{Part, Role};
+use crate::tagset::is_unknown;
+use crate::{Corpus, Decoding, Error, Labelling, Prediction, Span, Tagger};
 
 /// Sentences in one thread's task.
 const TASK: usize = 256;
-
-/// What to predict. By default: the best well-formed labelling, and nothing else.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Decoding {
-    pub(crate) n_best: Option<usize>,
-    pub(crate) confidence: bool,
-    marginals: bool,
-    fixed: bool,
-    unconstrained: bool,
-}
-
-impl Decoding {
-    /// The longest n-best list.
-    pub const MAX_N_BEST: usize = 10_000;
-
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Gives the `n` best labellings, each with its probability.
-    pub fn n_best(self, n: impl Into<Option<usize>>) -> Self {
-        Self { n_best: n.into(), ..self }
-    }
-
-    /// Gives the probability of each predicted label. For the SVM and the perceptron it is an
-    /// estimate, from scores on a fixed scale.
-    pub fn confidence(self, confidence: bool) -> Self {
-        Self { confidence, ..self }
-    }
-
-    /// Gives the probability of every label at every token: see [`Prediction::marginals`].
-    pub fn marginals(self, marginals: bool) -> Self {
-        Self { marginals, ..self }
-    }
-
-    /// Keeps the labels that the corpus has. `_`, `?` or an empty label leaves a token free, and
-    /// `A|B` allows either.
-    pub fn fixed(self, fixed: bool) -> Self {
-        Self { fixed, ..self }
-    }
-
-    /// Allows labellings that break the span scheme, unless the templates say `SPANS`.
-    pub fn unconstrained(self, unconstrained: bool) -> Self {
-        Self { unconstrained, ..self }
-    }
-}
-
-/// One way to label a sentence.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Labelling {
-    /// Each token's label, as a number for [`Tagger::label`].
-    pub labels: Vec<u32>,
-    /// The model's score.
-    pub score: f64,
-    /// In an n-best list: its probability among all the allowed labellings.
-    pub probability: Option<f64>,
-    /// If asked for: the probability of each token's label.
-    pub confidences: Vec<f32>,
-}
-
-/// The labellings of one sentence.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Prediction {
-    pub(crate) labellings: Vec<Labelling>,
-    marginals: Vec<f32>,
-}
-
-impl Prediction {
-    /// The best labelling.
-    pub fn best(&self) -> &Labelling {
-        &self.labellings[0]
-    }
-
-    /// Every labelling asked for, the best first.
-    pub fn labellings(&self) -> &[Labelling] {
-        &self.labellings
-    }
-
-    /// If asked for: the probability of each label, token after token.
-    pub fn marginals(&self) -> &[f32] {
-        &self.marginals
-    }
-}
+/// The largest bias for recall.
+const MAX_BIAS: f32 = 100.0;
 
 /// Tags sentences, in buffers that it keeps. It borrows its tagger, or owns it through an [`Arc`].
 #[derive(Debug)]
@@ -146,6 +66,12 @@ impl<T: Deref<Target = Tagger>> Worker<T> {
         Ok(std::mem::take(&mut predictions?[0].labellings[0].labels))
     }
 
+    /// The spans in free text, each with its [`bytes`](Span::bytes) there. See [`Tagger::split`].
+    pub fn find_spans(&mut self, text: &str, decoding: Decoding) -> Result<Vec<Span>, Error> {
+        let predictions = self.predict(&self.tagger.split(text), decoding.spans(true))?;
+        Ok(predictions.into_iter().flat_map(|prediction| prediction.spans).collect())
+    }
+
     /// A prediction for each sentence. A large corpus uses rayon.
     pub fn predict(
         &mut self,
@@ -158,12 +84,38 @@ impl<T: Deref<Target = Tagger>> Worker<T> {
                 Decoding::MAX_N_BEST
             )));
         }
-        corpus.check_trellis(self.tagger.tagset.states())?;
+        let states = self.tagger.tagset.states();
+        // The probability of a span takes that of every pair of labels.
+        corpus.check_trellis(if decoding.spans && decoding.confidence {
+            states * states
+        } else {
+            states
+        })?;
         decoding.n_best.map_or(Ok(()), |n| corpus.check_n_best(n))?;
         let features = &*self.tagger.encoder.encode(corpus)?;
         let allowed = if decoding.fixed { self.allowed(corpus)? } else { Vec::new() };
         let tagger = &*self.tagger;
-        let job = Job { tagger, corpus, features, allowed, decoding };
+        let bias = f32::from_bits(decoding.recall);
+        let parts = (decoding.spans || bias != 0.0)
+            .then(|| Part::parse_all(&tagger.tagset.labels))
+            .flatten();
+        let bonus = match &parts {
+            _ if bias == 0.0 => Vec::new(),
+            _ if !(-MAX_BIAS..=MAX_BIAS).contains(&bias) => {
+                return Err(Error::Data(format!(
+                    "the bias for recall is {bias}, expected -{MAX_BIAS} to {MAX_BIAS}"
+                )));
+            }
+            Some(parts) => {
+                tagger.tagset.once_a_span(parts).map(|counts| bias * f32::from(counts)).collect()
+            }
+            None => {
+                return Err(Error::Data(
+                    "this tagger's labels mark no spans, so it has no recall to trade".to_owned(),
+                ));
+            }
+        };
+        let job = Job { tagger, corpus, features, allowed, parts, bonus, decoding };
         let sentences: Vec<_> = corpus.ranges().collect();
         if sentences.len() <= TASK {
             return job.run(&mut self.decoder, &sentences);
@@ -189,7 +141,7 @@ impl<T: Deref<Target = Tagger>> Worker<T> {
         };
         let allowed = |(index, label): (u32, &str)| match id(label) {
             Some(id) => Ok(vec![id]),
-            None if matches!(label, "" | "_" | "?") => Ok(Vec::new()),
+            None if is_unknown(label) => Ok(Vec::new()),
             None => label.split('|').map(id).collect::<Option<_>>().ok_or_else(|| {
                 let token = corpus.labels.ids.iter().position(|&id| id == index).unwrap_or(0);
                 corpus.error_at(
@@ -210,6 +162,10 @@ struct Job<'a> {
     corpus: &'a Corpus,
     features: &'a Features,
     allowed: Vec<Vec<u32>>,
+    /// Each label's part in a span, where that is needed.
+    parts: Option<Vec<Part<'a>>>,
+    /// What is added to each state's score, if anything.
+    bonus: Vec<f32>,
     decoding: Decoding,
 }
 
@@ -254,7 +210,8 @@ impl Job<'_> {
         let (tagset, factor) = (&self.tagger.tagset, self.tagger.model.inverse_temperature());
         let width = tagset.states();
         scores.iter_mut().for_each(|score| *score *= factor);
-        for (row, token) in scores.chunks_mut(width).zip(tokens).take_while(|_| fixed) {
+        scores.iter_mut().zip(self.bonus.iter().cycle()).for_each(|(score, bonus)| *score += bonus);
+        for (row, token) in scores.chunks_mut(width).zip(tokens.clone()).take_while(|_| fixed) {
             let allowed = &self.allowed[self.corpus.labels.ids[token] as usize];
             if !allowed.is_empty() {
                 inference.chain().restrict(row, allowed)?;
@@ -287,7 +244,63 @@ impl Job<'_> {
             let confidences = rows.zip(&path).map(|(row, &label)| row[label as usize]).collect();
             Labelling { labels: path, score: score / f64::from(factor), probability, confidences }
         };
-        let labellings = paths.into_iter().map(labelling).collect();
-        Ok(Prediction { labellings, marginals: if marginals { by_label } else { Vec::new() } })
+        let labellings: Vec<_> = paths.into_iter().map(labelling).collect();
+        let mut spans = Vec::new();
+        if self.decoding.spans {
+            let (best, parts) = (&labellings[0], self.parts.as_deref());
+            let edges = (confidence && parts.is_some())
+                .then(|| inference.edge_marginals(scores))
+                .transpose()?;
+            for (kind, own) in tagset.spans(parts, &best.labels) {
+                let confidence = match parts.zip(edges.as_deref()) {
+                    Some((parts, edges)) if tokens.len() > 1 => {
+                        Some(self.probability(parts, edges, kind, own.clone()))
+                    }
+                    _ => best.confidences.get(own.start).copied(),
+                };
+                let bytes = self.corpus.bytes(tokens.start + own.start..tokens.start + own.end);
+                spans.push(Span { kind: kind.to_owned(), tokens: own, bytes, confidence });
+            }
+        }
+        Ok(Prediction {
+            labellings,
+            marginals: if marginals { by_label } else { Vec::new() },
+            spans,
+        })
+    }
+
+    /// The probability of a span of this `kind` on just these `tokens`. The posterior is a Markov chain with
+    /// these marginals of its `edges`, so only the span and the token on each side need following.
+    fn probability(
+        &self,
+        parts: &[Part<'_>],
+        edges: &[f32],
+        kind: &str,
+        tokens: Range<usize>,
+    ) -> f32 {
+        let (tagset, width) = (&self.tagger.tagset, self.tagger.tagset.states());
+        let part = |state: usize| parts[tagset.label(state as u32) as usize];
+        let is_own = |state: usize| part(state).role != Role::Outside && part(state).kind == kind;
+        let table =
+            |into: usize| edges[(into - 1) * width * width..][..width * width].chunks(width);
+        let steps = tokens.start.max(1)..=tokens.end.min(edges.len() / (width * width));
+        let first = |(state, row): (usize, &[f32])| {
+            if tokens.start > 0 || is_own(state) { row.iter().sum() } else { 0.0 }
+        };
+        let mut mass: Vec<f32> = table(*steps.start()).enumerate().map(first).collect();
+        for position in steps {
+            let mut next = vec![0.0; width];
+            for (from, row) in table(position).enumerate().filter(|&(from, _)| mass[from] > 0.0) {
+                let total = row.iter().sum::<f32>().max(f32::MIN_POSITIVE);
+                let goes_on = position > tokens.start && position < tokens.end;
+                for to in (0..width).filter(|&to| position == tokens.end || is_own(to)) {
+                    if part(to).continues(part(from)) == goes_on {
+                        next[to] += mass[from] * (row[to] / total);
+                    }
+                }
+            }
+            mass = next;
+        }
+        mass.iter().sum::<f32>().min(1.0)
     }
 }

@@ -14,11 +14,13 @@
 mod compose;
 mod dictionary;
 mod hash_index;
+mod sentences;
 mod vocabulary;
 mod words;
 
 pub use compose::compose;
 pub use dictionary::{Dictionary, TooLarge};
 pub use hash_index::HashIndex;
+pub use sentences::{ends_sentence, sentences};
 pub use vocabulary::Vocabulary;
 pub use words::{Words, tokens};

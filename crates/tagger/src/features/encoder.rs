@@ -7,8 +7,8 @@ use trellium_io::{Payload, PayloadWriter};
 use trellium_linear_chain::Features;
 use trellium_text::{Dictionary, Vocabulary};
 
-use super::Templates;
 use super::lexicon::{Lexicon, Version1};
+use super::{Extras, Templates};
 use crate::{Corpus, Error};
 
 #[derive(Clone, Debug)]
@@ -20,7 +20,16 @@ enum Kind {
 /// Numbers the features of a training corpus, and finds them in any other. A
 /// [`Tagger`](crate::Tagger) has one; alone, it feeds a model of your own.
 #[derive(Clone, Debug)]
-pub struct Encoder(Kind);
+pub struct Encoder {
+    kind: Kind,
+    extras: Extras,
+}
+
+impl From<Kind> for Encoder {
+    fn from(kind: Kind) -> Self {
+        Self { kind, extras: Extras::default() }
+    }
+}
 
 impl Encoder {
     /// Numbers the features that `templates` find in `corpus`.
@@ -30,22 +39,30 @@ impl Encoder {
             return Err(corpus.error("the templates read only extra columns, and there are none"));
         }
         check_columns(&templates, corpus)?;
-        Ok(Self(Kind::Words(Box::new(Lexicon::learn(templates, corpus, None)?))))
+        Ok(Self::from(Kind::Words(Box::new(Lexicon::learn(templates, corpus, None)?))))
+    }
+
+    pub(crate) fn with_extras(self, extras: &Extras) -> Self {
+        Self { extras: extras.whole().0, ..self }
     }
 
     /// Takes the numbers of items' own features.
     pub(crate) fn of_items(names: &Vocabulary) -> Result<Self, Error> {
-        Ok(Self(Kind::Items(Dictionary::new(names.iter())?)))
+        Ok(Self::from(Kind::Items(Dictionary::new(names.iter())?)))
     }
 
     /// This encoder with the features of `corpus` added, and the number there of each feature here.
     pub(crate) fn extended(&self, corpus: &Corpus) -> Result<(Self, Vec<u32>), Error> {
-        match &self.0 {
+        match &self.kind {
             Kind::Words(start) => {
                 check_columns(&start.templates, corpus)?;
                 let lexicon = Lexicon::learn(start.templates.clone(), corpus, Some(start))?;
-                let numbers = lexicon.features_of(start);
-                Ok((Self(Kind::Words(Box::new(lexicon))), numbers))
+                let (mut numbers, (extras, kept)) =
+                    (lexicon.features_of(start), self.extras.whole());
+                let extended = Self { kind: Kind::Words(Box::new(lexicon)), extras };
+                let first = extended.own_features() as u32;
+                numbers.extend(kept.iter().map(|feature| first + feature));
+                Ok((extended, numbers))
             }
             Kind::Items(start) => {
                 let mut names = corpus.attributes.clone();
@@ -57,11 +74,13 @@ impl Encoder {
 
     /// The features of each token. Those that training did not see are left out.
     pub fn encode<'a>(&self, corpus: &'a Corpus) -> Result<Cow<'a, Features>, Error> {
-        Ok(match &self.0 {
+        Ok(match &self.kind {
             _ if corpus.tokens() == 0 => Cow::Borrowed(&corpus.items),
-            Kind::Words(lexicon) => Cow::Owned(
-                check_columns(&lexicon.templates, corpus).map(|()| lexicon.encode(corpus))?,
-            ),
+            Kind::Words(lexicon) => {
+                Cow::Owned(check_columns(&lexicon.templates, corpus).map(|()| {
+                    self.extras.add_to(lexicon.encode(corpus), self.own_features() as u32, corpus)
+                })?)
+            }
             Kind::Items(_) if corpus.columns() > 0 => {
                 return Err(corpus.error("the model was trained on ready-made features, and cannot read words; give it items with the same features"));
             }
@@ -79,7 +98,12 @@ impl Encoder {
 
     /// The number of features.
     pub fn features(&self) -> usize {
-        match &self.0 {
+        self.own_features() + self.extras.len()
+    }
+
+    /// The number of those that come from the templates or the items.
+    fn own_features(&self) -> usize {
+        match &self.kind {
             Kind::Words(lexicon) => lexicon.offsets().pop().unwrap_or(0) as usize,
             Kind::Items(names) => names.len(),
         }
@@ -87,7 +111,10 @@ impl Encoder {
 
     /// A feature's name, such as `U01:the`.
     pub fn name(&self, feature: u32) -> Option<String> {
-        ((feature as usize) < self.features()).then(|| match &self.0 {
+        ((feature as usize) < self.features()).then(|| match &self.kind {
+            _ if let Some(extra) = (feature as usize).checked_sub(self.own_features()) => {
+                self.extras.name(extra)
+            }
             Kind::Words(lexicon) => lexicon.name(feature),
             Kind::Items(names) => names[feature].to_owned(),
         })
@@ -95,14 +122,14 @@ impl Encoder {
 
     /// The templates, with each `*` spelt out; none for items.
     pub fn templates(&self) -> Option<&Templates> {
-        match &self.0 {
+        match &self.kind {
             Kind::Words(lexicon) => Some(&lexicon.templates),
             Kind::Items(_) => None,
         }
     }
 
     pub(crate) fn attributes(&self) -> Option<&Dictionary> {
-        match &self.0 {
+        match &self.kind {
             Kind::Words(_) => None,
             Kind::Items(names) => Some(names),
         }
@@ -110,7 +137,7 @@ impl Encoder {
 
     /// Whether a template has read this value from some column.
     pub(crate) fn knows(&self, value: &str) -> bool {
-        matches!(&self.0, Kind::Words(lexicon) if lexicon.values.id(value).is_some())
+        matches!(&self.kind, Kind::Words(lexicon) if lexicon.values.id(value).is_some())
     }
 
     pub(crate) fn has_transitions(&self) -> bool {
@@ -119,7 +146,10 @@ impl Encoder {
 
     /// Keeps these features, which ascend, and numbers them from 0.
     pub(crate) fn retain(&mut self, kept: &[u32]) -> Result<(), Error> {
-        match &mut self.0 {
+        let first = self.own_features() as u32;
+        let (kept, extra) = kept.split_at(kept.partition_point(|&feature| feature < first));
+        self.extras.retain(extra.iter().map(|feature| feature - first));
+        match &mut self.kind {
             Kind::Words(lexicon) => lexicon.retain(kept),
             Kind::Items(names) if kept.len() == names.len() => {}
             Kind::Items(names) => *names = Dictionary::new(kept.iter().map(|&id| &names[id]))?,
@@ -128,11 +158,12 @@ impl Encoder {
     }
 
     pub(crate) fn write(&self, file: &mut PayloadWriter) -> io::Result<()> {
-        file.value(&matches!(self.0, Kind::Items(_)))?;
-        match &self.0 {
+        file.value(&matches!(self.kind, Kind::Items(_)))?;
+        match &self.kind {
             Kind::Words(lexicon) => lexicon.write(file),
             Kind::Items(names) => file.dictionary(names),
-        }
+        }?;
+        self.extras.write(file)
     }
 
     pub(crate) fn read(file: &mut Payload) -> Result<Self, trellium_io::Error> {
@@ -144,14 +175,17 @@ impl Encoder {
 
         if file.version() > 1 {
             let reads_items = file.value()?;
-            return Ok(Self(if reads_items {
+            let kind = if reads_items {
                 Kind::Items(file.dictionary()?)
             } else {
                 Kind::Words(Box::new(Lexicon::read(file)?))
-            }));
+            };
+            return Ok(Self { kind, extras: Extras::read(file)? });
         }
         match file.value_after_length()? {
-            Old::Words(old) => Ok(Self(Kind::Words(Box::new(Lexicon::from_version_1(old, file)?)))),
+            Old::Words(old) => {
+                Ok(Self::from(Kind::Words(Box::new(Lexicon::from_version_1(old, file)?))))
+            }
             Old::Items(names) => Self::of_items(&names).map_err(|error| file.invalid(error)),
         }
     }

@@ -47,7 +47,9 @@ impl FromStr for Function {
     }
 }
 
-fn class(mark: char) -> char {
+/// `X`, `x`, `9` or `a` for a capital, a small letter, a digit or another letter; otherwise `mark`.
+#[inline]
+pub(crate) fn class(mark: char) -> char {
     match mark {
         _ if mark.is_uppercase() => 'X',
         _ if mark.is_lowercase() => 'x',

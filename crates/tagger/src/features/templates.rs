@@ -126,6 +126,10 @@ impl Templates {
         self.views.iter().map(|view| view.column + 1).max().unwrap_or(1)
     }
 
+    pub(crate) fn reads_words_alone(&self) -> bool {
+        self.columns() == 1 && !self.lines.iter().any(|line| line.contains('*'))
+    }
+
     pub(crate) fn splits_spans(&self) -> bool {
         self.spans
     }

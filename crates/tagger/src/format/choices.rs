@@ -17,6 +17,8 @@ pub(super) struct Choices<'a> {
     pub(super) sequence: Option<String>,
     pub(super) columns: Vec<String>,
     pub(super) ignored: Vec<String>,
+    /// Whether a token may lack its label.
+    pub(super) partial: bool,
     /// How many columns the user's own templates read.
     pub(super) template_columns: Option<usize>,
     /// The layout of the training data.

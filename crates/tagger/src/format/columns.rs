@@ -3,6 +3,7 @@
 use trellium_io::{Block, is_missing, plain_integer, quoted, span_mark};
 
 use super::dialect::{Dialect, fields};
+use super::treebank::Spacing;
 use crate::{Corpus, Error, Format};
 
 /// CoNLL's mark of a new document.
@@ -15,6 +16,7 @@ struct Sentence {
     /// The last value in each column that names sentences.
     names: Vec<String>,
     count: Option<u64>,
+    spacing: Spacing,
 }
 
 impl Dialect {
@@ -79,10 +81,16 @@ impl Dialect {
         } else if is_blank || row[0] == DOCUMENT || word == Some(DOCUMENT) {
             corpus.end_sentence();
             sentence.has_tokens = false;
+            sentence.spacing.end_sentence();
             return Ok(());
         }
         let is_token = match self.format {
-            Format::Conllu if self.names[0] == "ID" => is_word(row[0]).map_err(fault)?,
+            Format::Conllu if self.names[0] == "ID" => {
+                if self.strict {
+                    self.add_spacing(row, sentence, corpus);
+                }
+                is_word(row[0]).map_err(fault)?
+            }
             _ => sentence.has_tokens || !self.is_comment(row),
         };
         if is_token {
@@ -93,6 +101,17 @@ impl Dialect {
             sentence.has_tokens = true;
         }
         Ok(())
+    }
+
+    /// Follows the text of CoNLL-U, for the tokeniser to learn from.
+    fn add_spacing(&self, row: &[&str], sentence: &mut Sentence, corpus: &mut Corpus) {
+        if row[0].starts_with('#') {
+            sentence.spacing.comment(row[0]);
+        } else if row.len() == self.width() && !row[0].contains('.') {
+            let starts_sentence = corpus.raw.origins.len() == corpus.sentences();
+            let cells = [row[0], row[self.roles.word], row[row.len() - 1]];
+            sentence.spacing.token(cells, starts_sentence, &mut corpus.raw);
+        }
     }
 
     /// Whether `row` has another sentence's name, or starts counting again. An empty name goes on with the last.

@@ -53,6 +53,7 @@ pub(super) fn dialect(
     let fixed = |width, label| Dialect {
         tabs: sample.tabs,
         data_line: first_line,
+        partial: choices.partial,
         ..Dialect::fixed(source.clone(), format, width, label, strict)
     };
     let dialect = match format {
@@ -68,7 +69,7 @@ pub(super) fn dialect(
         Format::Assignment => fixed(7, Some(1)),
         Format::Slash | Format::Underscore => fixed(2, Some(1)),
         Format::Crfsuite | Format::Svmlight => fixed(1, Some(0)),
-        Format::Text | Format::Tokens => fixed(1, None),
+        Format::Text | Format::Tokens | Format::Prose => fixed(1, None),
     };
     check(&dialect, choices.tagger)?;
     Ok(Some(dialect))

@@ -29,6 +29,8 @@ pub(super) struct Dialect {
     pub(super) roles: Roles,
     /// Whether every token must have a label.
     pub(super) strict: bool,
+    /// Whether that label may be unknown.
+    pub(super) partial: bool,
     pub(super) layout: Arc<Layout>,
     pub(super) schema: Arc<Schema>,
 }
@@ -70,6 +72,7 @@ impl Dialect {
             spans: None,
             roles: Roles { inputs, label, ..Roles::default() },
             strict,
+            partial: false,
             layout: Arc::new(Layout { format, width, label: label.unwrap_or(width), fields: None }),
             schema: Arc::new(Schema::plain(&format.to_string())),
         }
@@ -105,13 +108,17 @@ impl Dialect {
             ));
         }
         if let Some(field) = self.roles.label {
-            if self.strict && row[field] == "_" && matches!(&*self.names[field], "UPOS" | "XPOS") {
+            if self.strict
+                && !self.partial
+                && row[field] == "_"
+                && matches!(&*self.names[field], "UPOS" | "XPOS")
+            {
                 return Err(format!(
                     "the token has no {}; choose another column",
                     self.names[field]
                 ));
             }
-            if self.strict && row[field].is_empty() {
+            if self.strict && !self.partial && row[field].is_empty() {
                 return Err(format!("column {} is empty, expected a label", field + 1));
             }
             corpus.labels.push(row[field]);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use trellium_io::{Block, Setting, quoted};
 use trellium_linear_chain::MAX_LABELS;
 
-use crate::{Corpus, Error};
+use crate::{Corpus, Error, Format};
 
 impl Corpus {
     /// The most for one sentence's tokens × the labels.
@@ -88,7 +88,12 @@ impl Corpus {
             pieces.push(Block { text, first_line });
         };
         for sentence in self.ranges() {
-            if sentence.start - start >= tokens.max(1) {
+            // Prose is cut only between paragraphs.
+            let may_cut = || {
+                self.format() != Some(Format::Prose)
+                    || self.lines[sentence.start] > self.lines[sentence.start - 1] + 1
+            };
+            if sentence.start - start >= tokens.max(1) && may_cut() {
                 piece(self.lines[sentence.start - 1], self.lines[sentence.start]);
                 start = sentence.start;
             }

@@ -6,6 +6,7 @@ mod columns;
 mod contents;
 mod detect;
 mod dialect;
+mod entities;
 mod items;
 mod limits;
 mod objects;
@@ -14,6 +15,7 @@ mod roles;
 mod running_text;
 mod sample;
 mod tagged;
+mod treebank;
 
 pub use reader::Reader;
 pub use tagged::Tagged;

@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use serde_json::{Map, Value};
-use trellium_io::{Block, Header, Name, Record, Setting, Source, json_object, quoted, tokens};
+use trellium_io::{Block, Header, Name, Record, Setting, Source, json_object, quoted};
 use trellium_text::Vocabulary;
 
 use super::choices::Choices;
 use super::dialect::{Dialect, SpanShape};
-use crate::{Corpus, Error};
+use crate::tokeniser::{Splitter, words_by_rule};
+use crate::{Corpus, Error, Tagger};
 
 type Object = Map<String, Value>;
 
@@ -167,7 +168,13 @@ pub(super) fn sample(
 }
 
 impl Dialect {
-    pub(super) fn parse_objects(&self, block: &Block, corpus: &mut Corpus) -> Result<(), Error> {
+    pub(super) fn parse_objects(
+        &self,
+        block: &Block,
+        tagger: Option<&Tagger>,
+        corpus: &mut Corpus,
+    ) -> Result<(), Error> {
+        let mut splitter = tagger.map(Tagger::splitter);
         for (line, json) in block.lines().skip_while(|&(line, _)| line < self.data_line) {
             let fault = |message| self.source.error_at(line, message);
             let Some(object) = json_object(json).map_err(fault)? else { continue };
@@ -179,7 +186,7 @@ impl Dialect {
                 continue;
             }
             let outcome = if self.spans.is_some() {
-                self.add_text(&object, line, corpus)
+                self.add_text(&object, line, splitter.as_mut(), corpus)
             } else {
                 self.add_lists(&object, line, corpus)
             };
@@ -218,7 +225,7 @@ impl Dialect {
     }
 
     /// The text of an object.
-    pub(super) fn text_of<'a>(&self, object: &'a Object) -> Result<&'a str, String> {
+    fn text_of<'a>(&self, object: &'a Object) -> Result<&'a str, String> {
         let key = &self.names[0];
         object
             .get(key)
@@ -226,7 +233,13 @@ impl Dialect {
             .ok_or_else(|| format!("expected a text under {}", quoted(key)))
     }
 
-    fn add_text(&self, object: &Object, line: usize, corpus: &mut Corpus) -> Result<(), String> {
+    fn add_text(
+        &self,
+        object: &Object,
+        line: usize,
+        splitter: Option<&mut Splitter<'_>>,
+        corpus: &mut Corpus,
+    ) -> Result<(), String> {
         let text = self.text_of(object)?;
         let bytes = Vec::from_iter(text.char_indices().map(|(at, _)| at).chain([text.len()]));
         let in_bytes = |range: Range<usize>| {
@@ -260,9 +273,14 @@ impl Dialect {
         let given = given.filter(|list| {
             !list.is_empty() && list.array_windows().all(|[one, next]| one.end <= next.start)
         });
-        let words = given.unwrap_or_else(|| {
-            tokens(text).filter_map(|token| text.substr_range(token)).map(Into::into).collect()
-        });
+        let mut words = Vec::new();
+        match (given, splitter) {
+            (Some(given), _) => words = given,
+            (None, Some(splitter)) => splitter.words(text, &mut words),
+            (None, None) => words_by_rule(text, &mut words),
+        }
+        let (origin, before) = (corpus.raw.text.len(), corpus.tokens());
+        corpus.raw.text.push_str(text);
         // To predict, the spans must not show.
         let edges = spans
             .iter()
@@ -290,9 +308,10 @@ impl Dialect {
                     None => "O".to_owned(),
                 };
                 self.push_row(&[&text[token.clone()], &label], line, corpus)?;
-                corpus.offsets.push(token);
+                corpus.raw.offsets.push(origin + token.start..origin + token.end);
             }
         }
+        corpus.raw.origins.extend((corpus.tokens() > before).then_some(origin));
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use std::sync::Arc;
 
-use trellium_io::{Block, Encoding, TableOptions, Text, map_in_order};
+use trellium_io::{Block, Encoding, Setting, TableOptions, Text, files_below, map_in_order};
 
 use super::choices::Choices;
 use super::dialect::Dialect;
@@ -98,6 +98,12 @@ impl Reader<'_> {
         self
     }
 
+    /// Accepts tokens whose label is unknown, for [`Training::partial`](crate::Training::partial).
+    pub fn partial(mut self, partial: bool) -> Self {
+        self.choices.partial = partial;
+        self
+    }
+
     /// The encoding of files that are not UTF-8.
     pub fn encoding(self, encoding: impl Into<Option<Encoding>>) -> Self {
         Self { encoding: encoding.into(), ..self }
@@ -183,7 +189,7 @@ corpus.oddities.extend(part.oddities);
                 let own = dialect.clone();
                 text.units(move |block| own.last_sentence_start(block)).map_blocks(parse, consume)
             }
-            Format::Conllu | Format::Columns | Format::Csv | Format::Crfsuite => {
+            Format::Conllu | Format::Columns | Format::Csv | Format::Crfsuite | Format::Prose => {
                 text.paragraphs().map_blocks(parse, consume)
             }
             _ => text.map_blocks(parse, consume),
@@ -204,11 +210,17 @@ corpus.oddities.extend(part.oddities);
             Format::Conllu | Format::Columns | Format::Csv => {
                 dialect.parse_columns(block, &mut corpus)
             }
-            Format::JsonLines => dialect.parse_objects(block, &mut corpus),
+            Format::JsonLines => dialect.parse_objects(block, self.choices.tagger, &mut corpus),
             Format::Assignment => dialect.parse_assignment(block, &mut corpus),
             Format::Crfsuite => dialect.parse_crfsuite(block, known, &mut corpus),
             Format::Svmlight => dialect.parse_svmlight(block, known, &mut corpus),
-            _ => dialect.parse_running_text(block, &mut corpus),
+            format if let Some(joiner) = format.joiner() => {
+                dialect.parse_joined(block, joiner, &mut corpus)
+            }
+            _ => {
+                dialect.parse_plain_text(block, self.choices.tagger, &mut corpus);
+                Ok(())
+            }
         }?;
         corpus.end_sentence();
         corpus.check_trellis(self.choices.tagger.map_or(1, |tagger| tagger.tagset.states()))?;
@@ -246,7 +258,13 @@ impl Tagger {
                 predictions: &predictions,
             }))
         };
-        for path in assignment::expand(paths, "test")? {
+        let files = match reader.choices.format {
+            Some(Format::Prose | Format::Text) => files_below(paths)?,
+            _ => assignment::expand(paths, "test").map_err(|error| {
+                error.remedy("or, for a folder of documents, pass", Setting::Format, "prose")
+            })?,
+        };
+        for path in files {
             let text = Text::from_path(&path, reader.encoding)?.streaming();
             let text = if self.reads_items() { text } else { text.verbatim() };
             if n <= SHORT_LIST {
@@ -272,14 +290,36 @@ impl Tagger {
         decoding: Decoding,
     ) -> Result<Evaluation, Error> {
         let mut total = Evaluation::default();
+        self.map_files(
+            reader,
+            paths,
+            |corpus| self.evaluate(corpus, decoding),
+            |part| total.merge(&part),
+        )?;
+        Ok(total)
+    }
+
+    /// Reads labelled files for this tagger, a block of sentences at a time. `work` runs on the blocks
+    /// in parallel, and `gather` gets its results in order.
+    pub fn map_files<T: Send>(
+        &self,
+        reader: &Reader<'_>,
+        paths: &[impl AsRef<Path>],
+        work: impl Fn(&Corpus) -> Result<T, Error> + Sync,
+        mut gather: impl FnMut(T) + Send,
+    ) -> Result<(), Error> {
         for path in assignment::expand(paths, "test")? {
             let text = Text::from_path(&path, reader.encoding)?;
-            let evaluate = |corpus: Corpus, _: &Dialect, _| self.evaluate(&corpus, decoding);
-            self.reader(reader).blocks(text, true, evaluate, |part| {
-                total.merge(&part);
-                Ok::<_, Error>(())
-            })?;
+            self.reader(reader).blocks(
+                text,
+                true,
+                |corpus, _, _| work(&corpus),
+                |part| {
+                    gather(part);
+                    Ok::<_, Error>(())
+                },
+            )?;
         }
-        Ok(total)
+        Ok(())
     }
 }

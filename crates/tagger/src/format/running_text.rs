@@ -1,9 +1,12 @@
 //! Files with a sentence a line: `word/TAG`, `word_TAG` and plain text.
 
-use trellium_io::{Block, quoted, tokens};
+use std::ops::Range;
+
+use trellium_io::{Block, quoted};
 
 use super::dialect::Dialect;
-use crate::{Corpus, Error, Format};
+use crate::tokeniser::words_by_rule;
+use crate::{Corpus, Error, Format, Tagger};
 
 /// A word and its label. The word may hold the joiner too, as `1/2/CD` does.
 pub(super) fn split(token: &str, format: Format) -> Option<(&str, &str)> {
@@ -13,25 +16,48 @@ pub(super) fn split(token: &str, format: Format) -> Option<(&str, &str)> {
 }
 
 impl Dialect {
-    pub(super) fn parse_running_text(
+    /// Reads text without labels. Without a `tagger`, it is split by rule.
+    pub(super) fn parse_plain_text(
         &self,
         block: &Block,
+        tagger: Option<&Tagger>,
+        corpus: &mut Corpus,
+    ) {
+        let (Block { text, first_line }, splitter) = (block, tagger.map(Tagger::splitter));
+        match (self.format, splitter) {
+            (Format::Tokens, _) => corpus.read_lines(text, *first_line, |line, words| {
+                words.extend(
+                    line.split_ascii_whitespace()
+                        .filter_map(|word| line.substr_range(word))
+                        .map(Range::from),
+                );
+            }),
+            (Format::Prose, Some(mut splitter)) => {
+                corpus.read_prose(text, *first_line, &mut splitter)
+            }
+            (_, Some(mut splitter)) => {
+                corpus.read_lines(text, *first_line, |line, words| splitter.words(line, words))
+            }
+            (_, None) => corpus.read_lines(text, *first_line, words_by_rule),
+        }
+    }
+
+    /// Reads words that `joiner` ties to their labels.
+    pub(super) fn parse_joined(
+        &self,
+        block: &Block,
+        joiner: char,
         corpus: &mut Corpus,
     ) -> Result<(), Error> {
         for (number, line) in block.lines() {
-            let mut push = |token: &str| match (self.format.joiner(), split(token, self.format)) {
-                (None, _) => self.push_row(&[token], number, corpus),
-                (_, Some((word, label))) => self.push_row(&[word, label], number, corpus),
-                (_, None) if !self.strict => self.push_row(&[token, ""], number, corpus),
-                (Some(joiner), None) => {
-                    Err(format!("found {}, expected word{joiner}TAG", quoted(token)))
-                }
+            let push = |token: &str| match split(token, self.format) {
+                Some((word, label)) => self.push_row(&[word, label], number, corpus),
+                None if !self.strict || self.partial => self.push_row(&[token, ""], number, corpus),
+                None => Err(format!("found {}, expected word{joiner}TAG", quoted(token))),
             };
-            let outcome = match self.format {
-                Format::Text => tokens(line).try_for_each(&mut push),
-                _ => line.split_ascii_whitespace().try_for_each(&mut push),
-            };
-            outcome.map_err(|message| self.source.error_at(number, message))?;
+            line.split_ascii_whitespace()
+                .try_for_each(push)
+                .map_err(|message| self.source.error_at(number, message))?;
             corpus.end_sentence();
         }
         Ok(())

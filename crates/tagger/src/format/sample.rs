@@ -172,11 +172,14 @@ impl<'a> Sample<'a> {
                 })
             })
         };
+        let is_one_word = |fields: &[&str]| {
+            fields.iter().all(|field| tagger.words.id(field).is_some() || tagger.split_lines(field).tokens() <= 1)
+        };
         let fits = self.width <= tagger.layout.width;
         10 * regular >= 9 * self.lines.len()
             && (self.tabs
                 || self.documents
-                || self.width == 1
+                || self.width == 1 && self.mostly(is_one_word)
                 || tagger.columns() > 1
                 || self.lines.len() >= 20
                     && 2 * self.distinct(|line| fields(line, false).next_back())

@@ -18,7 +18,7 @@ use crate::{Corpus, Decoding, Format, Labelling, Prediction, Tagger};
 /// | JSON Lines | The same objects, with `predicted` labels or spans, and their `confidence` |
 /// | Columns, CSV, the problem set | The same lines, with the label and the confidence as new columns |
 /// | `word/TAG`, `word_TAG` | The same, with the confidence after the label |
-/// | Plain text | Columns of word, label and confidence |
+/// | Plain text, prose | Columns of word, label and confidence |
 /// | Items | A label and its confidence a line |
 ///
 /// In an n-best list, each labelling of a sentence follows a line `# rank = N, probability = P`. In
@@ -50,6 +50,14 @@ impl fmt::Display for Tagged<'_> {
         });
         let lines: Vec<&str> = lines.take_while(|_| keeps_lines).collect();
         let (mut out, mut written) = (String::new(), 0);
+        // With a sentence a line, the output has a blank line for each in the input.
+        let is_by_line = self.dialect.format.joiner().is_some()
+            || matches!(self.dialect.format, Format::Text | Format::Tokens);
+        let mut next_line = self.block.first_line;
+        let mut keep_blank_lines = |line: usize, out: &mut String| {
+            let skipped = std::mem::replace(&mut next_line, line + 1)..line;
+            out.extend(skipped.take_while(|_| is_by_line).map(|_| '\n'));
+        };
         let copy =
             |lines: &[&str], out: &mut String| lines.iter().for_each(|line| self.copy(line, out));
         for (tokens, prediction) in self.corpus.ranges().zip(self.predictions) {
@@ -63,6 +71,7 @@ impl fmt::Display for Tagged<'_> {
                 own.end += lines[own.end..].iter().take_while(is_text).count();
             }
             copy(&lines[written..own.start], &mut out);
+            keep_blank_lines(self.corpus.lines[tokens.start], &mut out);
             for (rank, labelling) in prediction.labellings.iter().enumerate() {
                 if rank > 0 && keeps_lines && !is_csv {
                     out.push('\n');
@@ -84,6 +93,7 @@ impl fmt::Display for Tagged<'_> {
             written = own.end;
         }
         copy(&lines[written..], &mut out);
+        keep_blank_lines(self.block.line_at(self.block.text.len()), &mut out);
         // Whatever follows, from another file, starts a new sentence.
         if !is_csv
             && !self.dialect.has_sequence_column()
@@ -158,18 +168,18 @@ impl Tagged<'_> {
 
     /// Writes each object back, with its new fields at the end.
     fn write_objects(&self, out: &mut impl Write) -> fmt::Result {
-        let mut sentences = self.corpus.ranges().zip(self.predictions).peekable();
+        let mut sentences =
+            self.corpus.ranges().zip(self.predictions.iter().zip(self.corpus.offsets())).peekable();
         for (number, line) in self.block.lines() {
-            let Ok(Some(object)) = json_object(line) else {
+            let Ok(Some(_)) = json_object(line) else {
                 writeln!(out, "{line}")?;
                 continue;
             };
             let mut added = json!({ "predicted": [] });
-            if let Some((tokens, prediction)) =
+            if let Some((_, (prediction, offsets))) =
                 sentences.next_if(|(tokens, _)| self.corpus.lines[tokens.start] == number)
             {
-                let text = self.dialect.text_of(&object).unwrap_or_default();
-                let answer = |labelling| self.answer(text, tokens.clone(), labelling);
+                let answer = |labelling| self.answer(&offsets, labelling);
                 added["predicted"] = answer(prediction.best());
                 if self.decoding.confidence {
                     added["confidence"] = json!(Vec::from_iter(
@@ -191,21 +201,13 @@ impl Tagged<'_> {
         Ok(())
     }
 
-    /// A labelling as the file writes its own: a list of labels, or spans of `text`.
-    fn answer(&self, text: &str, tokens: Range<usize>, labelling: &Labelling) -> Value {
+    /// A labelling as the file writes its own: a list of labels, or spans of its text.
+    fn answer(&self, offsets: &[[usize; 2]], labelling: &Labelling) -> Value {
         let Some(shape) = self.dialect.spans else {
             return labelling.labels.iter().map(|&label| self.tagger.label(label)).collect();
         };
-        let (offsets, mut counted) = (&self.corpus.offsets[tokens], (0, 0));
-        let mut code_points = |byte: usize| {
-            counted = (byte, counted.1 + text[counted.0..byte].chars().count());
-            counted.1
-        };
         let span = |(kind, tokens): (&str, Range<usize>)| {
-            let (start, end) = (
-                code_points(offsets[tokens.start].start),
-                code_points(offsets[tokens.end - 1].end),
-            );
+            let (start, end) = (offsets[tokens.start][0], offsets[tokens.end - 1][1]);
             match shape {
                 SpanShape::List => json!([start, end, kind]),
                 SpanShape::Object => json!({ "start": start, "end": end, "label": kind }),

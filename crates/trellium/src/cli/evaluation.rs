@@ -54,3 +54,35 @@ pub(super) fn write_confusion(out: &mut impl Write, confusion: &Confusion) -> Re
     }
     Ok(())
 }
+
+/// The score on each fold of a cross-validation.
+#[derive(serde::Serialize)]
+pub(super) struct Folds {
+    measure: &'static str,
+    scores: Vec<f64>,
+    mean: f64,
+    /// The sample standard deviation.
+    spread: f64,
+}
+
+impl Folds {
+    /// From two or more `scores`.
+    pub(super) fn new(measure: &'static str, scores: Vec<f64>) -> Self {
+        let count = scores.len() as f64;
+        let mean = scores.iter().sum::<f64>() / count;
+        let squares: f64 = scores.iter().map(|score| (score - mean).powi(2)).sum();
+        Self { measure, scores, mean, spread: (squares / (count - 1.0)).sqrt() }
+    }
+
+    pub(super) fn write(&self, out: &mut impl Write) -> Result<()> {
+        let Self { measure, scores, mean, spread } = self;
+        let each = Vec::from_iter(scores.iter().map(|&score| percent(score))).join(", ");
+        Ok(writeln!(
+            out,
+            "{measure} {} ± {:.2} over {} folds: {each}",
+            percent(*mean),
+            100.0 * spread,
+            scores.len()
+        )?)
+    }
+}

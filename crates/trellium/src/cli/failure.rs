@@ -26,6 +26,7 @@ pub(super) fn option(setting: Setting) -> &'static str {
     match setting {
         Setting::Encoding => "--encoding",
         Setting::Format => "--format",
+        Setting::Partial => "--partial",
         Setting::Separator => "--separator",
         Setting::Header => "--header",
         Setting::Skip => "--skip",

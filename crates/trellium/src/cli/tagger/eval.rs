@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use trellium::tagger::{Decoding, Evaluation, Tagger};
+use trellium::tagger::{Corpus, Evaluation, Review, Tagger};
 
-use super::CorpusArguments;
+use super::{CorpusArguments, DecodingArguments, mistakes};
 use crate::cli::Context;
 use crate::cli::evaluation::{confusion_json, scores_table, write_confusion};
 use crate::cli::output::percent;
@@ -20,9 +20,14 @@ pub(super) struct Arguments {
     /// Labelled files, or a folder of the problem set's test-N.txt
     #[arg(required = true)]
     data: Vec<PathBuf>,
-    /// Allow ill-formed spans, such as B-PER I-LOC
+    /// List the mistakes in context: missed, spurious, wrong type and wrong boundary
     #[arg(long)]
-    unconstrained: bool,
+    errors: bool,
+    /// Score from the raw text, so that mistakes in splitting it count too
+    #[arg(long)]
+    raw: bool,
+    #[command(flatten)]
+    decoding: DecodingArguments,
     #[command(flatten)]
     corpus: CorpusArguments,
 }
@@ -43,10 +48,33 @@ pub(super) fn to_json(evaluation: &Evaluation) -> Value {
 }
 
 pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
-    let (tagger, decoding) =
-        (Tagger::load(arguments.model)?, Decoding::new().unconstrained(arguments.unconstrained));
-    let evaluation =
-        tagger.evaluate_files(&arguments.corpus.reader(context), &arguments.data, decoding)?;
+    let (tagger, decoding) = (Tagger::load(&arguments.model)?, arguments.decoding.decoding());
+    let (mut evaluation, mut review) = (Evaluation::default(), Review::default());
+    let score = |corpus: &Corpus| {
+        Ok(match (arguments.raw, arguments.errors) {
+            (true, _) => (Evaluation::default(), tagger.review_raw(corpus, decoding)?),
+            (_, true) => (tagger.evaluate(corpus, decoding)?, tagger.review(corpus, decoding)?),
+            _ => (tagger.evaluate(corpus, decoding)?, Review::default()),
+        })
+    };
+    tagger.map_files(
+        &arguments.corpus.reader(context),
+        &arguments.data,
+        score,
+        |(scores, mut part)| {
+            part.mistakes.retain(|_| arguments.errors);
+            evaluation.merge(&scores);
+            review.merge(part);
+        },
+    )?;
+    review.mistakes.sort_by_key(|mistake| mistake.fault);
+    let mut keys = if arguments.raw { json!({}) } else { to_json(&evaluation) };
+    if arguments.errors {
+        keys["mistakes"] = mistakes::to_json(&review.mistakes);
+    }
+    if arguments.raw {
+        return print_raw(&tagger, &review, keys, context);
+    }
     let confusion = &evaluation.confusion;
     let new = confusion
         .classes()
@@ -58,7 +86,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
             "note: {new} tokens have a label that the training data lacks, and count as errors"
         ));
     }
-    context.print(&to_json(&evaluation), |out| {
+    context.print(&keys, |out| {
         let (errors, tokens) = (confusion.errors(), confusion.total());
         writeln!(
             out,
@@ -78,6 +106,26 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
                 scores_table("span", &[evaluation.spans_by_kind(), vec![all]].concat())
             )?;
         }
-        write_confusion(out, confusion)
+        write_confusion(out, confusion)?;
+        mistakes::write(out, &review.mistakes)
+    })
+}
+
+fn print_raw(tagger: &Tagger, review: &Review, mut keys: Value, context: &Context) -> Result<()> {
+    if review.is_restored {
+        context
+            .note("note: the corpus has only tokens, so they were joined with the usual spacing");
+    }
+    let mut scores = review.scores().to_vec();
+    if !tagger.marks_spans() {
+        scores[2].label = "labels".to_owned();
+    }
+    scores.retain(|own| own.label != "sentences" || own.support > 0);
+for own in &scores {
+        keys[&own.label] = json!({ "precision": own.precision, "recall": own.recall, "f1": own.f1, "support": own.support });
+    }
+    context.print(&keys, |out| {
+        write!(out, "{}", scores_table("from raw text", &scores))?;
+        mistakes::write(out, &review.mistakes)
     })
 }

@@ -2,12 +2,13 @@
 
 mod eval;
 mod inspect;
+mod mistakes;
 mod predict;
 mod train;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use trellium::tagger::{Format, Reader};
+use trellium::tagger::{Decoding, Format, Reader};
 
 use super::Context;
 use super::options::TableArguments;
@@ -80,5 +81,22 @@ impl CorpusArguments {
         reader = self.sequence.iter().fold(reader, Reader::sequence);
         reader = self.columns.iter().fold(reader, Reader::column);
         self.ignore.iter().fold(reader, Reader::ignore)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+struct DecodingArguments {
+    /// Allow ill-formed spans, such as B-PER I-LOC
+    #[arg(long)]
+    unconstrained: bool,
+    /// Added to the log odds of every span: 1 or 2 finds more of them, -1 or -2 only the surer ones
+    #[arg(long, value_name = "BIAS", default_value_t = 0.0, allow_negative_numbers = true)]
+    recall: f32,
+}
+
+impl DecodingArguments {
+    fn decoding(&self) -> Decoding {
+        Decoding::new().unconstrained(self.unconstrained).recall(self.recall)
     }
 }

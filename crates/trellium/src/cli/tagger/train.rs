@@ -8,9 +8,12 @@ use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::json;
 use trellium::io::{Schema, quoted};
-use trellium::tagger::{Crf, Fit, Pairs, Perceptron, Reader, Ssvm, Tagger, Templates, Training};
+use trellium::tagger::{
+    Crf, Evaluation, Fit, Gazetteer, Pairs, Perceptron, Reader, Ssvm, Tagger, Templates, Training,
+};
 
 use super::CorpusArguments;
+use crate::cli::evaluation::Folds;
 use crate::cli::interrupt::{Interrupt, go_on};
 use crate::cli::options::{non_negative, positive};
 use crate::cli::output::percent;
@@ -51,14 +54,32 @@ pub(super) struct Arguments {
     #[arg(required = true)]
     data: Vec<PathBuf>,
     /// Where to save the model
-    #[arg(long, short, value_name = "MODEL")]
-    output: PathBuf,
+    #[arg(long, short, value_name = "MODEL", required_unless_present = "folds")]
+    output: Option<PathBuf>,
     /// The trainer
-    #[arg(long, value_enum, default_value = "ssvm", ignore_case = true)]
+    #[arg(
+        long,
+        value_enum,
+        default_value = "ssvm",
+        default_value_if("partial", "true", "crf"),
+        ignore_case = true
+    )]
     algorithm: Algorithm,
     /// The default features, the problem set's five, or a file of CRF++ templates
     #[arg(long, value_name = "default|assignment|FILE")]
     features: Option<PathBuf>,
+    /// A list of phrases, one a line, such as cities; it is kept in the model (may be repeated)
+    #[arg(long, value_name = "FILE", conflicts_with = "start")]
+    gazetteer: Vec<PathBuf>,
+    /// Learn from partly labelled sentences, with the CRF: `_` and `?` are unknown, and `A|B` is either
+    #[arg(long)]
+    partial: bool,
+    /// Cross-validate on K runs of sentences; with -o, also train on them all
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u16).range(2..), conflicts_with = "partial")]
+    folds: Option<u16>,
+    /// Split raw text by rule, and do not learn how the corpus does
+    #[arg(long, conflicts_with = "start")]
+    no_tokeniser: bool,
     /// Go on from this saved tagger, with its features; the data may bring new words and labels
     #[arg(long, value_name = "MODEL", conflicts_with = "features")]
     start: Option<PathBuf>,
@@ -101,7 +122,8 @@ fn given<T, V>(settings: T, value: Option<V>, set: fn(T, V) -> T) -> T {
 impl Arguments {
     fn training<'a>(&self, seed: u64) -> Result<Training<'a>> {
         use Algorithm as A;
-        let options: [(_, _, &[A]); 4] = [
+        let options: [(_, _, &[A]); 5] = [
+            ("--partial", self.partial, &[A::Crf]),
             ("--no-shuffle", self.no_shuffle, &[A::Perceptron]),
             ("--l1", self.l1.is_some(), &[A::Crf]),
             ("--l2", self.l2.is_some(), &[A::Crf, A::Ssvm]),
@@ -163,13 +185,22 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     let Arguments { data, output, features, dev, start, .. } = &arguments;
     let named = |name: &str| features.as_deref() == Some(Path::new(name));
     let file = features.as_ref().filter(|_| !named("default") && !named("assignment"));
-    claim_output(output, data.iter().chain(dev).chain(file).chain(start))?;
+    if let Some(output) = output {
+        claim_output(
+            output,
+            data.iter().chain(dev).chain(file).chain(start).chain(&arguments.gazetteer),
+        )?;
+    }
+    let lists = arguments.gazetteer.iter().map(|file| Gazetteer::from_text(context.open(file)?));
+    let training =
+        lists.collect::<Result<Vec<_>, _>>()?.into_iter().fold(training, Training::gazetteer);
     let start = start.as_ref().map(Tagger::load).transpose()?;
 
     let templates = file.map(|file| Templates::from_text(context.open(file)?)).transpose()?;
     let reader = templates.iter().fold(arguments.corpus.reader(context), Reader::templates);
     let reader = start.iter().fold(reader, Reader::as_trained);
-    let corpus = given(reader.clone(), arguments.first, Reader::first).read(data)?;
+    let corpus = given(reader.clone().partial(arguments.partial), arguments.first, Reader::first)
+        .read(data)?;
     let held_out =
         dev.as_ref().map(|dev| reader.like(&corpus).read_held_out(&[dev])).transpose()?;
     let schema = &corpus.schema().cloned().unwrap_or_default();
@@ -189,18 +220,30 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     let is_perceptron = arguments.algorithm == Algorithm::Perceptron;
     let (unit, measure) =
         if is_perceptron { ("epoch", "mistakes") } else { ("iteration", "objective") };
+
+    let training =
+        training.start(start.as_ref()).min_count(arguments.min_count).templates(templates);
+    let training = training
+        .partial(arguments.partial)
+        .tokeniser(!arguments.no_tokeniser)
+        .held_out(held_out.as_ref());
+    let folds =
+        arguments.folds.map(|folds| training.cross_validate(&corpus, folds.into())).transpose()?;
+    let folds = folds.map(|folds| {
+        Folds::new(score_name(&folds[0]), folds.iter().map(Evaluation::score).collect())
+    });
+    let Some(output) = output else {
+        return context.print(&json!({ "folds": folds, "schema": schema }), |out| {
+            folds.iter().try_for_each(|folds| folds.write(out))
+        });
+    };
     let bar = context.bar(unit, arguments.epochs.or(is_perceptron.then_some(10)));
-    let training = training.start(start.as_ref()).min_count(arguments.min_count);
     let interrupt = Interrupt::watch()?;
-    let fit = training.templates(templates).held_out(held_out.as_ref()).fit_with(
-        Cow::Owned(corpus),
-        |now, score| {
-            let score =
-                score.map(|score| format!(", held out {}", percent(score))).unwrap_or_default();
-            bar.show(now.iteration, format_args!("{measure} {:.1}{score}", now.objective));
-            interrupt.flow()
-        },
-    )?;
+    let fit = training.fit_with(Cow::Owned(corpus), |now, score| {
+        let score = score.map(|score| format!(", held out {}", percent(score))).unwrap_or_default();
+        bar.show(now.iteration, format_args!("{measure} {:.1}{score}", now.objective));
+        interrupt.flow()
+    })?;
     drop(bar);
     let advice = |partial: &str| {
         go_on(partial) + if features.is_some() { " in place of --features" } else { "" }
@@ -224,6 +267,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     let mut keys = json!({ "sentences": sentences, "tokens": tokens, "labels": labels, "format": format, "history": report.history });
     let objective = if is_perceptron { report.objective() } else { objective };
     keys[measure] = json!(objective);
+    folds.iter().for_each(|folds| keys["folds"] = json!(folds));
     duality_gap.into_iter().for_each(|gap| keys["duality_gap"] = json!(gap));
     if let Some(scores) = &held_out {
         keys["dev"] = super::eval::to_json(&scores.best);
@@ -241,13 +285,14 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     };
     context.print_trained(trained, keys, |out| {
         writeln!(out, "{sentences} sentences, {tokens} tokens, {labels} labels")?;
+        folds.iter().try_for_each(|folds| folds.write(out))?;
         match duality_gap {
             _ if is_perceptron => writeln!(out, "{objective} mistakes in the last epoch")?,
             Some(gap) => writeln!(out, "objective {objective:.6}, duality gap {gap:.6}")?,
             None => writeln!(out, "objective {objective:.6}")?,
         }
         if let Some(scores) = &held_out {
-            let name = if scores.best.spans().is_some() { "span F1" } else { "accuracy" };
+            let name = score_name(&scores.best);
             writeln!(
                 out,
                 "kept {unit} {}, with held-out {name} {}",
@@ -257,6 +302,10 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         }
         Ok(())
     })
+}
+
+fn score_name(evaluation: &Evaluation) -> &'static str {
+    if evaluation.spans().is_some() { "span F1" } else { "accuracy" }
 }
 
 /// CRF++ counts every column of a file, and our templates only those that are `read`.
