@@ -102,7 +102,12 @@ impl<F: Real> Chain<F> {
     /// Like indexing, if either label does not exist.
     #[inline]
     pub fn transition(&self, from: usize, to: usize) -> F {
-        self.directions[FORWARD].next.row(from)[to]
+        self.transitions_from(from)[to]
+    }
+
+    #[inline(always)]
+    pub(crate) fn transitions_from(&self, from: usize) -> &[F] {
+        self.directions[FORWARD].next.row(from)
     }
 
     /// Changes one transition score, in constant time.

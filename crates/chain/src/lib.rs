@@ -27,6 +27,7 @@
 //! | Marginals of label pairs | [`Worker::expectations`] (summed), [`Worker::edge_marginals`] |
 //! | The most violating path | [`Worker::loss_augmented`] |
 //! | Constraints | [`Chain::forbid`], [`Chain::restrict`] |
+//! | Transitions that vary with the position | [`Worker::edges_mut`] |
 //! | Other paths | [`Worker::n_best`], [`Worker::sample`] |
 //! | Beliefs from the past alone | [`Chain::filter`] |
 
@@ -45,6 +46,7 @@ mod n_best;
 mod sample;
 mod scaled;
 mod score;
+mod varying;
 mod viterbi;
 mod worker;
 

@@ -43,7 +43,10 @@ impl<F: Score> Worker<F> {
             }
             let Some(detour) = queue.pop_first() else { break };
             let labels = self.follow(&paths[detour.parent].labels, &detour);
-            paths.push(Path { score: self.chain.total(scores, &labels), labels });
+            paths.push(Path {
+                score: self.chain.total(scores, &labels) + self.edge_total(&labels),
+                labels,
+            });
             (loss, free) = (f64::from_bits(detour.loss), detour.position);
         }
         // The losses come from the rounded trellis, and the scores from exact sums.
@@ -63,16 +66,27 @@ impl<F: Score> Worker<F> {
             None => self.chain.end(),
         };
         let best = &self.trellis.best[position * onward.len()..];
-        best.iter().zip(onward).map(|(best, step)| best.widen() + step.widen())
+        let (count, next) =
+            (onward.len(), labels.get(position + 1).map_or(0, |&next| next as usize));
+        let edges = self.edges.get((position + 1) * count * count + next..).unwrap_or_default();
+        let edge = move |label: usize| edges.get(label * count).map_or(0.0, |edge| edge.widen());
+        best.iter()
+            .zip(onward)
+            .enumerate()
+            .map(move |(label, (best, step))| best.widen() + step.widen() + edge(label))
+    }
+
+    /// The label at `position` on the best path to what follows in `labels`.
+    pub(crate) fn best_before(&self, labels: &[u32], position: usize) -> u32 {
+        let candidates = (0..).zip(self.totals(labels, position));
+        candidates.fold((0, f64::NEG_INFINITY), |a, b| if b.1 > a.1 { b } else { a }).0
     }
 
     fn follow(&self, parent: &[u32], detour: &Detour) -> Vec<u32> {
         let mut labels = parent.to_vec();
         labels[detour.position] = detour.label as u32;
         for position in (0..detour.position).rev() {
-            let candidates = (0..).zip(self.totals(&labels, position));
-            let best =
-                candidates.fold((0, f64::NEG_INFINITY), |a, b| if b.1 > a.1 { b } else { a }).0;
+            let best = self.best_before(&labels, position);
             // From where it meets its parent, the path is the same Viterbi path.
             if std::mem::replace(&mut labels[position], best) == best {
                 break;

@@ -9,7 +9,7 @@ use crate::lattice::Lattice;
 use crate::{Error, Path, Score, Worker};
 
 impl<F: Score> Worker<F> {
-    /// `count` independent paths, each drawn with its probability.
+    /// `count` independent paths, each drawn with its probability. There must be no [edges](Self::edges_mut).
     pub fn sample(
         &mut self,
         scores: &[F],
@@ -17,6 +17,7 @@ impl<F: Score> Worker<F> {
         rng: &mut impl Rng,
     ) -> Result<Vec<Path>, Error> {
         let (labels, length) = (self.chain.labels(), self.chain.length(scores)?);
+        crate::error::check_length("edges", self.edges.len(), 0)?;
         self.lattice.transitions.reuse(0);
         // The scaled messages serve where they can be trusted, and are kept whole.
         let scaled = (!is_long(length))

@@ -17,27 +17,32 @@ pub struct Posterior<'a, F> {
     pub marginals: &'a [F],
     /// Σₜ P(yₜ₋₁ = from, yₜ = to), as labels × labels. Only [`Worker::expectations`] fills it.
     pub transitions: &'a [F],
+    /// P(yₜ₋₁ = from, yₜ = to), laid out as the [edges](Worker::edges_mut), and empty without them.
+    pub edges: &'a [F],
 }
 
 /// A chain with scratch space. Once the buffers have grown, the calls that return a borrowed result
-/// do not allocate. No call depends on those before it.
+/// do not allocate. No inference depends on that before it.
 ///
 /// Every method takes `scores` as positions × labels.
 #[derive(Debug)]
 pub struct Worker<F: Real> {
     pub(crate) chain: Chain<F>,
     pub(crate) trellis: Trellis<F>,
-    path: Path,
+    pub(crate) path: Path,
     pub(crate) lattice: Lattice<F>,
     log_space: Option<LogSpace>,
     augmented: Aligned<F>,
+    pub(crate) edges: Vec<F>,
+    /// The marginals of the `edges`.
+    pub(crate) pairs: Vec<F>,
 }
 
 impl<F: Score> Chain<F> {
     /// A worker with its own copy of this chain, and buffers that it keeps between calls.
     pub fn worker(&self) -> Worker<F> {
-        let (trellis, path, lattice, log_space, augmented) = Default::default();
-        Worker { chain: self.clone(), trellis, path, lattice, log_space, augmented }
+        let (trellis, path, lattice, log_space, augmented, edges, pairs) = Default::default();
+        Worker { chain: self.clone(), trellis, path, lattice, log_space, augmented, edges, pairs }
     }
 }
 
@@ -56,14 +61,19 @@ impl<F: Score> Worker<F> {
     /// The path with the highest score. Ties go to the lowest last label, then to the lowest
     /// predecessor at each step back.
     pub fn viterbi(&mut self, scores: &[F]) -> Result<&Path, Error> {
-        let Self { chain, trellis, path, .. } = self;
+        self.check_edges(scores)?;
+        let Self { chain, trellis, path, edges, .. } = self;
         path.labels.resize(chain.length(scores)?, 0);
         let score = match scores {
             [] => Some(0.0),
-            _ => (F::kernels().viterbi)(chain, scores, trellis, &mut path.labels),
+            _ if edges.is_empty() => {
+                (F::kernels().viterbi)(chain, scores, trellis, &mut path.labels)
+            }
+            _ => Some(self.varying_viterbi(scores)),
         };
-        path.score = score.filter(|x| x.is_finite()).ok_or_else(|| diagnose(chain, scores))?;
-        Ok(path)
+        self.path.score =
+            score.filter(|x| x.is_finite()).ok_or_else(|| diagnose(&self.chain, scores))?;
+        Ok(&self.path)
     }
 
     /// The path that maximises its score plus `cost` for each position where it differs from
@@ -99,22 +109,34 @@ impl<F: Score> Worker<F> {
 
     /// `sizes` are those of the marginals and the transitions: all of them, or none.
     fn posterior(&mut self, scores: &[F], sizes: [usize; 2]) -> Result<Posterior<'_, F>, Error> {
-        let Self { chain, lattice, log_space, .. } = self;
+        self.check_edges(scores)?;
+        let Self { chain, lattice, log_space, edges, pairs, .. } = self;
+        pairs.clear();
         chain.length(scores)?;
         lattice.marginals.reuse(sizes[0]);
         lattice.transitions.reuse(sizes[1]).fill(F::ZERO);
-        let log_partition = (F::kernels().forward_backward)(chain, scores, lattice).or_else(|| {
-            lattice.marginals.reuse(scores.len());
-            log_space.get_or_insert_with(|| LogSpace::new(chain.widen())).posterior(scores, lattice)
-        });
-        let log_partition = log_partition.ok_or_else(|| diagnose(chain, scores))?;
+        let log_partition = if !edges.is_empty() {
+            self.varying_posterior(scores)
+        } else {
+            (F::kernels().forward_backward)(chain, scores, lattice).or_else(|| {
+                lattice.marginals.reuse(scores.len());
+                log_space
+                    .get_or_insert_with(|| LogSpace::new(chain.widen()))
+                    .posterior(scores, lattice)
+            })
+        };
+        let log_partition = log_partition.ok_or_else(|| diagnose(&self.chain, scores))?;
         let Lattice { marginals, transitions, .. } = &self.lattice;
-        Ok(Posterior { log_partition, marginals, transitions })
+        Ok(Posterior { log_partition, marginals, transitions, edges: &self.pairs })
     }
 
     /// P(yₜ = from, yₜ₊₁ = to), as (positions − 1) × labels × labels.
     pub fn edge_marginals(&mut self, scores: &[F]) -> Result<Vec<F>, Error> {
-        self.in_log_space(scores, |space| space.edge_marginals(scores))
+        if self.edges.is_empty() {
+            return self.in_log_space(scores, |space| space.edge_marginals(scores));
+        }
+        let first = self.chain.labels().pow(2);
+        Ok(self.forward_backward(scores)?.edges[first..].to_vec())
     }
 
     pub(crate) fn in_log_space<T>(

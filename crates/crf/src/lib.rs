@@ -19,6 +19,7 @@
 mod crf;
 mod hessian;
 mod likelihood;
+mod residuals;
 
 pub use crf::Crf;
 pub use likelihood::Likelihood;

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use trellium_chain::{Chain, Worker};
-use trellium_linear_chain::{Choices, Error, Parameters, Scales};
+use trellium_linear_chain::{Error, Parameters, Scales};
 use trellium_optim::{Block, Loss};
 use trellium_simd::axpy;
 use trellium_sparse::Transpose;
 
 use crate::hessian::Sample;
+use crate::residuals::{Clamped, Residuals};
 
 /// The largest feature value: the sum of its squares must fit an `f32`.
 const MAX_VALUE: f32 = 1e14;
@@ -42,6 +43,9 @@ pub struct Likelihood<'a> {
     tasks: Vec<Task>,
     /// For each token and label: its marginal, less 1 for the gold label, times its sequence's weight.
     residuals: Vec<f32>,
+    /// The same two for the features of transitions, and room for their gradient.
+    edges: Option<(Transpose<f32>, Vec<f32>)>,
+    edge_residuals: Vec<f32>,
 }
 
 impl<'a> Likelihood<'a> {
@@ -68,88 +72,11 @@ impl<'a> Likelihood<'a> {
         let transpose = Transpose::new(examples.features(), parameters.layout());
         let residuals = vec![0.0; total * examples.labels()];
         let scales = Scales::of(examples.features(), examples.width());
-        Ok(Self { parameters, transpose, scales, tasks, residuals })
-    }
-}
-
-/// Turns one sequence's `scores` into residuals, adds its expected less observed transitions to
-/// `transitions`, and returns its loss. All three are times its `weight`.
-fn residuals_of(
-    worker: &mut Worker<f32>,
-    (gold, weight): (&[u32], f32),
-    scores: &mut [f32],
-    transitions: &mut [f32],
-) -> Option<f64> {
-    let (labels, mut gold_score) = (worker.chain().labels(), 0.0);
-    for (row, &label) in scores.chunks_exact(labels).zip(gold) {
-        gold_score += f64::from(row[label as usize]);
-    }
-    for [from, to] in gold.windows(2).map(|pair| [pair[0] as usize, pair[1] as usize]) {
-        transitions[from * labels + to] -= weight;
-        gold_score += f64::from(worker.chain().transition(from, to));
-    }
-    let posterior = worker.expectations(scores).ok()?;
-    scores.copy_from_slice(posterior.marginals);
-    scores.chunks_exact_mut(labels).zip(gold).for_each(|(row, &label)| row[label as usize] -= 1.0);
-    if weight != 1.0 {
-        scores.iter_mut().for_each(|residual| *residual *= weight);
-    }
-    axpy(weight, posterior.transitions, transitions);
-    Some(f64::from(weight) * (posterior.log_partition - gold_score))
-}
-
-/// Forward-backward over the labellings that a partly labelled sequence allows.
-struct Clamped<'a> {
-    choices: &'a Choices,
-    worker: Worker<f32>,
-    scores: Vec<f32>,
-}
-
-impl<'a> Clamped<'a> {
-    fn new(choices: &'a Choices, transitions: &[f32], labels: usize) -> Option<Self> {
-        /// Ill-formed steps stay possible, since the known labels may force one.
-        const ILL_FORMED: f32 = 30.0;
-        let steps = transitions
-            .iter()
-            .zip(&choices.ill_formed)
-            .map(|(&weight, &ill)| weight - ILL_FORMED * f32::from(ill));
-        let worker = Chain::new(labels, &Vec::from_iter(steps)).ok()?.worker();
-        Some(Self { choices, worker, scores: Vec::new() })
-    }
-
-    /// As [`residuals_of`], with what is expected among the allowed labellings in place of what is observed.
-    fn residuals_of(
-        &mut self,
-        free: &mut Worker<f32>,
-        (tokens, weight): (Range<usize>, f32),
-        scores: &mut [f32],
-        transitions: &mut [f32],
-    ) -> Option<f64> {
-        let labels = free.chain().labels();
-        self.scores.clear();
-        self.scores.resize(scores.len(), f32::NEG_INFINITY);
-        for (position, token) in tokens.enumerate() {
-            for at in self
-                .choices
-                .labels
-                .row(token)
-                .ids()
-                .iter()
-                .map(|&label| position * labels + label as usize)
-            {
-                self.scores[at] = scores[at];
-            }
-        }
-        let (all, allowed) =
-            (free.expectations(scores).ok()?, self.worker.expectations(&self.scores).ok()?);
-        for (residual, (all, allowed)) in
-            scores.iter_mut().zip(all.marginals.iter().zip(allowed.marginals))
-        {
-            *residual = weight * (all - allowed);
-        }
-        axpy(weight, all.transitions, transitions);
-        axpy(-weight, allowed.transitions, transitions);
-        Some(f64::from(weight) * (all.log_partition - allowed.log_partition))
+        let edges = examples.edges().map(|edges| {
+            (Transpose::new(edges, parameters.layout()), vec![0.0; parameters.layout().size()])
+        });
+        let edge_residuals = vec![0.0; examples.edges().map_or(0, |edges| edges.len() * labels)];
+        Ok(Self { parameters, transpose, scales, tasks, residuals, edges, edge_residuals })
     }
 }
 
@@ -160,7 +87,7 @@ impl Task {
         parameters: &Parameters<'_>,
         weights: &[f32],
         worker: &mut Worker<f32>,
-        mut residuals: &mut [f32],
+        (mut residuals, mut edges): (&mut [f32], &mut [f32]),
     ) -> Option<f64> {
         let (examples, labels) = (parameters.examples(), parameters.layout().labels());
         let mut loss = 0.0;
@@ -172,20 +99,18 @@ impl Task {
             None => None,
         };
         for sequence in self.sequences.clone() {
-            let gold = examples.gold_of(sequence);
+            let (gold, weight) = (examples.gold_of(sequence), examples.weight(sequence));
             let scores = residuals.split_off_mut(..gold.len() * labels)?;
             parameters.score(weights, sequence, scores);
+            parameters.score_edges(weights, sequence, worker);
             parameters.prefetch(sequence + 1);
-            let (weight, transitions) = (examples.weight(sequence), &mut self.transitions);
-            loss += match &mut clamped {
-                Some(clamped) => clamped.residuals_of(
-                    worker,
-                    (examples.tokens(sequence), weight),
-                    scores,
-                    transitions,
-                )?,
-                None => residuals_of(worker, (gold, weight), scores, transitions)?,
-            };
+            let edges = edges.split_off_mut(..worker.edges_mut().len())?;
+            let own = Residuals { weight, scores, edges, transitions: &mut self.transitions };
+            loss += f64::from(weight)
+                * match &mut clamped {
+                    Some(clamped) => own.of_choices(worker, clamped, examples.tokens(sequence))?,
+                    None => own.of_gold(worker, gold)?,
+                };
         }
         Some(loss)
     }
@@ -197,11 +122,15 @@ impl Loss<f32> for Likelihood<'_> {
         let Ok(chain) = Chain::new(labels, &weights[parameters.transitions()]) else {
             return f64::INFINITY;
         };
-        let mut rest = &mut self.residuals[..];
+        let (mut rest, mut edges) = (&mut self.residuals[..], &mut self.edge_residuals[..]);
+        let pairs = if self.edges.is_some() { labels * labels } else { 0 };
         let pieces: Vec<_> = self
             .tasks
             .iter()
-            .map(|task| rest.split_off_mut(..task.tokens.len() * labels))
+            .map(|task| {
+                rest.split_off_mut(..task.tokens.len() * labels)
+                    .zip(edges.split_off_mut(..task.tokens.len() * pairs))
+            })
             .collect();
         let work = self.tasks.par_iter_mut().zip(pieces).map_init(
             || chain.worker(),
@@ -211,6 +140,10 @@ impl Loss<f32> for Likelihood<'_> {
 
         let (features, transitions) = gradient.split_at_mut(parameters.transitions().start);
         self.transpose.multiply(&self.residuals, features);
+        if let Some((transpose, own)) = &mut self.edges {
+            transpose.multiply(&self.edge_residuals, own);
+            axpy(1.0, own, features);
+        }
         transitions.fill(0.0);
         self.tasks.iter().for_each(|task| axpy(1.0, &task.transitions, transitions));
         let unweighted = transitions
@@ -227,7 +160,7 @@ impl Loss<f32> for Likelihood<'_> {
         weights: &[f32],
         diagonal: &mut [f32],
     ) -> Option<Block<f32>> {
-        if !MEASUREMENTS.contains(&iteration) {
+        if !MEASUREMENTS.contains(&iteration) || self.edges.is_some() {
             return None;
         }
         let (sample, examples) =
@@ -265,7 +198,7 @@ impl Loss<f32> for Likelihood<'_> {
         }
         let (examples, layout) = (self.parameters.examples(), self.parameters.layout());
         let estimate = |count: f32, square: f32| VARIANCE * square * count.sqrt();
-        for (feature, count) in (0..).zip(examples.features().counts(layout.features())) {
+        for (feature, count) in (0..).zip(examples.counts(layout.features())) {
             let square = self.scales.mean_square(feature as usize) as f32;
             diagonal[layout.places(feature)].fill(estimate(count as f32, square));
         }

@@ -49,14 +49,15 @@ impl<'a> Decoder<'a> {
         let tokens = examples.tokens(sequence);
         let scores = self.scores.reuse(tokens.len() * labels);
         self.parameters.score(weights, sequence, scores);
+        self.parameters.score_edges(weights, sequence, &mut self.worker);
         Ok(match cost {
             0.0 => self.worker.viterbi(scores)?,
             _ => self.worker.loss_augmented(scores, &examples.gold()[tokens], cost)?,
         })
     }
 
-    /// The chain and the scores, as tokens × labels, of the last call to [`Self::decode`].
-    pub fn last(&self) -> (&Chain<f32>, &[f32]) {
-        (self.worker.chain(), &self.scores)
+    /// The chain's worker and the scores, as tokens × labels, of the last call to [`Self::decode`].
+    pub fn last(&self) -> (&Worker<f32>, &[f32]) {
+        (&self.worker, &self.scores)
     }
 }

@@ -20,6 +20,7 @@ pub struct Examples {
     /// What each feature's values have been divided by; empty if they are as they were given.
     units: Vec<f32>,
     choices: Option<Choices>,
+    edges: Option<Features>,
 }
 
 /// What is known about labels that are not all known.
@@ -59,6 +60,7 @@ impl Examples {
             weights,
             units,
             choices: None,
+            edges: None,
         }
         .declare(0, 0)
     }
@@ -84,6 +86,51 @@ impl Examples {
             return Err(BadSetting { name, value: value.into(), expected }.into());
         }
         Ok(Self { weights: weights.to_vec(), ..self })
+    }
+
+    /// Adds features of transitions, with a row for each token and each label before it. Their weights are
+    /// for the token's own label, as any feature's are, and they have numbers that no other feature has.
+    pub fn with_edges(self, edges: Features) -> Result<Self, Error> {
+        Error::unless_equal(
+            "the number of rows of edges",
+            edges.len(),
+            self.gold.len() * self.labels,
+        )?;
+        u32::try_from(edges.len() * self.labels).map_err(|_| Error::Marginals {
+            tokens: self.gold.len(),
+            labels: self.labels.pow(2),
+        })?;
+        Ok(Self { width: self.width.max(edges.width()), edges: Some(edges.pattern()), ..self })
+    }
+
+    /// What [`Self::with_edges`] was given, with values of 1.
+    #[inline]
+    pub fn edges(&self) -> Option<&Features> {
+        self.edges.as_ref()
+    }
+
+    /// How often each of `width` features occurs, on tokens or on edges.
+    pub fn counts(&self, width: usize) -> Vec<u32> {
+        let mut counts = self.features.counts(width);
+        for row in self.edges.iter().flat_map(Features::rows) {
+            row.ids().iter().for_each(|&id| counts[id as usize] += 1);
+        }
+        counts
+    }
+
+    /// The (feature, label) pairs that are seen, on tokens or on edges.
+    pub(crate) fn seen_pairs(&self) -> impl Iterator<Item = (u32, u32)> {
+        let on_edges = self.edges.iter().flat_map(move |edges| {
+            let tokens = (0..self.sequences()).flat_map(|sequence| self.tokens(sequence).skip(1));
+            tokens.map(move |token| {
+                (token, edges.row(token * self.labels + self.gold[token - 1] as usize))
+            })
+        });
+        self.features.rows().enumerate().chain(on_edges).flat_map(|(token, row)| {
+            self.seen_labels(token)
+                .iter()
+                .flat_map(move |&label| row.ids().iter().map(move |&id| (id, label)))
+        })
     }
 
     /// Replaces the gold labels by `choices`. The CRF sums over the labellings that they allow, and the
@@ -125,7 +172,7 @@ impl Examples {
     }
 
     /// The labels that a token is seen with: its gold one, or its choices unless it may have any.
-    pub(crate) fn seen_labels(&self, token: usize) -> &[u32] {
+    fn seen_labels(&self, token: usize) -> &[u32] {
         match &self.choices {
             Some(choices) => Some(choices.labels.row(token).ids())
                 .filter(|own| own.len() < self.labels)

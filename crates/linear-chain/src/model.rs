@@ -6,7 +6,7 @@ use trellium_chain::{Chain, Posterior};
 use trellium_simd::Aligned;
 use trellium_sparse::{Scorer, ShapeError};
 
-use crate::{BadSetting, Error, Features, MAX_LABELS, Path, Weights};
+use crate::{BadSetting, Error, Features, Layout, MAX_LABELS, Path, Weights};
 
 /// Weights for (feature, label) pairs and for transitions. There are no start or end weights.
 #[derive(Clone, Debug)]
@@ -105,6 +105,25 @@ impl Worker {
         Ok(inference.forward_backward(scores)?)
     }
 
+    /// Adds the features of transitions to the next calls, which are for these `tokens`. See
+    /// [`Examples::with_edges`](crate::Examples::with_edges).
+    pub fn set_edges(&mut self, edges: &Features, tokens: Range<usize>) -> Result<(), Error> {
+        let (labels, Range { start, end }) = (self.weights.layout().labels(), tokens);
+        if start > end || end > edges.len() / labels {
+            return Err(Error::Rows { start, end, rows: edges.len() / labels });
+        }
+        u32::try_from((end - start) * labels * labels)
+            .map_err(|_| Error::Marginals { tokens: end - start, labels: labels * labels })?;
+        score_edges(
+            self.weights.layout(),
+            self.weights.values(),
+            edges,
+            start..end,
+            &mut self.inference,
+        );
+        Ok(())
+    }
+
     /// The chain's own worker and the scores, as tokens × labels, for any other inference.
     pub fn score(
         &mut self,
@@ -124,4 +143,17 @@ impl Worker {
         self.scorer.prepare(layout, features, tokens).score(layout, weights, features, scores);
         Ok((&mut self.inference, scores))
     }
+}
+
+/// Gives `worker` the scores of the `edges` into some `tokens`.
+pub(crate) fn score_edges(
+    layout: &Layout,
+    weights: &[f32],
+    edges: &Features,
+    tokens: Range<usize>,
+    worker: &mut trellium_chain::Worker<f32>,
+) {
+    let (labels, scores) = (layout.labels(), worker.edges_mut());
+    scores.resize(tokens.len() * labels * labels, 0.0);
+    layout.score(weights, edges, tokens.start * labels..tokens.end * labels, scores);
 }

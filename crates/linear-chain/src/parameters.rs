@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use trellium_sparse::Scorer;
 
+use crate::model::score_edges;
 use crate::{Error, Examples, Layout, Model, Weights};
 
 /// Which (feature, label) and (label, label) pairs get a weight. The others score 0, and stay legal.
@@ -57,7 +58,7 @@ impl<'a> Parameters<'a> {
         start: Option<&Model>,
         inverse_temperature: f32,
     ) -> Result<Self, Error> {
-        let (features, labels) = (examples.features(), examples.labels());
+        let labels = examples.labels();
         let width =
             examples.width().max(start.map_or(0, |start| start.weights().layout().features()));
         if let Some(start) = start {
@@ -65,12 +66,9 @@ impl<'a> Parameters<'a> {
         }
         let given = || start.into_iter().flat_map(|start| start.weights().entries());
         let observed = |all_from| {
-            let rows = features.rows().enumerate().flat_map(|(token, row)| {
-                examples.seen_labels(token).iter().map(move |label| (row, label))
-            });
-            let seen = rows.flat_map(|(row, &label)| row.ids().iter().map(move |&id| (id, label)));
-            let pairs = seen.chain(given().map(|(feature, label, _)| (feature, label)));
-            Layout::of_pairs(pairs, &features.counts(width), labels, all_from)
+            let pairs =
+                examples.seen_pairs().chain(given().map(|(feature, label, _)| (feature, label)));
+            Layout::of_pairs(pairs, &examples.counts(width), labels, all_from)
         };
         let layout = match pairs {
             Pairs::Observed | Pairs::AllTransitions => observed(u32::MAX)?,
@@ -93,7 +91,7 @@ impl<'a> Parameters<'a> {
             Self { inverse_temperature, ..Self::with_layout(examples, layout, transitions)? };
         let Some(start) = start else { return Ok(this) };
         let (factor, counts) =
-            (start.inverse_temperature() / inverse_temperature, features.counts(width));
+            (start.inverse_temperature() / inverse_temperature, examples.counts(width));
         for (feature, label, weight) in given() {
             let place = this.layout.place(feature, label);
             let unit = *examples.units().get(feature as usize).unwrap_or(&1.0);
@@ -176,6 +174,19 @@ impl<'a> Parameters<'a> {
         self.scorers[sequence].score(&self.layout, weights, self.examples.features(), scores);
     }
 
+    /// Gives `worker` one sequence's scores of transitions under `weights`, if the examples have edges.
+    #[inline]
+    pub fn score_edges(
+        &self,
+        weights: &[f32],
+        sequence: usize,
+        worker: &mut trellium_chain::Worker<f32>,
+    ) {
+        if let Some(edges) = self.examples.edges() {
+            score_edges(&self.layout, weights, edges, self.examples.tokens(sequence), worker);
+        }
+    }
+
     /// Gives `visit` the terms (place, value) of f(x, `plus`) − f(x, `minus`), for two labellings of
     /// the tokens from `first` on. A place may come more than once.
     #[inline]
@@ -207,6 +218,14 @@ impl<'a> Parameters<'a> {
                     let pair = path[position - 1] as usize * labels + path[position] as usize;
                     if self.transitions[pair] {
                         visit(transitions + pair, sign);
+                    }
+                    if let Some(edges) = self.examples.edges() {
+                        let row =
+                            edges.row((first + position) * labels + path[position - 1] as usize);
+                        row.ids()
+                            .iter()
+                            .filter_map(|&id| self.layout.place(id, path[position]))
+                            .for_each(|place| visit(place, sign));
                     }
                 }
             }

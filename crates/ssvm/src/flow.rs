@@ -1,6 +1,6 @@
 //! A distribution over the labellings of one sequence, as a flow through its trellis.
 
-use trellium_chain::Chain;
+use trellium_chain::Worker;
 
 /// The whole flow. Masses are integers, so that what enters a node is exactly what leaves it.
 pub(crate) const WHOLE: u32 = 1 << 30;
@@ -37,7 +37,7 @@ impl Flow {
     /// `edges` gets the index of its edge into each position.
     pub(crate) fn lowest_path(
         &self,
-        (chain, scores): (&Chain<f32>, &[f32]),
+        (worker, scores): (&Worker<f32>, &[f32]),
         gold: &[u32],
         trail: &mut Trail,
         path: &mut Vec<u32>,
@@ -56,9 +56,12 @@ impl Flow {
                     .map(|before| (trail[before].0, before))
                     .reduce(lower)
                     .unwrap_or_default();
-                let step = if position == 0 { 0.0 } else { chain.transition(from, to) };
+                let step = if position == 0 { 0.0 } else { worker.step(position, from, to) };
                 let loss = f32::from(to != gold[position] as usize);
-                trail.push((score + step + scores[position * chain.labels() + to] + loss, before));
+                trail.push((
+                    score + step + scores[position * worker.chain().labels() + to] + loss,
+                    before,
+                ));
             }
             // Only differences matter, and a lone edge is on every path.
             if edges.len() == 1 {

@@ -80,8 +80,8 @@ fn hinge_loss(parameters: &Parameters<'_>, weights: &[f32]) -> Result<f64, Error
         |decoder, sequence| {
             let decoder = decoder.as_mut().map_err(|error| error.clone())?;
             let worst = decoder.decode(weights, sequence, 1.0)?.score;
-            let (chain, scores) = decoder.last();
-            let hinge = (worst - chain.score(scores, examples.gold_of(sequence))?).max(0.0);
+            let (worker, scores) = decoder.last();
+            let hinge = (worst - worker.score(scores, examples.gold_of(sequence))?).max(0.0);
             Ok(f64::from(examples.weight(sequence)) * hinge)
         },
     );

@@ -22,6 +22,7 @@ pub struct HeldOut {
 pub(crate) struct Judge<'a> {
     corpus: &'a Corpus,
     features: Cow<'a, Features>,
+    edges: Option<Features>,
     tagset: &'a Tagset,
     words: &'a Dictionary,
     history: Vec<f64>,
@@ -37,7 +38,15 @@ impl<'a> Judge<'a> {
     ) -> Result<Self, Error> {
         corpus.check_labelled()?;
         let features = encoder.encode(corpus)?;
-        Ok(Self { corpus, features, tagset, words, history: Vec::new(), best: None })
+        Ok(Self {
+            corpus,
+            features,
+            edges: encoder.encode_edges(corpus)?,
+            tagset,
+            words,
+            history: Vec::new(),
+            best: None,
+        })
     }
 
     /// Scores the `model` of the iteration `now`.
@@ -48,6 +57,7 @@ impl<'a> Judge<'a> {
     ) -> Result<f64, trellium_linear_chain::Error> {
         let (mut worker, mut paths) = (self.tagset.decoder(&model, 1.0, true)?, Vec::new());
         for tokens in self.corpus.ranges() {
+            self.edges.iter().try_for_each(|edges| worker.set_edges(edges, tokens.clone()))?;
             let states = &worker.predict(&self.features, tokens)?.labels;
             paths.push(Vec::from_iter(states.iter().map(|&state| self.tagset.label(state))));
         }

@@ -61,7 +61,7 @@ pub struct Review {
 
 impl Review {
     /// The scores of the words, of the sentences, and of the spans with their types. Where
-/// the sentences were given, they have no support.
+    /// the sentences were given, they have no support.
     pub fn scores(&self) -> [ClassScores; 3] {
         std::array::from_fn(|at| {
             let [right, predicted, truth] = self.counts[at];
@@ -142,8 +142,10 @@ impl Tagger {
             (&found, &found.raw),
             &self.worker().predict(&found, decoding)?,
         )?;
-        if !is_prose { review.counts[1] = [0; 3]; }
-Ok(Review { is_restored: corpus.tokens() > 0 && !corpus.has_text(), ..review })
+        if !is_prose {
+            review.counts[1] = [0; 3];
+        }
+        Ok(Review { is_restored: corpus.tokens() > 0 && !corpus.has_text(), ..review })
     }
 
     fn compare(

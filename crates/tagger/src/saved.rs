@@ -86,6 +86,7 @@ impl Tagger {
         };
         let model = model().map_err(|error| file.invalid(error))?;
         let fits = encoder.features() == model.weights().layout().features()
+            && encoder.fits(tagset.states())
             && layout.is_valid()
             && tagset.is_valid();
         if !fits {

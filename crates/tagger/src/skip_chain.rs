@@ -194,6 +194,11 @@ impl SkipChain {
 
     /// Trains on the features that `templates` find in `corpus`.
     pub fn fit(&self, templates: &Templates, corpus: &Corpus) -> Result<SkipTagger, Error> {
+        if templates.has_edges() {
+            return Err(Error::Data(
+                "with skip edges, transitions cannot depend on the tokens".to_owned(),
+            ));
+        }
         let ((Tagset { labels, .. }, gold), encoder) =
             (Tagset::of(corpus, None, false)?, Encoder::new(templates, corpus)?);
         let examples =

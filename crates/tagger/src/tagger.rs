@@ -103,7 +103,12 @@ impl Tagger {
             weights.sort_unstable_by(stronger);
             weights
                 .into_iter()
-                .filter_map(|(feature, weight)| Some((self.encoder.name(feature)?, weight)))
+                .filter_map(|(feature, weight)| {
+                    let edge = self.encoder.edge(feature).map(|(name, state)| {
+                        format!("{name} after {}", self.tagset.state_name(state))
+                    });
+                    Some((edge.or_else(|| self.encoder.name(feature))?, weight))
+                })
                 .collect()
         };
         weights.into_iter().map(strongest).collect()

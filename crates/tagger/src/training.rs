@@ -174,7 +174,7 @@ impl<'a> Training<'a> {
         })?;
         tagset.scheme = spans.as_ref().filter(|spans| spans.enforced).map(|spans| spans.scheme);
         let words = corpus.words(self.start.map(|start| &start.words))?;
-        let (mut encoder, features, declared, known) = match self.start {
+        let (mut encoder, features, declared, mut known) = match self.start {
             Some(start) => {
                 if self.templates.is_some() || !self.extras.is_empty() {
                     return Err(Error::Data("a start brings its own features".to_owned()));
@@ -195,13 +195,18 @@ impl<'a> Training<'a> {
             Some(start) => {
                 let differs = || corpus.error("these labels do not mark spans as the start's do");
                 let states = tagset.states_of(&start.tagset).ok_or_else(differs)?;
+                known.extend(encoder.learn_edges(
+                    &corpus,
+                    tagset.states(),
+                    Some((&start.encoder, &states)),
+                )?);
                 Some(renumbered(
                     &start.model,
                     (&known, encoder.features()),
                     (&states, tagset.states()),
                 )?)
             }
-            None => None,
+            None => encoder.learn_edges(&corpus, tagset.states(), None).map(|_| None)?,
         };
         let weights = Vec::from_iter((0..corpus.sentences()).map(|at| corpus.weight(at)));
         let examples = Examples::new(features, gold, &corpus.lengths())?
@@ -209,6 +214,8 @@ impl<'a> Training<'a> {
             .with_transitions(encoder.has_transitions())
             .with_weights(&weights)?
             .without_rare(self.min_count);
+        let examples =
+            encoder.encode_edges(&corpus)?.into_iter().try_fold(examples, Examples::with_edges)?;
         let examples = if self.partial {
             let choices = Allowed::new(&corpus, &tagset.labels).states(&tagset, examples.gold());
             examples.with_choices(choices)?
@@ -240,7 +247,7 @@ impl<'a> Training<'a> {
             other => other.into(),
         })?;
         failure?;
-        let frequencies = examples.features().counts(examples.width());
+        let frequencies = examples.counts(examples.width());
         drop(examples);
 
         let last = fit.report.objective();

@@ -115,7 +115,16 @@ impl<T: Deref<Target = Tagger>> Worker<T> {
                 ));
             }
         };
-        let job = Job { tagger, corpus, features, allowed, parts, bonus, decoding };
+        let job = Job {
+            tagger,
+            corpus,
+            features,
+            edges: tagger.encoder.encode_edges(corpus)?,
+            allowed,
+            parts,
+            bonus,
+            decoding,
+        };
         let sentences: Vec<_> = corpus.ranges().collect();
         if sentences.len() <= TASK {
             return job.run(&mut self.decoder, &sentences);
@@ -161,6 +170,7 @@ struct Job<'a> {
     tagger: &'a Tagger,
     corpus: &'a Corpus,
     features: &'a Features,
+    edges: Option<Features>,
     allowed: Vec<Vec<u32>>,
     /// Each label's part in a span, where that is needed.
     parts: Option<Vec<Part<'a>>>,
@@ -206,10 +216,11 @@ impl Job<'_> {
         tokens: Range<usize>,
     ) -> Result<Prediction, trellium_linear_chain::Error> {
         let Decoding { n_best, confidence, marginals, fixed, .. } = self.decoding;
+        self.edges.iter().try_for_each(|edges| decoder.set_edges(edges, tokens.clone()))?;
         let (inference, scores) = decoder.score(self.features, tokens.clone())?;
         let (tagset, factor) = (&self.tagger.tagset, self.tagger.model.inverse_temperature());
         let width = tagset.states();
-        scores.iter_mut().for_each(|score| *score *= factor);
+        scores.iter_mut().chain(inference.edges_mut()).for_each(|score| *score *= factor);
         scores.iter_mut().zip(self.bonus.iter().cycle()).for_each(|(score, bonus)| *score += bonus);
         for (row, token) in scores.chunks_mut(width).zip(tokens.clone()).take_while(|_| fixed) {
             let allowed = &self.allowed[self.corpus.labels.ids[token] as usize];

@@ -7,6 +7,7 @@ use trellium_io::{Payload, PayloadWriter};
 use trellium_linear_chain::Features;
 use trellium_text::{Dictionary, Vocabulary};
 
+use super::edges::Edges;
 use super::lexicon::{Lexicon, Version1};
 use super::{Extras, Templates};
 use crate::{Corpus, Error};
@@ -23,11 +24,12 @@ enum Kind {
 pub struct Encoder {
     kind: Kind,
     extras: Extras,
+    edges: Option<Edges>,
 }
 
 impl From<Kind> for Encoder {
     fn from(kind: Kind) -> Self {
-        Self { kind, extras: Extras::default() }
+        Self { kind, extras: Extras::default(), edges: None }
     }
 }
 
@@ -59,7 +61,7 @@ impl Encoder {
                 let lexicon = Lexicon::learn(start.templates.clone(), corpus, Some(start))?;
                 let (mut numbers, (extras, kept)) =
                     (lexicon.features_of(start), self.extras.whole());
-                let extended = Self { kind: Kind::Words(Box::new(lexicon)), extras };
+                let extended = Self { kind: Kind::Words(Box::new(lexicon)), extras, edges: None };
                 let first = extended.own_features() as u32;
                 numbers.extend(kept.iter().map(|feature| first + feature));
                 Ok((extended, numbers))
@@ -98,13 +100,53 @@ impl Encoder {
 
     /// The number of features.
     pub fn features(&self) -> usize {
+        self.first_edge() + self.edges.as_ref().map_or(0, Edges::len)
+    }
+
+    /// The number of features of tokens. Those of transitions follow them.
+    fn first_edge(&self) -> usize {
         self.own_features() + self.extras.len()
+    }
+
+    /// Adds the features of transitions among so many `states`, if the templates have any. Returns the
+    /// number here of each that `start` has, given the same for its states.
+    pub(crate) fn learn_edges(
+        &mut self,
+        corpus: &Corpus,
+        states: usize,
+        start: Option<(&Self, &[u32])>,
+    ) -> Result<Vec<u32>, Error> {
+        let Some(templates) = self.templates().and_then(Templates::of_edges) else {
+            return Ok(Vec::new());
+        };
+        let start = start.and_then(|(start, states)| Some((start.edges.as_ref()?, states)));
+        let (edges, numbers) = Edges::learn(templates, corpus, states, start)?;
+        self.edges = Some(edges);
+        Ok(numbers.into_iter().map(|number| self.first_edge() as u32 + number).collect())
+    }
+
+    /// The features of transitions in a corpus that [`Self::encode`] accepts, if the tagger has any.
+    pub(crate) fn encode_edges(&self, corpus: &Corpus) -> Result<Option<Features>, Error> {
+        let Some(edges) = self.edges.as_ref().filter(|_| corpus.tokens() > 0) else {
+            return Ok(None);
+        };
+        corpus.check_trellis(edges.states().pow(2))?;
+        Ok(Some(edges.encode(corpus, self.first_edge() as u32)))
+    }
+
+    /// For a feature of transitions: its name, and the state before.
+    pub(crate) fn edge(&self, feature: u32) -> Option<(String, u32)> {
+        Some(self.edges.as_ref()?.describe((feature as usize).checked_sub(self.first_edge())?))
+    }
+
+    pub(crate) fn fits(&self, states: usize) -> bool {
+        self.edges.as_ref().is_none_or(|edges| edges.states() == states)
     }
 
     /// The number of those that come from the templates or the items.
     fn own_features(&self) -> usize {
         match &self.kind {
-            Kind::Words(lexicon) => lexicon.offsets().pop().unwrap_or(0) as usize,
+            Kind::Words(lexicon) => lexicon.len(),
             Kind::Items(names) => names.len(),
         }
     }
@@ -112,6 +154,7 @@ impl Encoder {
     /// A feature's name, such as `U01:the`.
     pub fn name(&self, feature: u32) -> Option<String> {
         ((feature as usize) < self.features()).then(|| match &self.kind {
+            _ if let Some((name, _)) = self.edge(feature) => name,
             _ if let Some(extra) = (feature as usize).checked_sub(self.own_features()) => {
                 self.extras.name(extra)
             }
@@ -146,6 +189,11 @@ impl Encoder {
 
     /// Keeps these features, which ascend, and numbers them from 0.
     pub(crate) fn retain(&mut self, kept: &[u32]) -> Result<(), Error> {
+        let first = self.first_edge() as u32;
+        let (kept, edges) = kept.split_at(kept.partition_point(|&feature| feature < first));
+        self.edges
+            .iter_mut()
+            .for_each(|own| own.retain(edges.iter().map(|feature| feature - first)));
         let first = self.own_features() as u32;
         let (kept, extra) = kept.split_at(kept.partition_point(|&feature| feature < first));
         self.extras.retain(extra.iter().map(|feature| feature - first));
@@ -163,7 +211,9 @@ impl Encoder {
             Kind::Words(lexicon) => lexicon.write(file),
             Kind::Items(names) => file.dictionary(names),
         }?;
-        self.extras.write(file)
+        self.extras.write(file)?;
+        file.value(&self.edges.is_some())?;
+        self.edges.iter().try_for_each(|edges| edges.write(file))
     }
 
     pub(crate) fn read(file: &mut Payload) -> Result<Self, trellium_io::Error> {
@@ -180,7 +230,12 @@ impl Encoder {
             } else {
                 Kind::Words(Box::new(Lexicon::read(file)?))
             };
-            return Ok(Self { kind, extras: Extras::read(file)? });
+            let mut encoder = Self { kind, extras: Extras::read(file)?, edges: None };
+            if file.value()? {
+                encoder.edges =
+                    Some(Edges::read(file, encoder.templates().map_or(0, Templates::columns))?);
+            }
+            return Ok(encoder);
         }
         match file.value_after_length()? {
             Old::Words(old) => {

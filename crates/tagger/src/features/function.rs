@@ -2,7 +2,9 @@
 
 use std::str::FromStr;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use regex_lite::Regex;
+
+#[derive(Clone, Debug, PartialEq)]
 pub(super) enum Function {
     Lower,
     Prefix(usize),
@@ -16,6 +18,53 @@ pub(super) enum Function {
     Length,
     /// Keeps the commonest values in training and merges the rest. The lexicon applies it, last.
     Top(usize),
+    /// Whether a pattern occurs.
+    Test(Search),
+    /// Its first match.
+    Match(Search),
+}
+
+/// One of Wapiti's patterns.
+#[derive(Clone, Debug)]
+pub(super) struct Search(Regex);
+
+impl PartialEq for Search {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+impl Search {
+    /// Only `^`, `$`, `.`, `?`, `*` and the classes such as `\u` are special, and `*` takes as little as it can.
+    pub(super) fn new(pattern: &str) -> Result<Self, String> {
+        let classes = [
+            ('a', "alpha"),
+            ('d', "digit"),
+            ('l', "lower"),
+            ('p', "punct"),
+            ('s', "space"),
+            ('u', "upper"),
+            ('w', "alnum"),
+        ];
+        let (mut regex, mut marks) = (String::new(), pattern.chars());
+        while let Some(mark) = marks.next() {
+            let escaped = if mark == '\\' { marks.next() } else { None };
+            let class = classes
+                .iter()
+                .find(|(letter, _)| escaped.is_some_and(|own| own.eq_ignore_ascii_case(letter)));
+            regex += &match (mark, class) {
+                (_, Some((letter, name))) => {
+                    format!("[[:{}{name}:]]", if escaped == Some(*letter) { "" } else { "^" })
+                }
+                ('*', _) => "*?".to_owned(),
+                ('^' | '$' | '.' | '?', _) => mark.to_string(),
+                _ => regex_lite::escape(&escaped.unwrap_or(mark).to_string()),
+            };
+        }
+        Regex::new(&regex)
+            .map(Self)
+            .map_err(|error| format!("the pattern {}: {error}", trellium_io::quoted(pattern)))
+    }
 }
 
 impl FromStr for Function {
@@ -62,10 +111,12 @@ pub(crate) fn class(mark: char) -> char {
 impl Function {
     /// The result, if it needs no new string.
     #[inline]
-    pub(super) fn part_of(self, text: &str) -> Option<&str> {
+    pub(super) fn part_of<'a>(&self, text: &'a str) -> Option<&'a str> {
         let flag = |flag: bool| if flag { "1" } else { "0" };
         let is_lower = |byte: u8| byte.is_ascii() && !byte.is_ascii_uppercase();
-        Some(match self {
+        Some(match *self {
+            Self::Test(ref search) => flag(search.0.is_match(text)),
+            Self::Match(ref search) => search.0.find(text).map_or("", |found| found.as_str()),
             Self::Prefix(count) if text.is_ascii() => &text[..count.min(text.len())],
             Self::Suffix(count) if text.is_ascii() => &text[text.len().saturating_sub(count)..],
             Self::Prefix(count) => {
@@ -83,7 +134,7 @@ impl Function {
     }
 
     /// Writes the result to the empty `out`.
-    pub(super) fn write(self, text: &str, out: &mut String) {
+    pub(super) fn write(&self, text: &str, out: &mut String) {
         match self {
             Self::Lower if text.is_ascii() => {
                 out.push_str(text);
@@ -92,7 +143,7 @@ impl Function {
             Self::Lower => *out = text.to_lowercase(),
             Self::Shape | Self::Pattern => {
                 for class in text.chars().map(class) {
-                    if self == Self::Pattern || !out.ends_with(class) {
+                    if *self == Self::Pattern || !out.ends_with(class) {
                         out.push(class);
                     }
                 }

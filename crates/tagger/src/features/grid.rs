@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use trellium_text::compose;
 
+use super::cell::MAX_CELLS;
 use super::templates::{Template, Templates, View};
 use crate::Corpus;
 
@@ -73,7 +74,7 @@ impl<'a> Grid<'a> {
                 );
             }
             cells => {
-                let mut tuple = [0; Template::MAX_CELLS];
+                let mut tuple = [0; MAX_CELLS];
                 self.places(|token, at| {
                     tuple
                         .iter_mut()

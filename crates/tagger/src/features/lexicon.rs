@@ -169,8 +169,12 @@ impl Lexicon {
         Features::from_columns(tokens, &columns, UNSEEN)
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.tables.iter().map(Table::len).sum()
+    }
+
     /// The first feature of each table, then the number of features.
-    pub(super) fn offsets(&self) -> Vec<u32> {
+    fn offsets(&self) -> Vec<u32> {
         let mut end = 0;
         let ends = self.tables.iter().map(|table| {
             end += table.len() as u32;

@@ -1,5 +1,7 @@
 //! From tokens to numbered features.
 
+mod cell;
+mod edges;
 mod encoder;
 mod extras;
 mod function;

@@ -5,11 +5,10 @@ use std::str::FromStr;
 
 use trellium_io::{Block, Source, Text, quoted};
 
+use super::cell::split;
 use super::function::Function;
 use crate::{Corpus, Error, Format};
 
-/// The furthest that a template looks from its token.
-pub(super) const MAX_REACH: usize = 32;
 const MAX_TEMPLATES: usize = 10_000;
 
 /// A column with functions applied. It is worked out once for each distinct string.
@@ -47,10 +46,6 @@ pub(super) struct Template {
     pub(super) cells: Vec<(isize, usize)>,
 }
 
-impl Template {
-    pub(super) const MAX_CELLS: usize = 16;
-}
-
 /// Recipes for features, one a line, as CRF++ has them.
 ///
 /// ```text
@@ -59,11 +54,13 @@ impl Template {
 /// U02:%x[0,0,lower,suffix(3)]   functions apply from left to right
 /// U03:%x[1,*]                   one template for each column after the first
 /// B                             weights for pairs of neighbouring labels
+/// B01:%x[0,0]                   the same, for each word
 /// SPANS                         separate weights for the tokens that end an IOB span
 /// ```
 ///
 /// Columns count from 0 and skip the label's. The functions are `lower`, `prefix(N)`, `suffix(N)`,
-/// `shape` (`Xx-9`), `pattern` (`Xxxx-99`), `capital`, `capitals`, `length` and `top(N)`.
+/// `shape` (`Xx-9`), `pattern` (`Xxxx-99`), `capital`, `capitals`, `length` and `top(N)`. Wapiti's `u`, `b` and
+/// `*` lines are read too, with `%X` for lower case and the patterns of `%t` and `%m`.
 #[derive(Clone, Debug, Default)]
 pub struct Templates {
     lines: Vec<String>,
@@ -72,6 +69,8 @@ pub struct Templates {
     pub(super) patterns: Vec<Vec<String>>,
     pub(super) transitions: bool,
     spans: bool,
+    /// The templates of transitions that read cells, spelt as templates of tokens.
+    edges: Option<Box<Self>>,
     /// The furthest that any of them looks.
     reach: usize,
 }
@@ -108,7 +107,7 @@ impl Templates {
         for (number, line) in block.lines() {
             templates.push(line.trim()).map_err(|message| source.error_at(number, message))?;
         }
-        if !templates.lines.iter().any(|line| line.starts_with('U')) {
+        if !templates.lines.iter().any(|line| line.starts_with(['U', 'u', '*'])) {
             return Err(source
                 .error("there are no features: add a line such as U00:%x[0,0]")
                 .into());
@@ -123,11 +122,20 @@ impl Templates {
 
     /// The number of columns that a corpus must have.
     pub fn columns(&self) -> usize {
-        self.views.iter().map(|view| view.column + 1).max().unwrap_or(1)
+        let own = self.views.iter().map(|view| view.column + 1);
+        own.chain(self.edges.as_deref().map(Self::columns)).max().unwrap_or(1)
     }
 
     pub(crate) fn reads_words_alone(&self) -> bool {
-        self.columns() == 1 && !self.lines.iter().any(|line| line.contains('*'))
+        self.expanded(2).is_ok_and(|all| all.columns() == 1)
+    }
+
+    pub(crate) fn has_edges(&self) -> bool {
+        self.edges.is_some()
+    }
+
+    pub(super) fn of_edges(&self) -> Option<Self> {
+        self.edges.as_deref().cloned()
     }
 
     pub(crate) fn splits_spans(&self) -> bool {
@@ -148,10 +156,16 @@ impl Templates {
                 continue;
             }
             for column in 1..columns {
-                let mut line = format!("U{column}.{}", &pattern[0][1..]);
+                let mut line = format!("{}{column}.{}", &pattern[0][..1], &pattern[0][1..]);
                 for (cell, text) in cells.iter().zip(&pattern[1..]) {
-                    line +=
-                        &format!("%x[{}]{text}", cell.text.replacen('*', &column.to_string(), 1));
+                    line += &format!(
+                        "{}{text}",
+                        cell.text.replacen(
+                            '*',
+                            &column.to_string(),
+                            usize::from(cell.column.is_none())
+                        )
+                    );
                 }
                 expanded.push(&line)?;
             }
@@ -171,11 +185,18 @@ impl Templates {
                 return Err(format!("there are more than {MAX_TEMPLATES} templates"));
             }
             _ if line == "SPANS" => self.spans = true,
-            Some(("B", name)) if is_name(name) => self.transitions = true,
-            Some(("B", _)) if !cells.is_empty() => {
-                return Err("transitions that depend on the tokens are not supported; use a bare B, and U for this line".to_owned());
+            Some(("B" | "b", name)) if is_name(name) => self.transitions = true,
+            Some(("B" | "b", rest)) if !cells.is_empty() => {
+                self.edges.get_or_insert_default().push(&format!("U{rest}"))?
             }
-            Some(("U", _)) => {
+            Some((kind @ ("U" | "u" | "*"), rest))
+                if kind == "U" || !cells.is_empty() || is_name(rest) =>
+            {
+                if kind == "*" && cells.is_empty() {
+                    self.transitions = true;
+                } else if kind == "*" {
+                    self.edges.get_or_insert_default().push(&format!("U{rest}"))?;
+                }
                 let views = cells.into_iter().map(|cell| {
                     Some((cell.row, View { column: cell.column?, functions: cell.functions }))
                 });
@@ -192,7 +213,7 @@ impl Templates {
             }
             _ => {
                 return Err(format!(
-                    "found {}, expected a U template, a bare B, SPANS or a # comment",
+                    "found {}, expected a U or B template, SPANS or a # comment",
                     quoted(line)
                 ));
             }
@@ -215,69 +236,4 @@ fn index_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
         list.push(item);
         list.len() - 1
     })
-}
-
-struct Cell<'a> {
-    text: &'a str,
-    row: isize,
-    /// `None` for `*`.
-    column: Option<usize>,
-    functions: Vec<Function>,
-}
-
-/// A line's cells, and its text before, between and after them.
-fn split(line: &str) -> Result<(Vec<String>, Vec<Cell<'_>>), String> {
-    let mut parts = line.split("%x[");
-    let (mut pattern, mut cells) = (vec![parts.next().unwrap_or_default().to_owned()], Vec::new());
-    for part in parts {
-        let (cell, after) = part.split_once(']').ok_or("a %x[ has no closing ]")?;
-        cells.push(parse_cell(cell)?);
-        pattern.push(after.to_owned());
-    }
-    // `U01:x[0,0]` would otherwise be a constant feature. A name such as `Uw[-1]:` is no typo.
-    let name_end = pattern[0].find(':').map_or(0, |colon| colon + 1);
-    let mut plain = pattern
-        .iter()
-        .enumerate()
-        .map(|(index, text)| if index == 0 { &text[name_end..] } else { text });
-    if let Some(text) = plain
-        .find(|text| text.contains(['%', '[', ']']))
-        .or(pattern[0].contains('%').then_some(&pattern[0]))
-    {
-        return Err(format!(
-            "found {}, expected %x[row,column]; no other macro is supported",
-            quoted(text)
-        ));
-    }
-    if cells.len() > Template::MAX_CELLS {
-        return Err(format!(
-            "the template has {} cells, above the limit of {}",
-            cells.len(),
-            Template::MAX_CELLS
-        ));
-    }
-    Ok((pattern, cells))
-}
-
-fn parse_cell(text: &str) -> Result<Cell<'_>, String> {
-    let fault = || {
-        format!(
-            "found %x[{text}], expected %x[row,column] with a row from -{MAX_REACH} to {MAX_REACH}"
-        )
-    };
-    let mut parts = text.split(',').map(str::trim);
-    let row = parts
-        .next()
-        .and_then(|row| row.parse::<isize>().ok())
-        .filter(|row| row.unsigned_abs() <= MAX_REACH)
-        .ok_or_else(fault)?;
-    let column = match parts.next().ok_or_else(fault)? {
-        "*" => None,
-        column => Some(column.parse::<u16>().map_err(|_| fault())?.into()),
-    };
-    let functions: Vec<Function> = parts.map(str::parse).collect::<Result<_, _>>()?;
-    if functions.iter().rev().skip(1).any(|function| matches!(function, Function::Top(_))) {
-        return Err("top(N) must be the last function of its cell".to_owned());
-    }
-    Ok(Cell { text, row, column, functions })
 }

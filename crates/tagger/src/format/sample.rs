@@ -173,7 +173,9 @@ impl<'a> Sample<'a> {
             })
         };
         let is_one_word = |fields: &[&str]| {
-            fields.iter().all(|field| tagger.words.id(field).is_some() || tagger.split_lines(field).tokens() <= 1)
+            fields.iter().all(|field| {
+                tagger.words.id(field).is_some() || tagger.split_lines(field).tokens() <= 1
+            })
         };
         let fits = self.width <= tagger.layout.width;
         10 * regular >= 9 * self.lines.len()

@@ -209,7 +209,7 @@ impl Chunk {
                 &[back as u64, units[at - back].class.into(), near, classes[4], next],
                 &[ending, starting, across, near],
                 &[across, near],
-&[sort, right.len().min(4) as u64],
+                &[sort, right.len().min(4) as u64],
             ],
         )
     }

@@ -3,7 +3,9 @@
 mod arbitrary;
 mod features;
 mod formats;
+mod improving;
 mod prediction;
+mod raw_text;
 mod saved;
 mod training;
 

@@ -6,6 +6,7 @@ mod frame;
 mod hmm;
 mod outputs;
 mod pmi;
+mod raw_text;
 mod remedies;
 mod support;
 mod tables;

@@ -121,7 +121,7 @@ fn print_raw(tagger: &Tagger, review: &Review, mut keys: Value, context: &Contex
         scores[2].label = "labels".to_owned();
     }
     scores.retain(|own| own.label != "sentences" || own.support > 0);
-for own in &scores {
+    for own in &scores {
         keys[&own.label] = json!({ "precision": own.precision, "recall": own.recall, "f1": own.f1, "support": own.support });
     }
     context.print(&keys, |out| {
