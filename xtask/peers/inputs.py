@@ -110,6 +110,16 @@ class Input:
         scores = x @ self.random.normal(0, 0.3, (40, 5)) + self.random.gumbel(size=(count, 5))
         return self.table(np.column_stack([x, scores.argmax(1)]), "label")
 
+    def texts(self, name: str) -> str:
+        """A named set of labelled texts, or without the corpora, the project's two genres."""
+        name, is_test = name.removesuffix("-test"), name.endswith("-test")
+        if not self.corpora:
+            return self.genres(is_test)
+        folder = self.corpora / ("senseval-line" if name == "senses" else f"texts/{name}")
+        rows = read(folder / ("test.csv" if is_test else "train.csv")).rstrip().split("\n")[1:]
+        self.lines(["label,text", *rows])
+        return f"{len(rows)} rows"
+
     def genres(self, half: int) -> str:
         files = {"prose": "text.txt", "tweet": "tweets.txt"}
         cases = [
@@ -208,6 +218,8 @@ class Input:
         kind, _, labels = self.path.stem.partition("-")
         if kind in ("chain", "batch"):
             return self.chain(int(labels), kind == "batch")
+        if kind == "texts":
+            return self.texts(labels)
         writers: dict[str, Callable[[], str]] = {
             "train.crfsuite": lambda: self.columns(self.chunks("train")),
             "test.crfsuite": lambda: self.columns(self.chunks("test")),
@@ -248,8 +260,6 @@ class Input:
             "names.svm": lambda: self.svmlight(self.names()[:400]),
             "few.svm": lambda: self.svmlight(relabel(self.pos()[:25], lambda _, tag: tag[0])),
             "dense.csv": lambda: self.dense(50_000),
-            "genres.csv": lambda: self.genres(0),
-            "genres-test.csv": lambda: self.genres(1),
         }
         return writers[self.path.name]()
 

@@ -1,5 +1,6 @@
-"""gensim and NLTK: reading a file, counting its pairs and scoring the frequent ones."""
+"""gensim and NLTK: reading a file, counting its pairs and scoring them; and word vectors."""
 
+import os
 from collections.abc import Iterator
 
 from timing import Result, main, timed
@@ -39,4 +40,15 @@ def nltk(path: str, window: str = "1") -> Result:
     return timed(work, float)
 
 
-main(gensim, nltk)
+def word2vec(path: str, output: str) -> Result:
+    from gensim.models import Word2Vec
+
+    def work() -> int:
+        vectors = Word2Vec(corpus_file=path, min_count=MIN_COUNT, workers=os.cpu_count() or 1).wv
+        vectors.save_word2vec_format(output)
+        return len(vectors)
+
+    return timed(work, float)
+
+
+main(gensim, nltk, word2vec)

@@ -1,14 +1,15 @@
-"""scikit-learn's logistic regression, at the objective that `--l2 1` or `--l1 1` names."""
+"""scikit-learn's logistic regression, at the objective that `--l2 1` or `--l1 1` names; its text recipe."""
 
 from statistics import median
 
 import numpy as np
 import pandas
 from sklearn.datasets import load_svmlight_file
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from timing import Array, Result, main, timed
@@ -49,10 +50,9 @@ def fit(path: str, solver: str, penalty: str = "l2") -> Result:
 def fit_text(path: str, test: str) -> Result:
     rows, held_out = (pandas.read_csv(file, keep_default_na=False) for file in (path, test))
     threadpool_limits(1, "blas")
-    # With two classes it fits one row of weights, which equals a two-row softmax at half the C.
-    pipeline = make_pipeline(
-        CountVectorizer(ngram_range=(1, 2), binary=True), LogisticRegression(C=2.0)
-    )
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+    characters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
+    pipeline = make_pipeline(make_union(words, characters), LinearSVC())
     return timed(
         lambda: pipeline.fit(rows["text"], rows["label"]),
         lambda model: model.score(held_out["text"], held_out["label"]),

@@ -56,7 +56,7 @@ pub(crate) fn count(
 }
 
 /// The words of all shards, and for each shard the place there of each of its ids.
-fn sorted_words(shards: &[Shard]) -> Result<(WordList, Vec<Vec<u32>>), Error> {
+pub(crate) fn sorted_words(shards: &[Shard]) -> Result<(WordList, Vec<Vec<u32>>), Error> {
     if let [shard] = shards {
         let (words, order) = WordList::sort(&shard.vocabulary);
         return Ok((words, vec![inverse(&order, order.len())]));

@@ -7,7 +7,7 @@ use trellium_text::compose;
 
 use crate::cells::Budget;
 use crate::shard::Shard;
-use crate::{Counting, Counts, Error, batch};
+use crate::{Counting, Counts, Error, Pairing, RunningWords, batch};
 
 /// Takes text, and gives its [`Counts`]. Start one with [`Counting::start`].
 ///
@@ -84,6 +84,14 @@ impl Counter {
         }
         let last = self.tables.remove(self.tables.len() - 1);
         self.tables.into_iter().rev().try_fold(last, |sum, table| table.merged(&sum, &self.budget))
+    }
+
+    /// The words of all that was added, in order, in place of their pairs. They must have fitted in memory.
+    pub fn into_words(self) -> Result<RunningWords, Error> {
+        if !self.tables.is_empty() || self.settings.pairing == Pairing::Document {
+            return Err(Error::NoRunningWords);
+        }
+        RunningWords::new(self.shards)
     }
 
     /// Lets every thread take pieces and `add` them to its own shard. The error is that of the

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{MAX_DOCUMENT_WORDS, MAX_WINDOW, MIN_MEMORY};
+use crate::{MAX_DOCUMENT_WORDS, MAX_PHRASE, MAX_WINDOW, MIN_MEMORY};
 
 /// Why counting or scoring failed.
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +47,19 @@ pub enum Error {
         /// What the first one counts.
         expected: String,
     },
+    /// The order of the words is gone.
+    #[error(
+        "phrases and keywords need running text that fits the memory budget, at 13 bytes a word; saved counts lack it"
+    )]
+    NoRunningWords,
+    /// A phrase's length or measure is out of range.
+    #[error(
+        "phrases have 2 to {MAX_PHRASE} words, and are ranked by PMI, positive or normalised PMI, t or count"
+    )]
+    Phrase,
+    /// There is too little to make vectors from.
+    #[error("only {0} words occur often enough and in pairs, which is too few for vectors")]
+    FewWords(usize),
     /// A sum of counts does not fit in 64 bits, or the words in 32.
     #[error("the counts are too large to add")]
     Overflow,

@@ -1,13 +1,14 @@
 //! Counting files and folders.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use serde_json::Value;
 use trellium_io::{
     Block, ColumnKind, Encoding, FileFormat, Setting, Source, Syntax, Table, TableOptions, Text,
     extension, json_object, quoted,
 };
-use trellium_text::{Vocabulary, Words, compose};
+use trellium_text::{Vocabulary, Words, compose, ends_sentence};
 
 use crate::shard::Shard;
 use crate::{Counter, Counts, Error, MAX_DOCUMENT_WORDS, Pairing, Splitting};
@@ -21,6 +22,10 @@ pub enum CorpusFormat {
     Table,
     /// A document a line, in one field of a JSON object.
     JsonLines,
+    /// A document a paragraph: wrapped lines are joined, and blank lines end them.
+    Prose,
+    /// A document a sentence, of the words in FORM or in the field that is named.
+    Conllu,
 }
 
 /// Files to count, and how to read them. Saved count tables may be among them.
@@ -33,11 +38,15 @@ pub struct Corpus {
     encoding: Option<Encoding>,
     table: TableOptions,
     whole_files: bool,
+    /// The first text that was read by lines, and looks wrapped.
+    wrapped: OnceLock<Source>,
 }
 
 /// What one thread reads at a time.
 enum Piece {
     Lines(Source, Block),
+    Prose(Source, Block),
+    Treebank(Source, Block, usize),
     JsonLines(Source, Block),
     Rows(Table, usize),
     Document(Box<Text>),
@@ -55,7 +64,7 @@ impl Corpus {
     }
 
     /// The format of every file. By default `.csv` and `.tsv` are tables, and `.jsonl` and
-    /// `.ndjson` are JSON Lines. Other files are text, unless a [column](Self::column) is named.
+    /// `.ndjson` are JSON Lines. CoNLL-U is known by its rows. Other files are text, unless a [column](Self::column) is named.
     pub fn format(self, format: CorpusFormat) -> Self {
         Self { format: Some(format), ..self }
     }
@@ -81,6 +90,11 @@ impl Corpus {
         Self { whole_files, ..self }
     }
 
+    /// After counting: a text whose lines were counted apart, though they seem to be wrapped paragraphs.
+    pub fn looks_wrapped(&self) -> Option<&Source> {
+        self.wrapped.get()
+    }
+
     /// Every file that will be read.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.saved.iter().chain(&self.files).map(PathBuf::as_path)
@@ -98,15 +112,43 @@ impl Corpus {
             (Some(format), _) => format,
             (_, "csv" | "tsv") => CorpusFormat::Table,
             (_, "jsonl" | "ndjson") => CorpusFormat::JsonLines,
+            (_, "conllu") => CorpusFormat::Conllu,
+            _ if text.peek()?.is_some_and(is_treebank) => CorpusFormat::Conllu,
             _ if self.column.is_none() => CorpusFormat::Text,
             _ if text.syntax()? == Syntax::JsonLines => CorpusFormat::JsonLines,
             _ => CorpusFormat::Table,
         };
         Ok(match format {
-            CorpusFormat::Text if self.whole_files && pairing == Pairing::Document => {
+            CorpusFormat::Text | CorpusFormat::Prose
+                if self.whole_files && pairing == Pairing::Document =>
+            {
                 Box::new([Ok(Piece::Document(Box::new(text)))].into_iter())
             }
-            CorpusFormat::Text => Box::new(text.map(move |b| Ok(Piece::Lines(source.clone(), b?)))),
+            CorpusFormat::Text => {
+                if self.format.is_none() && text.peek()?.is_some_and(is_wrapped) {
+                    self.wrapped.get_or_init(|| source.clone());
+                }
+                Box::new(text.map(move |block| Ok(Piece::Lines(source.clone(), block?))))
+            }
+            CorpusFormat::Prose => Box::new(
+                text.paragraphs().map(move |block| Ok(Piece::Prose(source.clone(), block?))),
+            ),
+            CorpusFormat::Conllu => {
+                let name = self.column.as_deref().unwrap_or("form");
+                let field = ["form", "lemma", "upos", "xpos"]
+                    .iter()
+                    .position(|own| own.eq_ignore_ascii_case(name));
+                let field = field.ok_or_else(|| {
+                    source.error(format!(
+                        "found the field {}, expected form, lemma, upos or xpos",
+                        quoted(name)
+                    ))
+                })?;
+                Box::new(
+                    text.paragraphs()
+                        .map(move |block| Ok(Piece::Treebank(source.clone(), block?, 1 + field))),
+                )
+            }
             CorpusFormat::JsonLines => {
                 Box::new(text.map(move |block| Ok(Piece::JsonLines(source.clone(), block?))))
             }
@@ -141,6 +183,34 @@ impl Corpus {
             Piece::Lines(source, block) => block.lines().try_for_each(|(line, text)| {
                 shard.add_line(text).map_err(|error| source.error_at(line, error))
             }),
+            Piece::Prose(source, block) => paragraphs(&block, |lines| {
+                let text = Vec::from_iter(lines.iter().map(|line| line.1)).join(" ");
+                shard.add_line(&text).map_err(|error| source.error_at(lines[0].0, error))
+            }),
+            Piece::Treebank(source, block, field) => paragraphs(&block, |lines| {
+                let mut words = Vec::new();
+                for &(number, line) in lines.iter().filter(|(_, line)| !line.starts_with('#')) {
+                    let word = line.split('\t').nth(field);
+                    let word = word.ok_or_else(|| {
+                        source.error_at(
+                            number,
+                            format!(
+                                "found {}, expected ten fields with tabs between",
+                                quoted(line)
+                            ),
+                        )
+                    })?;
+                    match shard.splitting {
+                        _ if !is_word(line) => {}
+                        Splitting::Tokens => words.push(word.replace(' ', "_")),
+                        _ => words.extend(
+                            word.contains(char::is_alphanumeric)
+                                .then(|| word.to_lowercase().replace('’', "'").replace(' ', "_")),
+                        ),
+                    }
+                }
+                shard.add_words(words).map_err(|error| source.error_at(lines[0].0, error))
+            }),
             Piece::Rows(table, column) => table.rows().try_for_each(|row| {
                 shard.add_document(&compose(row.cell(column))).map_err(|error| row.error(error))
             }),
@@ -170,6 +240,46 @@ impl Corpus {
             }
         }
     }
+}
+
+/// Gives `visit` each run of lines that are not blank, with their numbers.
+fn paragraphs<E>(
+    block: &Block,
+    visit: impl FnMut(&[(usize, &str)]) -> Result<(), E>,
+) -> Result<(), E> {
+    let lines = Vec::from_iter(block.lines());
+    lines
+        .split(|(_, line)| line.trim().is_empty())
+        .filter(|lines| !lines.is_empty())
+        .try_for_each(visit)
+}
+
+/// Whether a line of CoNLL-U has a whole number for its id.
+fn is_word(line: &str) -> bool {
+    line.split_once('\t').is_some_and(|(id, _)| id.parse::<u32>().is_ok())
+}
+
+fn is_treebank(block: &Block) -> bool {
+    let first = block.lines().find(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+    first.is_some_and(|(_, line)| line.starts_with(['0', '1']) && line.split('\t').count() == 10)
+}
+
+/// Whether most lines stop where the next word would pass a common width.
+fn is_wrapped(block: &Block) -> bool {
+    let lines = Vec::from_iter(block.lines().take(2000).map(|(_, line)| line.trim_end()));
+    let mut widths =
+        Vec::from_iter(lines.iter().map(|line| line.chars().count()).filter(|&width| width > 0));
+    widths.sort_unstable();
+    let Some(&width @ 40..=132) = widths.get(widths.len() * 9 / 10).filter(|_| widths.len() >= 8)
+    else {
+        return false;
+    };
+    let is_cut = |[line, next]: &&[&str; 2]| {
+        let next = next.split_whitespace().next();
+        !ends_sentence(line, "")
+            && next.is_some_and(|word| line.chars().count() + word.chars().count() + 4 > width)
+    };
+    2 * lines.array_windows().filter(is_cut).count() > widths.len()
 }
 
 /// The text in one field of a line. A blank line, or `null`, has none.

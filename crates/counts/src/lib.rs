@@ -13,7 +13,8 @@
 //! ```
 //!
 //! [`Contingency`] scores counts from anywhere. A [`Counter`] takes text piece by piece, in
-//! bounded memory. The feature `files` reads folders, tables and JSON Lines, and saves tables.
+//! bounded memory. The feature `files` reads folders, tables and JSON Lines, and saves tables,
+//! and the feature `vectors` makes word vectors from them.
 
 mod batch;
 mod cells;
@@ -26,11 +27,14 @@ mod files;
 #[cfg(feature = "files")]
 mod matrix;
 mod merge;
+mod phrases;
 mod ranking;
 #[cfg(feature = "files")]
 mod saved;
 mod settings;
 mod shard;
+#[cfg(feature = "vectors")]
+mod vectors;
 mod word_list;
 
 pub use contingency::{Contingency, Measure};
@@ -39,5 +43,8 @@ pub use counts::Counts;
 pub use error::Error;
 #[cfg(feature = "files")]
 pub use files::{Corpus, CorpusFormat};
+pub use phrases::{Keyword, MAX_PHRASE, Phrase, RunningWords};
 pub use ranking::{Association, Ranking};
 pub use settings::{Counting, MAX_DOCUMENT_WORDS, MAX_WINDOW, MIN_MEMORY, Pairing, Splitting};
+#[cfg(feature = "vectors")]
+pub use vectors::Embedding;

@@ -10,12 +10,12 @@ use crate::{Contingency, Counts, Error, Measure};
 /// Which pairs to list, and by what. No filter changes N, C(x) or C(y).
 #[derive(Debug, Clone, PartialEq)]
 pub struct Ranking {
-    measure: Measure,
-    min_count: u64,
+    pub(crate) measure: Measure,
+    pub(crate) min_count: u64,
     limit: usize,
     lowest_first: bool,
-    with: Option<String>,
-    stop_words: Vec<String>,
+    pub(crate) with: Option<String>,
+    pub(crate) stop_words: Vec<String>,
     smoothing: f64,
 }
 
@@ -79,6 +79,18 @@ impl Ranking {
     /// and all are scaled back to their sum. An exponent of 0.75 tempers the scores of rare words.
     pub fn smoothing(self, exponent: f64) -> Self {
         Self { smoothing: exponent, ..self }
+    }
+}
+
+impl Ranking {
+    /// Puts `items`, which are in the order of their words, in the order asked for, and keeps as many.
+    pub(crate) fn select<T>(&self, mut items: Vec<T>, merit: impl Fn(&T) -> (f64, u64)) -> Vec<T> {
+        let sign = if self.lowest_first { -1.0 } else { 1.0 };
+        items.sort_by(|a, b| {
+            (sign * merit(b).0).total_cmp(&(sign * merit(a).0)).then(merit(b).1.cmp(&merit(a).1))
+        });
+        items.truncate(self.limit);
+        items
     }
 }
 

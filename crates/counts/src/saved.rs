@@ -1,7 +1,7 @@
 //! Count tables as files. The same text gives the same bytes, however it was counted.
 //!
 //! The payload is a run of LEB128 numbers: the pairing (0 window, 1 symmetric window,
-//! 2 document), the window's width, the splitting (0 words, 1 tokens), N, and the number of
+//! 2 document), the window's width, the splitting (0 words, 1 tokens, and from version 2, 2 sentences), N, and the number of
 //! words. Each word follows in byte order, as its length, its bytes, C(x) and C(y). Then come the
 //! number of cells and each cell in order, as the step in 2³²·first + second, and its count.
 
@@ -16,7 +16,7 @@ use crate::counts::Margins;
 use crate::word_list::WordList;
 use crate::{Contingency, Counter, Counting, Counts, Error, Pairing, Splitting};
 
-const FORMAT: FileFormat = FileFormat::new("counts", 1).unlimited();
+const FORMAT: FileFormat = FileFormat::new("counts", 2).unlimited();
 
 impl Counts {
     /// The bytes of the table's file.
@@ -41,7 +41,7 @@ impl Counts {
             Pairing::SymmetricWindow(width) => (1, width as u64),
             Pairing::Document => (2, 0),
         };
-        let splitting = u64::from(self.splitting == Splitting::Tokens);
+        let splitting = self.splitting as u64;
         let mut bytes = Vec::new();
         for number in [pairing, width, splitting, self.total, self.words.len() as u64] {
             pack_number(number, &mut bytes);
@@ -100,7 +100,8 @@ fn read_kind(bytes: &mut impl Iterator<Item = u8>) -> Option<(Pairing, Splitting
         _ => return None,
     };
     pairing.check().ok()?;
-    let splitting = [Splitting::Words, Splitting::Tokens].get(unpack_number(bytes)? as usize)?;
+    let splitting = [Splitting::Words, Splitting::Tokens, Splitting::Sentences]
+        .get(unpack_number(bytes)? as usize)?;
     Some((pairing, *splitting))
 }
 

@@ -62,10 +62,12 @@ impl Display for Pairing {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Splitting {
     /// At Unicode word boundaries, in lower case, without punctuation.
-    #[default]
     Words,
     /// At white space, with every token as it is given.
     Tokens,
+    /// As `Words`, and no window crosses the end of a sentence.
+    #[default]
+    Sentences,
 }
 
 impl Splitting {
@@ -79,7 +81,7 @@ impl Splitting {
     #[inline]
     pub(crate) fn each(self, text: &str, words: &mut Words, emit: impl FnMut(&str)) {
         match self {
-            Self::Words => words.split(text, emit),
+            Self::Words | Self::Sentences => words.split(text, emit),
             Self::Tokens if text.is_ascii() => text.split_ascii_whitespace().for_each(emit),
             Self::Tokens => text.split_whitespace().for_each(emit),
         }
@@ -88,7 +90,10 @@ impl Splitting {
 
 impl Display for Splitting {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(if *self == Self::Words { "lower-cased words" } else { "given tokens" })
+        formatter.write_str(
+            ["lower-cased words", "given tokens", "lower-cased words within sentences"]
+                [*self as usize],
+        )
     }
 }
 
@@ -102,9 +107,9 @@ pub struct Counting {
 }
 
 impl Counting {
-    /// Counts `pairing` over lower-cased words, in 1 GiB.
+    /// Counts `pairing` over lower-cased words within sentences, in 1 GiB.
     pub fn new(pairing: Pairing) -> Self {
-        Self { pairing, splitting: Splitting::Words, memory: 1 << 30, spill_folder: None }
+        Self { pairing, splitting: Splitting::Sentences, memory: 1 << 30, spill_folder: None }
     }
 
     /// How text becomes words.
@@ -130,7 +135,12 @@ impl Counting {
         if self.memory < MIN_MEMORY {
             return Err(Error::Memory(self.memory));
         }
-        Counter::new(self)
+        // Where documents are counted, their sentences make no difference.
+        let is_plain = (self.pairing, self.splitting) == (Pairing::Document, Splitting::Sentences);
+        Counter::new(&Self {
+            splitting: if is_plain { Splitting::Words } else { self.splitting },
+            ..self.clone()
+        })
     }
 
     /// Counts `documents`, in parallel.

@@ -1,6 +1,6 @@
 //! The text that one thread has read, as word ids.
 
-use trellium_text::{Vocabulary, Words};
+use trellium_text::{Vocabulary, Words, sentences};
 
 use crate::{Error, MAX_DOCUMENT_WORDS, Pairing, Splitting};
 
@@ -43,6 +43,14 @@ impl Shard {
     }
 
     pub(crate) fn add_line(&mut self, text: &str) -> Result<(), Error> {
+        match self.splitting {
+            Splitting::Sentences => sentences(text).try_for_each(|sentence| self.add_run(sentence)),
+            _ => self.add_run(text),
+        }
+    }
+
+    /// Adds words that windows may span.
+    fn add_run(&mut self, text: &str) -> Result<(), Error> {
         let start = self.tokens.len();
         let Self { vocabulary, tokens, words, .. } = self;
         self.splitting.each(text, words, |word| tokens.push(vocabulary.intern(word)));

@@ -35,6 +35,7 @@ mod svmlight;
 mod syntax;
 mod table;
 mod text;
+mod vectors;
 
 pub use block::Block;
 pub use csv_writer::{CsvWriter, csv_cell};
@@ -58,3 +59,4 @@ pub use table::{
 };
 pub use text::{MAX_LINE_BYTES, Text, extension};
 pub use trellium_text::tokens;
+pub use vectors::{MAX_DIMENSIONS, read_vectors, write_vectors};

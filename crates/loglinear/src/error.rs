@@ -5,7 +5,7 @@ use trellium_sparse::ShapeError;
 
 /// The most classes.
 pub const MAX_CLASSES: usize = 10_000;
-/// The most weights (features × classes), and the most scores (rows × classes) in training.
+/// The most scores (rows × classes) in training.
 pub const MAX_WEIGHTS: usize = 1 << 28;
 /// The largest size of a feature's value, a weight or a row's weight.
 pub const MAX_VALUE: f64 = 1e50;
@@ -58,9 +58,9 @@ pub enum Error {
     /// No list tells a better candidate from a worse.
     #[error("no list has both a better and a worse candidate, so there is nothing to learn")]
     NoPreference,
-    /// Features × classes or rows × classes is past [`MAX_WEIGHTS`].
+    /// Rows × classes is past [`MAX_WEIGHTS`], or the features occur with too many classes.
     #[error(
-        "{count} {what} × {classes} classes is over the limit of {MAX_WEIGHTS}; use fewer of either"
+        "{count} {what} × {classes} classes is over the limit of {} in memory; use fewer of either", if *.what == "rows" { MAX_WEIGHTS } else { MAX_WEIGHTS / 2 }
     )]
     TooLarge {
         /// `features` or `rows`.

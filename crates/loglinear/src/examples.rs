@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use trellium_sparse::Layout;
+
 use crate::{BadSetting, Error, Features, MAX_CLASSES, MAX_VALUE, MAX_WEIGHTS};
 
 /// Features with the right answers, checked once.
@@ -19,6 +21,21 @@ pub struct Examples<'a> {
     /// A row for each example, with the places of its right answers among its scores.
     answers: Features,
     pub(crate) weights: Vec<f64>,
+    /// One for each feature, or none.
+    pub(crate) scalings: Vec<Scaling>,
+}
+
+/// How a feature is scaled before its weight is penalised. A model's weights are for the features as given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scaling {
+    /// Not at all.
+    AsGiven,
+    /// By its spread, so that its units do not matter.
+    Measurement,
+    /// As a word of a text: by how much it favours a class.
+    Term,
+    /// As a term, but less: one of the many pieces of a word.
+    Piece,
 }
 
 impl<'a> Examples<'a> {
@@ -83,14 +100,21 @@ impl<'a> Examples<'a> {
         answers: Features,
     ) -> Result<Self, Error> {
         let width = features.width().max(width);
-        for (what, count) in [("features", width), ("rows", features.len())] {
-            if count.saturating_mul(classes) > MAX_WEIGHTS {
-                return Err(Error::TooLarge { what, count, classes });
-            }
+        if features.len().saturating_mul(classes) > MAX_WEIGHTS {
+            return Err(Error::TooLarge { what: "rows", count: features.len(), classes });
         }
         check_values(features)?;
         let ones = vec![1.0; answers.len()];
-        Self { features, width, classes, starts, answers, weights: Vec::new() }.weights(&ones)
+        Self {
+            features,
+            width,
+            classes,
+            starts,
+            answers,
+            weights: Vec::new(),
+            scalings: Vec::new(),
+        }
+        .weights(&ones)
     }
 
     /// How much each row, or each list, counts: a weight of 2 is the same as two copies.
@@ -103,6 +127,57 @@ impl<'a> Examples<'a> {
         self.weights =
             (0..self.len()).map(|at| if teaches(at) { weights[at] } else { 0.0 }).collect();
         Ok(self)
+    }
+
+    /// Says how each feature is scaled. Those past the end stay as given.
+    pub fn scaled(self, mut scalings: Vec<Scaling>) -> Self {
+        scalings.resize(self.width, Scaling::AsGiven);
+        if scalings.iter().all(|&own| own == Scaling::AsGiven) {
+            scalings.clear();
+        }
+        Self { scalings, ..self }
+    }
+
+    /// Gives every class the same total weight, and keeps the sum.
+    pub fn balanced(mut self) -> Self {
+        let totals = self.class_weights();
+        let each = totals.iter().sum::<f64>() / totals.len() as f64;
+        self.weights = (0..self.len())
+            .map(|at| self.weights[at] * each / totals[self.class(at)].max(f64::MIN_POSITIVE))
+            .collect();
+        self
+    }
+
+    /// The pairs of a feature and a class that get a weight: all of them, or if they are too many, those that occur.
+    pub(crate) fn layout(&self) -> Result<Layout, Error> {
+        /// The most weights in a full table.
+        const FULL: usize = 1 << 26;
+        /// The most in any other: L-BFGS keeps some 16 copies.
+        const SPARSE: usize = 1 << 27;
+        if self.width.saturating_mul(self.classes) <= FULL || !self.has_bias() {
+            return Ok(Layout::all(self.width, self.classes)?);
+        }
+        let too_large =
+            || Error::TooLarge { what: "features", count: self.width, classes: self.classes };
+        if self.width.saturating_mul(self.classes) / 32 > MAX_WEIGHTS {
+            return Err(too_large());
+        }
+        let pairs = self
+            .features
+            .rows()
+            .enumerate()
+            .flat_map(|(at, row)| row.ids().iter().map(move |&id| (id, self.class(at) as u32)));
+        let layout = Layout::of_pairs(
+            pairs,
+            &self.features.counts(self.width),
+            self.classes,
+            (self.len() / 2) as u32,
+        )?;
+        if layout.size() > SPARSE { Err(too_large()) } else { Ok(layout) }
+    }
+
+    pub(crate) fn is_term(&self, feature: usize) -> bool {
+        matches!(self.scalings.get(feature), Some(Scaling::Term | Scaling::Piece))
     }
 
     /// Whether a fit has something to learn about every class.

@@ -24,11 +24,11 @@ mod model;
 mod train;
 
 pub use error::{Error, MAX_CLASSES, MAX_VALUE, MAX_WEIGHTS};
-pub use examples::Examples;
+pub use examples::{Examples, Scaling};
 #[cfg(feature = "files")]
 pub use files::{
-    Cases, Classifier, Contribution, Evaluation, Explanation, Format, MAX_NGRAM, Reading, Role,
-    TrainingSet,
+    Cases, Classifier, Contribution, Evaluation, Explanation, Format, MAX_NGRAM, Mistake, Reading,
+    Role, TrainingSet,
 };
 pub use model::Model;
 pub use train::{Fit, LogLoss, Method, Separation, Softmax, Trial, Validation};

@@ -77,14 +77,25 @@ impl<F: Real> Weights<F> {
         (feature_map, features): (&[u32], usize),
         (label_map, labels): (&[u32], usize),
     ) -> Result<Self, ShapeError> {
-        let moved = || {
-            let entries = self.entries();
-            entries.map(|(id, label, x)| (feature_map[id as usize], label_map[label as usize], x))
+        let moved = |(id, label, x): (u32, u32, F)| {
+            (feature_map[id as usize], label_map[label as usize], x)
         };
-        let pairs = moved().map(|(feature, label, _)| (feature, label));
+        Self::of_entries(&Vec::from_iter(self.entries().map(moved)), features, labels)
+    }
+
+    /// Just these `entries` (feature, label, weight), in a table of so many `features` and `labels`.
+    ///
+    /// # Panics
+    /// If an entry has a feature that the table lacks.
+    pub fn of_entries(
+        entries: &[(u32, u32, F)],
+        features: usize,
+        labels: usize,
+    ) -> Result<Self, ShapeError> {
+        let pairs = entries.iter().map(|&(feature, label, _)| (feature, label));
         let layout = Layout::of_pairs(pairs, &vec![0; features], labels, u32::MAX)?;
         let mut values = vec![F::ZERO; layout.size()];
-        for (feature, label, weight) in moved() {
+        for &(feature, label, weight) in entries {
             if let Some(place) = layout.place(feature, label) {
                 values[place] = weight;
             }

@@ -236,6 +236,11 @@ impl Corpus {
         self.word_column()?.get(token)
     }
 
+    /// The distinct words.
+    pub fn vocabulary(&self) -> impl Iterator<Item = &str> {
+        self.word_column().into_iter().flat_map(|words| words.types.iter())
+    }
+
     /// A token's label, if it has one.
     pub fn label(&self, token: usize) -> Option<&str> {
         self.labels.get(token)
@@ -259,7 +264,7 @@ impl Corpus {
 
     /// The distinct words, after those that are `known` already.
     pub(crate) fn words(&self, known: Option<&Dictionary>) -> Result<Dictionary, Error> {
-        let own = self.word_column().into_iter().flat_map(|words| words.types.iter());
+        let own = self.vocabulary();
         let all: Vocabulary =
             known.into_iter().flat_map(Dictionary::iter).chain(own).map(compose).collect();
         Ok(Dictionary::new(all.iter())?)

@@ -7,6 +7,8 @@ use rayon::prelude::*;
 use trellium_io::quoted;
 use trellium_linear_chain::{Examples, Features, Model};
 
+use trellium_text::Clusters;
+
 use crate::features::Extras;
 use crate::held_out::{HeldOut, Judge};
 use crate::layout::{ASSIGNMENT_FEATURES, Layout};
@@ -100,6 +102,12 @@ impl<'a> Training<'a> {
     /// Adds a list of phrases, which gives features to the tokens that it matches. The tagger keeps it.
     pub fn gazetteer(mut self, list: Gazetteer) -> Self {
         self.extras.gazetteers.push(list);
+        self
+    }
+
+    /// Adds features from the clusters of word vectors, for each token and its neighbours. The tagger keeps them.
+    pub fn vectors(mut self, clusters: Clusters) -> Self {
+        self.extras.clusters = Some(clusters);
         self
     }
 

@@ -11,16 +11,22 @@
 //! # Ok::<(), trellium_text::TooLarge>(())
 //! ```
 
+#[cfg(feature = "clusters")]
+mod clusters;
 mod compose;
 mod dictionary;
 mod hash_index;
 mod sentences;
+mod vectors;
 mod vocabulary;
 mod words;
 
+#[cfg(feature = "clusters")]
+pub use clusters::Clusters;
 pub use compose::compose;
 pub use dictionary::{Dictionary, TooLarge};
 pub use hash_index::HashIndex;
 pub use sentences::{ends_sentence, sentences};
+pub use vectors::Vectors;
 pub use vocabulary::Vocabulary;
 pub use words::{Words, tokens};

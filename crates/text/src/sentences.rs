@@ -16,17 +16,20 @@ const STOPS: [char; 8] = ['.', '!', '?', '…', '।', '؟', '۔', '።'];
 /// assert!(!ends_sentence("The ferry to St.", " Ives left."));
 /// ```
 pub fn ends_sentence(before: &str, after: &str) -> bool {
+    stops(before, after)
+        && (before.ends_with(WIDE_STOPS) || !after.trim_start().starts_with(char::is_lowercase))
+}
+
+/// As [`ends_sentence`], whatever the case of the next letter.
+fn stops(before: &str, after: &str) -> bool {
     let closers = before.chars().rev().take(4).take_while(|mark| CLOSERS.contains(mark));
     let before = &before[..before.len() - closers.map(char::len_utf8).sum::<usize>()];
     if before.ends_with(WIDE_STOPS) {
         return !after.starts_with(WIDE_STOPS) && !after.starts_with(CLOSERS);
     }
-    if !before.ends_with(STOPS) || !after.is_empty() && !after.starts_with(char::is_whitespace) {
-        return false;
-    }
-    let goes_on =
-        |mark: char| mark.is_lowercase() || ",;:)".contains(mark) || STOPS.contains(&mark);
-    !after.trim_start().starts_with(goes_on)
+    before.ends_with(STOPS)
+        && (after.is_empty() || after.starts_with(char::is_whitespace))
+        && !after.trim_start().starts_with(|mark| ",;:)".contains(mark) || STOPS.contains(&mark))
         && !before.strip_suffix('.').is_some_and(is_abbreviated)
 }
 
@@ -38,7 +41,19 @@ fn is_abbreviated(text: &str) -> bool {
     match word.chars().count() {
         _ if matches!(
             word,
-            "Prof" | "Sra" | "Mme" | "Gen" | "Gov" | "Sen" | "Rev" | "Fig" | "vs" | "cf"
+            "Prof"
+                | "Sra"
+                | "Mme"
+                | "Gen"
+                | "Gov"
+                | "Sen"
+                | "Rev"
+                | "Fig"
+                | "vs"
+                | "cf"
+                | "mr"
+                | "mrs"
+                | "dr"
         ) =>
         {
             true
@@ -52,7 +67,8 @@ fn is_abbreviated(text: &str) -> bool {
     }
 }
 
-/// The sentences of a paragraph, by [`ends_sentence`]. Joined, they give `text` again.
+/// The sentences of a paragraph, as [`ends_sentence`] has them, except that one may start with a small
+/// letter. Joined, they give `text` again.
 ///
 /// ```
 /// let found: Vec<_> = trellium_text::sentences("Dr. Ito left. Why?").collect();
@@ -60,9 +76,11 @@ fn is_abbreviated(text: &str) -> bool {
 /// ```
 pub fn sentences(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let is_mark = |mark: char| !mark.is_ascii_alphanumeric() && mark != ' ';
-        let mut ends = text.match_indices(is_mark).map(|(at, mark)| at + mark.len());
-        let end = ends.find(|&end| ends_sentence(&text[..end], &text[end..])).unwrap_or(text.len());
+        // Only these bytes start a stop or a closer.
+        let may_start = |byte: u8| matches!(byte, b'!'..=b'*' | b'.' | b'?' | b']' | 0xC2 | 0xD8 | 0xDB | 0xE0..=0xE3 | 0xEF);
+        let marks = text.bytes().enumerate().filter(|&(_, byte)| may_start(byte));
+        let mut ends = marks.map(|(at, _)| text.ceil_char_boundary(at + 1));
+        let end = ends.find(|&end| stops(&text[..end], &text[end..])).unwrap_or(text.len());
         let sentence;
         (sentence, text) = text.split_at(end);
         Some(sentence).filter(|sentence| !sentence.is_empty())

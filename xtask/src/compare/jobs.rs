@@ -196,18 +196,25 @@ fn classifier() -> Vec<Job> {
         "scikit-learn newton-cholesky",
         "scikit-learn saga",
     ];
+    let text = |name, title| {
+        let ours = format!(
+            "trellium classifier train @texts-{name}.csv -o %small --label label --text text"
+        );
+        let files = format!("@texts-{name}.csv @texts-{name}-test.csv");
+        Job::new(name, title, &ours)
+            .check(&accuracy(&format!("classifier eval %small @texts-{name}-test.csv"), 0.02, 0.2))
+            .peer("scikit-learn TF-IDF, SVM", &format!("run_sklearn.py fit_text {files}"))
+    };
     vec![
         fit("softmax", "Softmax regression, sparse", "tokens.svm", "l2", &[newton]).headline(),
         fit("small", "Softmax regression, small and sparse", "names.svm", "l2", &[newton, lbfgs]),
         fit("l1", "Softmax regression with L1", "few.svm", "l1", &[saga]),
         fit("dense", "Softmax regression, 40 dense columns", "dense.csv", "l2", &[lbfgs, cholesky]),
-        Job::new(
-            "text",
-            "Training on texts",
-            "trellium classifier train @genres.csv -o %small --label label --text text",
-        )
-        .check(&accuracy("classifier eval %small @genres-test.csv", 0.02, 0.05))
-        .peer(lbfgs, "run_sklearn.py fit_text @genres.csv @genres-test.csv"),
+        text("questions", "Training on texts: questions"),
+        text("sentiment", "Training on texts: sentiment"),
+        text("banking", "Training on texts: 77 intents"),
+        text("emotion", "Training on texts: tweets"),
+        text("senses", "Training on texts: word senses"),
         Job::new(
             "predict",
             "Probabilities from CSV to CSV",
@@ -237,6 +244,13 @@ fn pmi() -> Vec<Job> {
         Job::new("window", "PMI in a window of 10", "trellium pmi @prose.txt --tokens --window 10")
             .check(&pairs("prose.txt", 10))
             .peer("NLTK", "run_counts.py nltk @prose.txt 10"),
+        Job::new(
+            "vectors",
+            "Word vectors",
+            "trellium vectors @english.txt -o %vectors --min-count 5 --json",
+        )
+        .check(&Check::within("words", Source::Key("words"), 0.1))
+        .peer("gensim word2vec", "run_counts.py word2vec @english.txt %peer"),
         Job::new("write", "Writing every pair", "trellium pmi @prose.txt --top all --min-count 1"),
         Job::new(
             "memory",

@@ -5,21 +5,23 @@ use std::ops::Range;
 use trellium_io::{
     Block, Error, Setting, Source, SvmlightLine, parse_number, plain_integer, quoted,
 };
-use trellium_text::{Dictionary, Vocabulary};
+use trellium_text::{Clusters, Dictionary, Vocabulary};
 
+use super::terms::PIECE;
 use crate::{Features, MAX_VALUE};
 
 /// Where feature names get their numbers: in training every name is new, and later only the
 /// model's count.
 #[derive(Clone, Copy)]
-pub(super) enum Names<'a> {
-    New,
-    Known(&'a Dictionary),
+pub(super) struct Names<'a> {
+    /// The model's names, once there is one.
+    pub(super) known: Option<&'a Dictionary>,
+    pub(super) clusters: Option<&'a Clusters>,
 }
 
 impl Names<'_> {
     fn knows(self, name: &str) -> bool {
-        matches!(self, Self::Known(known) if known.id(name).is_some())
+        self.known.is_some_and(|known| known.id(name).is_some())
     }
 }
 
@@ -62,18 +64,20 @@ pub struct Cases {
     pub(super) features: Features<f64>,
     /// The names of the features, if they are new.
     pub(super) names: Vocabulary,
-    lines: Vec<usize>,
+    pub(super) lines: Vec<usize>,
     pub(super) labels: Strings,
     groups: Strings,
     ids: Strings,
     pub(super) weights: Vec<f64>,
     pub(super) id_column: Option<String>,
     pub(super) notes: Vec<String>,
+    /// If they were read for a model: each cell of text, after its row and the number of its column there.
+    pub(super) texts: Vec<(usize, usize, String)>,
 }
 
 impl Cases {
     pub(super) fn new(source: &Source) -> Self {
-        let (features, names, lines, labels, groups, ids, weights, id_column, notes) =
+        let (features, names, lines, labels, groups, ids, weights, id_column, notes, texts) =
             Default::default();
         Self {
             source: source.clone(),
@@ -86,6 +90,7 @@ impl Cases {
             weights,
             id_column,
             notes,
+            texts,
         }
     }
 
@@ -155,6 +160,25 @@ impl Cases {
         Ok(lists)
     }
 
+    /// The cells of text in a row, each with the number of its column in the model.
+    pub(super) fn texts_of(&self, row: usize) -> impl Iterator<Item = (usize, &str)> {
+        let later = &self.texts[self.texts.partition_point(|text| text.0 < row)..];
+        later
+            .iter()
+            .take_while(move |text| text.0 == row)
+            .map(|(_, column, text)| (*column, &**text))
+    }
+
+    /// Leaves out the features that are pieces of words.
+    pub(super) fn drop_pieces(&mut self) {
+        let old = std::mem::take(&mut self.names);
+        let ids = Vec::from_iter(old.iter().map(|name| (!name.contains(PIECE)).then(|| self.names.intern(name))));
+        if self.names.len() < old.len() {
+            self.features = self.features.rows().map(|row| row.iter().filter_map(|(id, value)| Some((ids[id as usize]?, value)))).collect();
+            self.notes.push("with so many rows and classes, words are not broken into runs of characters".to_owned());
+        }
+    }
+
     pub(super) fn has_groups(&self) -> bool {
         self.groups.distinct.iter().any(|group| !group.is_empty())
     }
@@ -214,9 +238,9 @@ impl Cases {
 
     #[inline]
     pub(super) fn id_of(&mut self, name: &str, names: Names) -> Option<u32> {
-        match names {
-            Names::New => Some(self.names.intern(name)),
-            Names::Known(known) => known.id(name),
+        match names.known {
+            None => Some(self.names.intern(name)),
+            Some(known) => known.id(name),
         }
     }
 
@@ -239,6 +263,10 @@ impl Cases {
     pub(super) fn append(&mut self, other: &Self) {
         let ids = self.names.merge(&other.names);
         self.features.append(&other.features, |id| *ids.get(id as usize).unwrap_or(&id));
+        let before = self.len();
+        self.texts.extend(
+            other.texts.iter().map(|(row, column, text)| (before + row, *column, text.clone())),
+        );
         self.lines.extend(&other.lines);
         self.labels.append(&other.labels);
         self.groups.append(&other.groups);
@@ -252,7 +280,7 @@ impl Cases {
         names: Names,
     ) -> Result<Self, Error> {
         let mut cases = Self::new(source);
-        if let Names::New = names {
+        if names.known.is_none() {
             cases.names = block.vocabulary();
         }
         for (line, text) in block.lines() {

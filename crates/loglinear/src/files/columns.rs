@@ -24,6 +24,10 @@ pub(super) struct Given {
     pub(super) weight: Option<String>,
     pub(super) uses: Vec<(String, Use)>,
     pub(super) ngrams: usize,
+    pub(super) presence: bool,
+    /// The roles and the label of a model that training goes on from.
+    pub(super) usual: Vec<(String, Role)>,
+    pub(super) usual_label: Option<String>,
 }
 
 /// What the columns of a table are for. The means are NaN until [`learn_means`].
@@ -57,7 +61,16 @@ pub(super) fn plan(table: &Table, given: &Given) -> Result<Plan, Error> {
         .enumerate()
         .map(|(column, given)| given.is_none().then(|| table.kind(column)))
         .collect();
-    let label = label.or_else(|| default_label(table, &kinds));
+    let usual = |column: usize| {
+        given
+            .usual
+            .iter()
+            .find(|(name, _)| header.position(name) == Some(column))
+            .map(|usual| usual.1)
+    };
+    let label = label
+        .or_else(|| header.position(given.usual_label.as_ref()?))
+        .or_else(|| default_label(table, &kinds));
     let label = label.ok_or_else(|| {
         table.source().error("no column is left for the labels").remedy(
             "name it with",
@@ -68,8 +81,12 @@ pub(super) fn plan(table: &Table, given: &Given) -> Result<Plan, Error> {
 
     let role = |column: usize| match (uses[column], kinds[column]) {
         _ if column == label => Err("is the label"),
+        (None, _) if let Some(role) = usual(column) => {
+            Ok(if let Role::Number { .. } = role { Role::Number { mean: f64::NAN } } else { role })
+        }
         (Some(Use::Text), _) | (_, Some(ColumnKind::Text)) => {
-            Ok(Role::Text { ngrams: given.ngrams })
+            let ngrams = given.ngrams;
+            Ok(if given.presence { Role::Text { ngrams } } else { Role::Terms { ngrams } })
         }
         (Some(Use::Number), _) | (_, Some(ColumnKind::Number | ColumnKind::Clock)) => {
             Ok(Role::Number { mean: f64::NAN })

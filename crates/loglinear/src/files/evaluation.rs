@@ -24,12 +24,37 @@ pub struct Evaluation {
     pub confusion: Confusion,
     /// For a reranker, the mean of 1 / the rank of the first right candidate.
     pub reciprocal_rank: Option<f64>,
+    /// The rows that got a wrong class; none for a reranker.
+    pub mistakes: Vec<Mistake>,
+}
+
+/// A row that got a wrong class.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct Mistake {
+    /// Its line in the file.
+    pub line: usize,
+    /// Its own label.
+    #[serde(rename = "true")]
+    pub truth: String,
+    /// The label that it got.
+    pub predicted: String,
+    /// The probability of that one.
+    pub probability: f64,
+    /// Its cells of text, or else its id.
+    pub text: String,
 }
 
 impl Evaluation {
     /// The share of examples that are right.
     pub fn accuracy(&self) -> f64 {
         (self.examples - self.errors) as f64 / self.examples as f64
+    }
+
+    /// The mean F1 of the classes that occur or are predicted, unless this is a reranker's.
+    pub fn macro_f1(&self) -> Option<f64> {
+        let classes = self.confusion.classes();
+        (!classes.is_empty())
+            .then(|| classes.iter().map(|class| class.f1).sum::<f64>() / classes.len() as f64)
     }
 
     /// Tallies one choice, and returns the rank of its best `answers`. Ties go to the earlier.
@@ -83,6 +108,24 @@ impl Classifier {
                         result.confusion.number(first)
                     };
                     result.confusion.add(truth, best as u32);
+                    if truth != best as u32 {
+                        let probability = scores
+                            .iter()
+                            .map(|score| (score - scores[best]).exp())
+                            .sum::<f64>()
+                            .recip();
+                        let text = Vec::from_iter(cases.texts_of(row).map(|own| own.1)).join(" | ");
+                        let (truth, predicted) =
+                            (first.to_owned(), self.labels[best as u32].to_owned());
+                        let text = if text.is_empty() { cases.id(row).to_owned() } else { text };
+                        result.mistakes.push(Mistake {
+                            line: cases.lines[row],
+                            truth,
+                            predicted,
+                            probability,
+                            text,
+                        });
+                    }
                     result.add(scores, &answers);
                 }
             }

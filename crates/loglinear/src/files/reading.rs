@@ -2,6 +2,8 @@
 
 use trellium_io::{Block, Syntax, TableOptions, Text};
 
+use trellium_text::Clusters;
+
 use super::cases::{Cases, Names};
 use super::columns::{Given, Use};
 use super::recipe::{Column, Places, Recipe, Role, line_cases, table_cases};
@@ -29,6 +31,7 @@ pub struct Reading {
     pub(super) format: Option<Format>,
     pub(super) table: TableOptions,
     pub(super) given: Given,
+    pub(super) clusters: Option<Clusters>,
 }
 
 impl Default for Reading {
@@ -37,12 +40,13 @@ impl Default for Reading {
             format: None,
             table: TableOptions::new(),
             given: Given { ngrams: 2, ..Given::default() },
+            clusters: None,
         }
     }
 }
 
 impl Reading {
-    /// Settings that leave everything to the file, with words and pairs of words as text features.
+    /// Settings that leave everything to the file, with [terms](Role::Terms) of one and two words as text features.
     pub fn new() -> Self {
         Self::default()
     }
@@ -72,7 +76,7 @@ impl Reading {
         Self { given: Given { weight: Some(column.into()), ..self.given }, ..self }
     }
 
-    /// Reads a column as [text](Role::Text).
+    /// Reads a column as [text](Role::Terms).
     pub fn text(self, column: impl Into<String>) -> Self {
         self.using(column.into(), Use::Text)
     }
@@ -95,6 +99,16 @@ impl Reading {
     /// The most words in one feature of a text, up to [`MAX_NGRAM`](crate::MAX_NGRAM).
     pub fn ngrams(self, ngrams: usize) -> Self {
         Self { given: Given { ngrams, ..self.given }, ..self }
+    }
+
+    /// Makes only the presence of words and their runs into features ([`Role::Text`]), in place of [`Role::Terms`].
+    pub fn presence(self, presence: bool) -> Self {
+        Self { given: Given { presence, ..self.given }, ..self }
+    }
+
+    /// Adds the clusters of each word's vector to its terms. The classifier keeps them.
+    pub fn vectors(self, clusters: Clusters) -> Self {
+        Self { clusters: Some(clusters), ..self }
     }
 
     fn using(mut self, column: String, using: Use) -> Self {
@@ -154,8 +168,10 @@ impl Reading {
                 each(cases)
             });
         };
-        if let ([Column { name, role: Role::Text { ngrams }, prefix }], None) =
-            (&columns[..], group)
+        if let (
+            [column @ Column { name, role: Role::Text { .. } | Role::Terms { .. }, .. }],
+            None,
+        ) = (&columns[..], group)
         {
             let has_header = |block: &Block| {
                 let cells =
@@ -169,7 +185,7 @@ impl Reading {
                 && !is_named_table
                 && name.parse::<u32>().is_err();
             if format == Format::Lines || (may_be_lines && !text.peek()?.is_some_and(has_header)) {
-                let parse = |block: &Block| line_cases(block, &source, (prefix, *ngrams), names);
+                let parse = |block: &Block| line_cases(block, &source, column, names);
                 return by_blocks(text, blocks, parse, each);
             }
         }

@@ -1,5 +1,6 @@
 //! How the columns of a table become features.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
@@ -7,6 +8,7 @@ use trellium_io::{ColumnKind, Error, Row, Setting, Table, is_missing, map_in_ord
 use trellium_text::{Words, compose};
 
 use super::cases::{About, Cases, Names};
+use super::terms::Terms;
 use crate::{Features, MAX_VALUE};
 
 /// The most words in one feature of a text.
@@ -29,6 +31,12 @@ pub enum Role {
         /// The most words in a run.
         ngrams: usize,
     },
+    /// As `Text`, with punctuation and emoji as words, and with features for the pieces of each word. All have a
+    /// value that falls with the length of the text, and training weighs them as [terms](crate::Scaling::Term).
+    Terms {
+        /// The most words in a run.
+        ngrams: usize,
+    },
 }
 
 impl Role {
@@ -36,7 +44,7 @@ impl Role {
         match self {
             Self::Number { .. } => "numeric",
             Self::Category => "categorical",
-            Self::Text { .. } => "text",
+            Self::Text { .. } | Self::Terms { .. } => "text",
         }
     }
 }
@@ -110,7 +118,9 @@ pub(super) fn table_cases(
     places: Places,
     names: Names,
 ) -> Result<Cases, Error> {
-    const ROWS: usize = 512;
+    // Each piece works out the terms of its distinct words anew.
+    let has_terms = columns.iter().any(|column| matches!(column.role, Role::Terms { .. }));
+    let rows = if has_terms { (table.len() / 4).clamp(512, 8192) } else { 512 };
     let header = table.header();
     let used: Vec<usize> =
         columns.iter().map(|c| header.find(&c.name)).collect::<Result<_, _>>()?;
@@ -118,8 +128,8 @@ pub(super) fn table_cases(
 
     let piece = |first: usize| {
         let (mut cases, mut maker) = (Cases::new(table.source()), Maker::new(names, columns.len()));
-        cases.features = Features::with_capacity(ROWS.min(table.len()) * columns.len());
-        for row in (first..table.len().min(first + ROWS)).map(|at| table.row(at)) {
+        cases.features = Features::with_capacity(rows.min(table.len()) * columns.len());
+        for row in (first..table.len().min(first + rows)).map(|at| table.row(at)) {
             for (index, (column, &place)) in columns.iter().zip(&used).enumerate() {
                 maker.add_cell(&mut cases, (index, column), row, place)?;
             }
@@ -132,12 +142,12 @@ pub(super) fn table_cases(
         Ok(cases)
     };
     let mut all = Cases::new(table.source());
-    let firsts = (0..table.len()).step_by(ROWS);
+    let firsts = (0..table.len()).step_by(rows);
     map_in_order(firsts, piece, |piece: Result<Cases, Error>| {
         piece.map(|piece| all.append(&piece))
     })?;
     all.id_column = id.map(|column| header.names()[column].clone());
-    if let Names::Known(known) = names {
+    if let Some(known) = names.known {
         let categories =
             columns.iter().zip(used).filter(|(column, _)| column.role == Role::Category);
         for (Column { name, prefix, .. }, place) in categories {
@@ -160,12 +170,12 @@ pub(super) fn table_cases(
 pub(super) fn line_cases(
     block: &trellium_io::Block,
     source: &trellium_io::Source,
-    (name, ngrams): (&str, usize),
+    column: &Column,
     names: Names,
 ) -> Result<Cases, Error> {
-    let (mut cases, mut maker) = (Cases::new(source), Maker::new(names, 0));
+    let (mut cases, mut maker) = (Cases::new(source), Maker::new(names, 1));
     for (line, text) in block.lines().filter(|(_, text)| !text.trim().is_empty()) {
-        maker.add_text(&mut cases, name, ngrams, text);
+        maker.add_text(&mut cases, (0, column), text);
         cases.end_row(About { line, ..About::default() })?;
     }
     Ok(cases)
@@ -201,32 +211,31 @@ struct Maker<'a> {
     words: String,
     starts: Vec<usize>,
     ids: Vec<u32>,
+    terms: BTreeMap<usize, Terms>,
 }
 
 impl<'a> Maker<'a> {
     fn new(names: Names<'a>, columns: usize) -> Self {
-        let (feature, splitter, words, starts, ids) = Default::default();
-        Self { names, numbers: vec![None; columns], feature, splitter, words, starts, ids }
+        let (feature, splitter, words, starts, ids, terms) = Default::default();
+        Self { names, numbers: vec![None; columns], feature, splitter, words, starts, ids, terms }
     }
 
     #[inline(always)]
     fn add_cell(
         &mut self,
         cases: &mut Cases,
-        (index, Column { prefix: name, role, .. }): (usize, &Column),
+        (index, column @ Column { prefix: name, role, .. }): (usize, &Column),
         row: Row,
         place: usize,
     ) -> Result<(), Error> {
         match *role {
-            Role::Text { ngrams } => self.add_text(cases, name, ngrams, row.cell(place)),
+            Role::Text { .. } | Role::Terms { .. } => {
+                self.add_text(cases, (index, column), row.cell(place))
+            }
             Role::Category => self.add_category(cases, name, row.cell(place)),
             Role::Number { mean } => {
                 let number = row.number(place).map_err(|error| {
-                    if matches!(self.names, Names::New) {
-                        may_be_code(error, row, place)
-                    } else {
-                        error
-                    }
+                    if self.names.known.is_none() { may_be_code(error, row, place) } else { error }
                 })?;
                 let value = number.unwrap_or(mean);
                 if number.is_some_and(|number| number.abs() > MAX_VALUE) {
@@ -251,7 +260,33 @@ impl<'a> Maker<'a> {
         }
     }
 
-    fn add_text(&mut self, cases: &mut Cases, column: &str, ngrams: usize, text: &str) {
+    fn add_text(
+        &mut self,
+        cases: &mut Cases,
+        (index, Column { prefix, role, .. }): (usize, &Column),
+        text: &str,
+    ) {
+        if self.names.known.is_some() {
+            cases.texts.push((cases.len(), index, text.to_owned()));
+        }
+        match *role {
+            Role::Terms { ngrams } => {
+                let (names, ids) = (self.names, &mut self.ids);
+                let value = self.terms.entry(index).or_default().find(
+                    (prefix, ngrams),
+                    text,
+                    names.clusters,
+                    |name| cases.id_of(name, names),
+                    ids,
+                );
+                ids.drain(..).for_each(|id| cases.features.push(id, value));
+            }
+            Role::Text { ngrams } => self.add_presence(cases, prefix, ngrams, text),
+            Role::Number { .. } | Role::Category => {}
+        }
+    }
+
+    fn add_presence(&mut self, cases: &mut Cases, column: &str, ngrams: usize, text: &str) {
         let Self { feature, words, starts, ids, .. } = self;
         words.clear();
         starts.clear();

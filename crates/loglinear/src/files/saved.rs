@@ -42,6 +42,7 @@ impl Classifier {
         let is_single = weights.iter().fold(true, |all, &x| all & (f64::from(x as f32) == x));
         file.value(&(&self.recipe, &self.labels, self.model.bias(), is_single))?;
         file.dictionary(&self.names)?;
+        file.clusters(self.clusters.as_ref())?;
         file.array(starts)?;
         file.array(labels)?;
         if is_single {
@@ -53,7 +54,8 @@ impl Classifier {
 
     fn read_payload(file: &mut Payload) -> Result<Self, trellium_io::Error> {
         let (recipe, labels, bias, is_single, names): (Recipe, Vocabulary, Vec<f64>, _, _);
-        let (mut starts, mut place_labels) = (Array::default(), Array::default());
+        let (mut clusters, mut starts, mut place_labels) =
+            (None, Array::default(), Array::default());
         if file.version() == 1 {
             let (old, words): (Recipe<(String, Role)>, Vocabulary);
             (old, labels, words, bias, is_single) = file.value_after_length()?;
@@ -72,7 +74,8 @@ impl Classifier {
             };
         } else {
             (recipe, labels, bias, is_single) = file.value()?;
-            (names, starts, place_labels) = (file.dictionary()?, file.array()?, file.array()?);
+            (names, clusters, starts, place_labels) =
+                (file.dictionary()?, file.clusters()?, file.array()?, file.array()?);
         }
         let widened = |single: Array<f32>| Vec::from_iter(single.iter().map(|&x| x.into())).into();
         let weights = if is_single { widened(file.array()?) } else { file.array()? };
@@ -94,12 +97,12 @@ impl Classifier {
         }
         let is_sound = |role| match role {
             Role::Number { mean } => f64::abs(mean) <= MAX_VALUE,
-            Role::Text { ngrams } => (1..=MAX_NGRAM).contains(&ngrams),
+            Role::Text { ngrams } | Role::Terms { ngrams } => (1..=MAX_NGRAM).contains(&ngrams),
             Role::Category => true,
         };
         if !recipe.columns().iter().all(|column| is_sound(column.role)) {
             return Err(invalid(&"a column's settings are out of range"));
         }
-        Ok(Self { model, labels, names, recipe })
+        Ok(Self { model, labels, names, recipe, clusters })
     }
 }

@@ -3,14 +3,17 @@
 use std::ops::ControlFlow;
 
 use trellium_io::{Labels, Schema, Setting, Text, is_missing, near_twins, parse_number, quoted};
-use trellium_text::{Dictionary, Vocabulary};
+use trellium_text::{Clusters, Dictionary, Vocabulary};
 
 use super::cases::{Cases, Names};
 use super::classifier::Classifier;
 use super::columns::{Plan, learn_means, plan};
 use super::reading::{Format, Reading};
-use super::recipe::{MAX_NGRAM, Recipe, table_cases};
-use crate::{BadSetting, Error, Examples, Fit, MAX_CLASSES, Model, Progress, Softmax, Stopped};
+use super::recipe::{Column, MAX_NGRAM, Recipe, Role, table_cases};
+use super::terms::PIECE;
+use crate::{
+    BadSetting, Error, Examples, Fit, MAX_CLASSES, Model, Progress, Scaling, Softmax, Stopped,
+};
 
 impl Reading {
     /// Reads labelled examples, and makes their features.
@@ -19,34 +22,45 @@ impl Reading {
             let value = self.given.ngrams as f64;
             return Err(BadSetting { name: "ngrams", value, expected: "1 to 5" }.into());
         }
-        let source = text.source().clone();
+        let (source, names) =
+            (text.source().clone(), Names { known: None, clusters: self.clusters.as_ref() });
         let named = [&self.given.label, &self.given.group, &self.given.weight]
             .iter()
             .any(|name| name.is_some());
         let names_columns = named || !self.given.uses.is_empty();
-        match self.format_of(&mut text)? {
+        let set = match self.format_of(&mut text)? {
             Format::Lines => Err(source.error("plain text has no labels to train on").into()),
             Format::Svmlight if names_columns => {
                 Err(source.error("this is svmlight, which has no columns to name").into())
             }
             Format::Svmlight => TrainingSet::new(
                 Recipe::Svmlight,
-                self.cases(text, &Recipe::Svmlight, Names::New)?,
+                self.cases(text, &Recipe::Svmlight, names)?,
                 Schema::plain("svmlight"),
             ),
             format => {
                 let table = self.table_options(format).read(text)?;
                 let Plan { mut columns, mut places, schema, notes } = plan(&table, &self.given)?;
                 places.id = places.find_id(&table, &columns)?;
-                let mut cases = table_cases(&table, &columns, places, Names::New)?;
+                let mut cases = table_cases(&table, &columns, places, names)?;
                 cases.notes = notes;
                 learn_means(&mut cases, &mut columns);
                 let name =
                     |place: Option<usize>| place.map(|at| table.header().names()[at].clone());
                 let (label, group) = (name(places.label).unwrap_or_default(), name(places.group));
-                TrainingSet::new(Recipe::Table { label, group, columns }, cases, schema)
+                let set = TrainingSet::new(Recipe::Table { label, group, columns }, cases, schema)?;
+                Ok(TrainingSet { clusters: self.clusters.clone(), ..set })
             }
+        }?;
+        if self.clusters.is_some()
+            && !set.recipe.columns().iter().any(|column| matches!(column.role, Role::Terms { .. }))
+        {
+            return Err(source
+                .error("word vectors need a column of text")
+                .remedy("name one with", Setting::Text, "")
+                .into());
         }
+        Ok(set)
     }
 }
 
@@ -61,6 +75,9 @@ pub struct TrainingSet {
     schema: Schema,
     /// The rows of the file, before any were copied for further labels.
     rows: usize,
+    clusters: Option<Clusters>,
+    is_balanced: bool,
+    is_standardised: bool,
 }
 
 impl TrainingSet {
@@ -70,7 +87,19 @@ impl TrainingSet {
         }
         let rows = cases.len();
         let labels = if cases.has_groups() { Vocabulary::new() } else { classes(&mut cases)? };
-        Ok(Self { recipe, cases, labels, start: None, schema, rows })
+        /// With more entries × classes, a pass takes seconds. So much data has little need of pieces.
+        const WORK: usize = 1 << 32;
+        if cases.features.entries().saturating_mul(labels.len()) > WORK {
+            cases.drop_pieces();
+        }
+        Ok(Self { recipe, cases, labels,
+            start: None,
+            schema,
+            rows,
+            clusters: None,
+            is_balanced: false,
+            is_standardised: false,
+        })
     }
 
     /// Makes the fit begin at `start`, whose features and classes are matched by name. The rows may
@@ -93,6 +122,45 @@ impl TrainingSet {
         let mut bias = vec![0.0; classes];
         labels.iter().zip(start.model.bias()).for_each(|(&to, &own)| bias[to as usize] = own);
         Ok(Self { start: Some(Model::of_table(table, bias)?), ..self })
+    }
+
+    /// Makes every class count as much as any other, however few its rows.
+    pub fn balanced(self, is_balanced: bool) -> Self {
+        Self { is_balanced, ..self }
+    }
+
+    /// Penalises each numeric column's weights in units of its spread, as a fit with no given penalty does anyway.
+    pub fn standardised(self, is_standardised: bool) -> Self {
+        Self { is_standardised, ..self }
+    }
+
+    fn scalings(&self) -> Vec<Scaling> {
+        let (names, mut scalings) =
+            (&self.cases.names, vec![Scaling::AsGiven; self.cases.names.len()]);
+        for Column { prefix, role, .. } in self.recipe.columns() {
+            match role {
+                Role::Number { .. } if self.is_standardised => names
+                    .id(prefix)
+                    .into_iter()
+                    .for_each(|id| scalings[id as usize] = Scaling::Measurement),
+                Role::Terms { .. } => {
+                    let start = format!("{prefix}:");
+                    scalings
+                        .iter_mut()
+                        .zip(names.iter())
+                        .filter(|(_, name)| name.starts_with(&start))
+                        .for_each(|(own, name)| {
+                            *own = if name[prefix.len()..].starts_with(PIECE) {
+                                Scaling::Piece
+                            } else {
+                                Scaling::Term
+                            }
+                        });
+                }
+                _ => {}
+            }
+        }
+        scalings
     }
 
     /// How the file was read.
@@ -129,7 +197,9 @@ impl TrainingSet {
             )
             .and_then(|rows| rows.weights(&cases.weights))
         };
-        examples.map_err(|error| cases.source().error(error).into())
+        let examples =
+            examples.map_err(|error| cases.source().error(error))?.scaled(self.scalings());
+        Ok(if self.is_balanced { examples.balanced() } else { examples })
     }
 
     /// Trains a classifier, or a reranker if the rows are in lists.
@@ -139,25 +209,33 @@ impl TrainingSet {
 
     /// As [`fit`](Self::fit), and tells `progress` of each iteration. Weights of 0 are left out of the classifier.
     pub fn fit_with(
-        self,
+        mut self,
         trainer: &Softmax,
         progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Fit<Classifier>, Error> {
+        self.is_standardised |= !trainer.has_given_penalty();
         let Fit { mut model, mut report, method, separation } =
             trainer.fit_with(&self.examples()?, self.start.as_ref(), progress)?;
-        let Self { recipe, labels, cases, .. } = self;
+        let Self { recipe, labels, cases, clusters, .. } = self;
         let mut kept = Vec::from_iter(0..model.features() as u32);
         if let Some(separation) = separation {
             // Features keep their numbers, by which the separation names one.
             let feature = |id| format!("feature {}", quoted(&cases.names[id]));
             let class = |class| format!("class {}", quoted(&labels[class as u32]));
             report.stopped = Stopped::Diverged { cause: separation.describe(feature, class) };
-        } else if model.table.count() < model.table.values().len() {
+        } else if model.table.count() < model.table.values().len()
+            || !model.table.layout().parts().0.is_empty()
+        {
             (kept, model.table) = model.table.pruned(&[])?;
         }
         let names = Dictionary::new(kept.iter().map(|&id| &cases.names[id]));
         let names = names.map_err(|error| cases.source().error(error))?;
-        Ok(Fit { model: Classifier { model, labels, names, recipe }, report, method, separation })
+        Ok(Fit {
+            model: Classifier { model, labels, names, recipe, clusters },
+            report,
+            method,
+            separation,
+        })
     }
 }
 

@@ -17,15 +17,21 @@ const SAMPLE: usize = 512;
 const BLOCK: usize = 1024;
 
 /// The features to train on, and each centred feature with what was taken from it.
-/// In sparse rows the centred features come last, in that order.
-pub(super) fn centre<F: Real>(examples: &Examples) -> (Design<F>, Vec<(u32, f64)>) {
+/// In sparse rows the centred features come last, in that order. Each is then times its factor, if there are any.
+pub(super) fn centre<F: Real>(
+    examples: &Examples,
+    factors: &[f64],
+) -> (Design<F>, Vec<(u32, f64)>) {
     let (features, width) = (examples.features, examples.width);
+    let scaled = |id: u32, value: f64| F::of(value * factors.get(id as usize).unwrap_or(&1.0));
     let is_dense = width > 0 && 3 * features.entries() >= width * features.len();
     // A feature that most rows have stays about as sparse as it was. Binary ones are left alone,
     // as rows without values are cheaper.
     let counts = if is_dense || features.is_binary() { Vec::new() } else { features.counts(width) };
     let is_centred = |&id: &u32| {
-        is_dense || counts.get(id as usize).is_some_and(|&n| 2 * n as usize > features.len())
+        is_dense
+            || !examples.is_term(id as usize)
+                && counts.get(id as usize).is_some_and(|&n| 2 * n as usize > features.len())
     };
     let ids: Vec<u32> = (0..width as u32).filter(is_centred).collect();
     let mut slots = vec![usize::MAX; ids.last().map_or(0, |&last| last as usize + 1)];
@@ -44,18 +50,21 @@ pub(super) fn centre<F: Real>(examples: &Examples) -> (Design<F>, Vec<(u32, f64)
             let mut rows = out.unwrap_or_default().chunks_mut(width);
             centring.each_row(block, &means, |_, centred| {
                 let out = rows.next().unwrap_or_default();
-                out.iter_mut().zip(centred).for_each(|(out, &value)| *out = F::of(value));
+                (0..)
+                    .zip(out)
+                    .zip(centred)
+                    .for_each(|((id, out), &value)| *out = scaled(id, value));
             });
         });
         Design::Dense { values, width }
-    } else if features.is_binary() {
+    } else if features.is_binary() && factors.is_empty() {
         Design::Sparse(features.pattern())
     } else {
-        let mut rows = Features::new();
+        let mut rows = Features::with_capacity(features.entries());
         centring.each_row(0..examples.len(), &means, |row, centred| {
             let others = features.row(row).iter().filter(|&(id, _)| centring.slot(id).is_none());
             let centred = ids.iter().copied().zip(centred.iter().copied());
-            rows.push_row(others.chain(centred).map(|(id, value)| (id, F::of(value))));
+            rows.push_row(others.chain(centred).map(|(id, value)| (id, scaled(id, value))));
         });
         Design::Sparse(rows)
     };

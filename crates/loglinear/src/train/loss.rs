@@ -34,6 +34,7 @@ impl<'a> LogLoss<'a> {
     pub fn new(examples: &'a Examples) -> Result<Self, Error> {
         Self::of_design(
             examples,
+            Layout::all(examples.width, examples.classes)?,
             Design::Sparse(examples.features.clone()),
             examples.weights.clone(),
         )
@@ -43,11 +44,11 @@ impl<'a> LogLoss<'a> {
 impl<'a, F: Real> LogLoss<'a, F> {
     pub(super) fn of_design(
         examples: &'a Examples,
+        layout: Layout,
         design: Design<F>,
         weights: Vec<f64>,
     ) -> Result<Self, Error> {
-        let (layout, scales) =
-            (Layout::all(examples.width, examples.classes)?, design.scales(examples.width));
+        let scales = design.scales(examples.width);
         let (transpose, buffer) = Default::default();
         Ok(Self { examples, design, layout, weights, scales, penalty: 1.0, transpose, buffer })
     }
@@ -164,7 +165,12 @@ impl<'a, F: Real> LogLoss<'a, F> {
         let (classes, mut diagonal) = (self.examples.classes, vec![F::ZERO; point.len()]);
         self.diagonal(point, &mut diagonal);
         let means = |all: &[F]| all.par_chunks(classes).with_min_len(4096).map(mean).collect();
-        Spread { rows: means(&self.buffer), columns: means(&diagonal) }
+        let (weights, bias) = diagonal.split_at(self.layout.size());
+        let features = (0..self.layout.features() as u32).into_par_iter().with_min_len(4096);
+        let columns = features
+            .map(|feature| mean(&weights[self.layout.places(feature)]))
+            .chain((!bias.is_empty()).then(|| mean(bias)));
+        Spread { rows: means(&self.buffer), columns: columns.collect() }
     }
 }
 
@@ -205,7 +211,12 @@ impl<F: Real> Loss<F> for LogLoss<'_, F> {
         // All classes of a feature share one curvature, so that steps keep its weights summing to 0
         // and never stray along that flat direction. Frequent features overlap, which leaves more
         // flat directions; so their frequency is only partly made up for, and their scale in full.
-        let features = diagonal.par_chunks_mut(self.examples.classes).enumerate();
+        let mut rest = diagonal;
+        let own =
+            |feature| rest.split_off_mut(..self.layout.places(feature).len()).unwrap_or_default();
+        let mut features = Vec::from_iter((0..self.layout.features() as u32).map(own));
+        features.push(rest);
+        let features = features.into_par_iter().enumerate();
         features.with_min_len(4096).for_each(|(feature, curvatures)| {
             // The bias comes last, and has the value 1.
             let (mean, scale) = (mean(curvatures), self.scales.mean_square(feature));
@@ -216,5 +227,5 @@ impl<F: Real> Loss<F> for LogLoss<'_, F> {
 }
 
 fn mean<F: Real>(values: &[F]) -> f64 {
-    values.iter().map(|value| value.widen()).sum::<f64>() / values.len() as f64
+    values.iter().map(|value| value.widen()).sum::<f64>() / values.len().max(1) as f64
 }

@@ -7,6 +7,7 @@ mod kernels;
 mod loss;
 mod pass;
 mod proximal;
+mod scaling;
 mod separation;
 mod softmax;
 mod solver;

@@ -26,7 +26,14 @@ pub struct Fit<M = Model> {
 
 impl Default for Softmax {
     fn default() -> Self {
-        Self(Settings { l1: 0.0, l2: 1.0, iterations: 5000, tolerance: None, seed: 0 })
+        Self(Settings {
+            l1: 0.0,
+            l2: 1.0,
+            iterations: 5000,
+            tolerance: None,
+            seed: 0,
+            is_given: false,
+        })
     }
 }
 
@@ -38,12 +45,17 @@ impl Softmax {
 
     /// The weight of ‖w‖₁, which makes weights exactly 0.
     pub fn l1(self, l1: f64) -> Self {
-        Self(Settings { l1, ..self.0 })
+        Self(Settings { l1, is_given: true, ..self.0 })
     }
 
     /// The weight of ½‖w‖².
     pub fn l2(self, l2: f64) -> Self {
-        Self(Settings { l2, ..self.0 })
+        Self(Settings { l2, is_given: true, ..self.0 })
+    }
+
+    /// Whether [`l1`](Self::l1) or [`l2`](Self::l2) has been set.
+    pub fn has_given_penalty(&self) -> bool {
+        self.0.is_given
     }
 
     /// The most iterations.
@@ -52,7 +64,7 @@ impl Softmax {
     }
 
     /// The share of the objective that is not worth gaining. By default it is 10⁻¹² for a small
-    /// problem or one with huge outliers, which are solved in `f64`. For others it is 10⁻⁶, and from
+    /// problem or one with huge outliers, which are solved in `f64`. For others it is 10⁻⁶, or 10⁻³ with [terms](crate::Scaling::Term), and from
     /// 10⁻⁷ up they are solved in `f32`.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self(Settings { tolerance: Some(tolerance), ..self.0 })

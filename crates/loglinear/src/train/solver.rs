@@ -6,11 +6,14 @@ use rayon::prelude::*;
 use trellium_optim::Lbfgs;
 use trellium_simd::{Real, axpy, paged_zeros};
 
+use trellium_sparse::Weights;
+
 use super::centring::centre;
 use super::dual::Dual;
 use super::loss::LogLoss;
+use super::scaling::factors;
 use super::whitening::Whitened;
-use crate::{Error, Examples, Model, Progress, Report, Stopped};
+use crate::{Error, Examples, Model, Progress, Report, Scaling, Stopped};
 
 /// The multiplications an iteration up to which a problem is small, and is solved to many digits.
 const SMALL: usize = 4_000_000;
@@ -26,6 +29,8 @@ pub(super) struct Settings {
     pub(super) iterations: usize,
     pub(super) tolerance: Option<f64>,
     pub(super) seed: u64,
+    /// Whether either penalty has been set.
+    pub(crate) is_given: bool,
 }
 
 /// A solver for softmax regression. All reach the same minimum.
@@ -67,13 +72,15 @@ impl<'a> Solver<'a> {
         let fits_single = settings.tolerance.is_none_or(|tolerance| tolerance >= 1e-7)
             && weights.iter().chain([&settings.l1, &settings.l2]).all(|&weight| weight < 1e7)
             && features.is_within(1e11);
+        let is_full = |point: &Point<f32>| point.loss.layout.size() == width * classes;
         if fits_single && !is_small {
             let point = Point::new(settings, examples, weights.clone(), start)?;
             // Beside an outlier, steps gain too little for a loose tolerance and are too fine for `f32`.
             if point.loss.scales.clipping_limits(settings.l2).next().is_none() {
                 // Where features are dense, L-BFGS needs few iterations, and shares each among threads.
                 let is_sparse = 10 * features.entries() <= width * features.len() && width > 200;
-                let suits_dual = is_sparse && examples.has_bias() && start.is_none();
+                let suits_dual =
+                    is_sparse && is_full(&point) && examples.has_bias() && start.is_none();
                 let dual = || Dual::new(&point.loss, &point.means, settings.l1, settings.seed);
                 let dual = if suits_dual { dual() } else { None };
                 return Ok(Self::Single(point, dual));
@@ -124,6 +131,8 @@ pub(super) struct Point<'a, F> {
     loss: LogLoss<'a, F>,
     /// Each centred feature, and what was taken from it.
     means: Vec<(u32, f64)>,
+    /// What each feature is multiplied by, if any is.
+    factors: Vec<f64>,
     values: Vec<F>,
 }
 
@@ -134,21 +143,28 @@ impl<'a, F: Real> Point<'a, F> {
         weights: Vec<f64>,
         start: Option<&Model>,
     ) -> Result<Self, Error> {
-        let ((design, means), classes) = (centre(examples), examples.classes);
-        let loss = LogLoss::of_design(examples, design, weights)?;
+        let (layout, factors) = (examples.layout()?, factors(examples, &weights));
+        let ((design, means), classes) = (centre(examples, &factors), examples.classes);
+        let loss = LogLoss::of_design(examples, layout, design, weights)?;
         let (size, biases) = (loss.layout.size(), if examples.has_bias() { classes } else { 0 });
         let mut values = paged_zeros(size + biases);
         // With every weight 0, the best biases give the classes' shares.
         let mut bias = Vec::from_iter(examples.class_weights().into_iter().map(f64::ln));
         if let Some(start) = start {
             Error::unless_length("classes in the start", start.classes(), classes)?;
-            values[..size].iter_mut().zip(start.weights()).for_each(|(to, x)| *to = F::of(x));
+            for (feature, class, weight) in start.table.entries() {
+                if let Some(place) = loss.layout.place(feature, class) {
+                    values[place] = F::of(weight / factors.get(feature as usize).unwrap_or(&1.0));
+                }
+            }
             bias.copy_from_slice(start.bias());
             means.iter().for_each(|&(id, mean)| axpy(mean, &start.weights_of(id), &mut bias));
         }
         values[size..].iter_mut().zip(around_zero(bias)).for_each(|(to, bias)| *to = F::of(bias));
-        let tolerance = settings.tolerance.unwrap_or(if F::SINGLE { 1e-6 } else { 1e-12 });
-        Ok(Self { settings, tolerance, loss, means, values })
+        // A model of text is as good long before its last digits settle.
+        let usual = if examples.scalings.contains(&Scaling::Term) { 1e-3 } else { 1e-6 };
+        let tolerance = settings.tolerance.unwrap_or(if F::SINGLE { usual } else { 1e-12 });
+        Ok(Self { settings, tolerance, loss, means, factors, values })
     }
 
     fn primal_method(&self) -> Method {
@@ -225,11 +241,26 @@ impl<'a, F: Real> Point<'a, F> {
         let mut weights: Vec<f64> = values.collect();
         let mut bias = weights.split_off(layout.size());
         bias.resize(layout.labels(), 0.0);
-        self.means
-            .iter()
-            .for_each(|&(id, mean)| axpy(-mean, &weights[layout.places(id)], &mut bias));
-        weights.extend(start.iter().flat_map(|start| start.weights()).skip(layout.size()));
-        Model::new(weights, around_zero(bias))
+        for (feature, factor) in (0..).zip(&self.factors) {
+            let exact = |weight: f64| if F::SINGLE { f64::from(weight as f32) } else { weight };
+            weights[layout.places(feature)]
+                .iter_mut()
+                .for_each(|weight| *weight = exact(*weight * factor));
+        }
+        for &(id, mean) in &self.means {
+            layout.pairs(id).for_each(|(class, place)| bias[class] -= mean * weights[place]);
+        }
+        let mut table = Weights::new(layout.clone(), weights)?;
+        if let Some(start) = start.filter(|start| start.features() > layout.features()) {
+            let further =
+                start.table.entries().filter(|entry| entry.0 as usize >= layout.features());
+            table = Weights::of_entries(
+                &Vec::from_iter(table.entries().chain(further)),
+                start.features(),
+                layout.labels(),
+            )?;
+        }
+        Model::of_table(table, around_zero(bias))
     }
 }
 

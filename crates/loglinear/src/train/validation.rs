@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::Softmax;
 use super::solver::Solver;
+use crate::examples::highest;
 use crate::{Error, Examples, Progress};
 
 const FOLDS: usize = 5;
@@ -37,6 +38,33 @@ pub struct Validation {
 }
 
 impl Softmax {
+    /// For each of `count` folds, with classes spread evenly over them: the share of its examples that a
+    /// model of the others gets right.
+    pub fn accuracy_by_fold(&self, examples: &Examples, count: usize) -> Result<Vec<f64>, Error> {
+        self.check(examples)?;
+        let folds = folds(examples, count.max(1), self.0.seed);
+        if count < 2 || folds.iter().flatten().count() < count {
+            return Err(Error::TooFewExamples);
+        }
+        let accuracy = |fold: usize| {
+            let weights = folds
+                .iter()
+                .zip(&examples.weights)
+                .map(|(&of, &weight)| if of == Some(fold) { 0.0 } else { weight });
+            let mut solver = Solver::new(self.0, examples, weights.collect(), None)?;
+            solver.solve(self.0.l2, &mut |_| ControlFlow::Continue(()))?;
+            let scores = solver.model(None)?.scores(examples.features)?;
+            let held_out = (0..examples.len()).filter(|&at| folds[at] == Some(fold));
+            let is_right = |&at: &usize| {
+                highest(&scores[examples.scores(at)])
+                    .next()
+                    .is_some_and(|best| examples.answers(at).contains(&(best as u32)))
+            };
+            Ok(held_out.clone().filter(is_right).count() as f64 / held_out.count() as f64)
+        };
+        (0..count).into_par_iter().with_max_len(1).map(accuracy).collect()
+    }
+
     /// Chooses `l2` by five-fold cross-validation, with classes spread evenly over the folds.
     /// It goes down from a strong penalty, and starts each fit from the one before.
     pub fn cross_validate(&self, examples: &Examples) -> Result<Validation, Error> {
@@ -50,7 +78,7 @@ impl Softmax {
         mut progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Validation, Error> {
         self.check(examples)?;
-        let folds = folds(examples, self.0.seed);
+        let folds = folds(examples, FOLDS, self.0.seed);
         let weights = |fold: usize, held_out: bool| -> Vec<f64> {
             let weight = |(&of, &weight)| if (of == Some(fold)) == held_out { weight } else { 0.0 };
             folds.iter().zip(&examples.weights).map(weight).collect()
@@ -87,7 +115,7 @@ impl Softmax {
 }
 
 /// The fold that holds out each example. The only example of a class is never held out.
-fn folds(examples: &Examples, seed: u64) -> Vec<Option<usize>> {
+fn folds(examples: &Examples, count: usize, seed: u64) -> Vec<Option<usize>> {
     let mut order: Vec<usize> =
         (0..examples.len()).filter(|&at| examples.weights[at] > 0.0).collect();
     order.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
@@ -95,7 +123,7 @@ fn folds(examples: &Examples, seed: u64) -> Vec<Option<usize>> {
     let classes = order.chunk_by(|&a, &b| examples.class(a) == examples.class(b));
     let mut folds = vec![None; examples.len()];
     for (index, &example) in classes.filter(|class| class.len() > 1).flatten().enumerate() {
-        folds[example] = Some(index % FOLDS);
+        folds[example] = Some(index % count);
     }
     folds
 }

@@ -65,16 +65,16 @@ fn top_merges_rare_and_unseen_values() {
 #[test]
 fn a_typo_is_an_error_with_its_line() {
     let cases = [
-        ("u01:%x[0,0]", "expected a U template"),
+        ("V01:%x[0,0]", "expected a U or B template"),
         ("U01:x[0,0]", "expected %x[row,column]"),
         ("U01:%x[0;0]", "expected %x[row,column]"),
         ("U01:%x[0,0", "no closing"),
-        ("U01:%X[0,0]", "no other macro"),
-        ("U01:%t[0,0,\"a\"]", "no other macro"),
+        ("U01:%y[0,0]", "expected %x[row,column]"),
+        ("U01:%t[0,0,a\"]", "a pattern in quotes"),
         ("U01:%x[99,0]", "from -32 to 32"),
         ("U01:%x[0,0,sufix(2)]", "found the function \"sufix(2)\""),
         ("U01:%x[0,0,top(2),lower]", "must be the last"),
-        ("B01:%x[0,0]", "not supported"),
+        ("B01:%x[@1,0]", "from -32 to 32"),
     ];
     for (line, expected) in cases {
         let message =

@@ -14,6 +14,7 @@ mod screen;
 mod tagger;
 mod text_table;
 mod training;
+mod vectors;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -48,6 +49,8 @@ enum Command {
     Hmm(hmm::Arguments),
     /// List the words that occur together more often than chance would have it
     Pmi(pmi::Arguments),
+    /// Make word vectors from text or saved counts, and list a word's neighbours
+    Vectors(vectors::Arguments),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(trellium completions bash)")]
     Completions {
@@ -63,6 +66,7 @@ fn run(Arguments { command, context }: Arguments) -> Result<()> {
         Command::Classifier(arguments) => classifier::run(arguments, &context),
         Command::Hmm(arguments) => hmm::run(arguments, &context),
         Command::Pmi(arguments) => pmi::run(arguments, &context),
+        Command::Vectors(arguments) => vectors::run(arguments, &context),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "trellium", &mut script);

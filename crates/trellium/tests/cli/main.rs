@@ -11,3 +11,4 @@ mod remedies;
 mod support;
 mod tables;
 mod tagger;
+mod words;

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Subcommand, ValueEnum};
 use serde_json::{Value, json};
-use trellium::loglinear::{Cases, Classifier, Format, Reading};
+use trellium::loglinear::{Cases, Classifier, Format, Mistake, Reading};
 
 use super::Context;
 use super::evaluation::{confusion_json, write_confusion};
@@ -44,6 +44,9 @@ enum Verb {
         /// The column with the true labels [default: as in training]
         #[arg(long, value_name = "COLUMN")]
         label: Option<String>,
+        /// List the rows that are wrong, the surest first
+        #[arg(long)]
+        errors: bool,
         #[command(flatten)]
         input: Input,
     },
@@ -121,16 +124,23 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
             &data.reading(),
             context,
         ),
-        Verb::Eval { label, input } => {
+        Verb::Eval { label, errors, input } => {
             let (classifier, cases) = input.read(label, context)?;
-            eval(&classifier, &cases, context)
+            eval(&classifier, &cases, errors, context)
         }
         Verb::Inspect { model, top } => inspect(&Classifier::load(model)?, top, context),
     }
 }
 
-fn eval(classifier: &Classifier, cases: &Cases, context: &Context) -> Result<()> {
-    let result = classifier.evaluate(cases)?;
+fn eval(
+    classifier: &Classifier,
+    cases: &Cases,
+    lists_mistakes: bool,
+    context: &Context,
+) -> Result<()> {
+    let mut result = classifier.evaluate(cases)?;
+    result.mistakes.retain(|_| lists_mistakes);
+    result.mistakes.sort_by(|a, b| b.probability.total_cmp(&a.probability));
     if result.unknown_labels > 0 {
         let count = result.unknown_labels;
         context
@@ -144,6 +154,10 @@ fn eval(classifier: &Classifier, cases: &Cases, context: &Context) -> Result<()>
         None => confusion_json(&result.confusion),
     };
     keys[unit] = result.examples.into();
+    result.macro_f1().into_iter().for_each(|f1| keys["macro_f1"] = f1.into());
+    if lists_mistakes {
+        keys["mistakes"] = json!(result.mistakes);
+    }
     keys["log_loss"] = result.log_loss.into();
     context.print(&keys, |out| {
         let (accuracy, errors, examples) =
@@ -152,7 +166,23 @@ fn eval(classifier: &Classifier, cases: &Cases, context: &Context) -> Result<()>
         writeln!(out, "log loss {:.4}", result.log_loss)?;
         match result.reciprocal_rank {
             Some(rank) => Ok(writeln!(out, "mean reciprocal rank {rank:.4}")?),
-            None => write_confusion(out, &result.confusion),
+            None => {
+                writeln!(out, "macro-F1 {}", percent(result.macro_f1().unwrap_or(0.0)))?;
+                write_confusion(out, &result.confusion)?;
+                let mut table =
+                    TextTable::new(["line", "true", "predicted", "probability", "text"]);
+                for Mistake { line, truth, predicted, probability, text } in &result.mistakes {
+                    let start = text.chars().take(200).collect::<String>();
+                    table.row([
+                        &line.to_string(),
+                        truth,
+                        predicted,
+                        &format!("{probability:.3}"),
+                        &start,
+                    ]);
+                }
+                if result.mistakes.is_empty() { Ok(()) } else { Ok(write!(out, "\n{table}")?) }
+            }
         }
     })
 }
@@ -162,9 +192,11 @@ fn inspect(classifier: &Classifier, top: usize, context: &Context) -> Result<()>
     let model = classifier.model();
     let mut table = TextTable::new(["label", "weight", "feature"]);
     let mut classes = Vec::new();
-    for (class, bias) in model.bias().iter().enumerate() {
+    for (class, (bias, strongest)) in
+        model.bias().iter().zip(classifier.strongest_by_class(top)).enumerate()
+    {
         let label = classifier.labels().iter().nth(class);
-        let strongest = classifier.strongest(class, top);
+
         let rows = label.map(|_| ("(bias)", *bias)).into_iter().chain(strongest.iter().copied());
         for (feature, weight) in rows {
             table.row([label.unwrap_or("best"), &significant(weight), feature]);

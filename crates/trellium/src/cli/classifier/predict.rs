@@ -164,7 +164,12 @@ pub(super) fn explain(
         let mut table = TextTable::new(["contribution", "value", "weight", "feature"]);
         for term in contributions.iter().take(SHOWN) {
             let [product, weight] = [term.contribution, term.weight].map(significant);
-            table.row([&product, &term.value.to_string(), &weight, term.feature]);
+            table.row([
+                &product,
+                &((term.value * 1e6).round() / 1e6).to_string(),
+                &weight,
+                &*term.feature,
+            ]);
         }
         if let Some(more @ 1..) = contributions.len().checked_sub(SHOWN) {
             table.row([&significant(total(SHOWN)), "", "", &format!("({more} more)")]);

@@ -1,17 +1,18 @@
 //! `trellium pmi`.
 
+pub(super) mod input;
 mod print;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
-use trellium::counts::{
-    Corpus, CorpusFormat, Counting, MAX_WINDOW, Measure, Pairing, Ranking, Splitting,
-};
+use clap::builder::ArgPredicate;
+use trellium::counts::{MAX_PHRASE, Measure, Ranking, Splitting};
 use trellium::io::{parse_number, quoted};
 
-use super::options::{TableArguments, positive};
+use self::input::Input;
+use super::options::positive;
 use super::screen::claim_output;
 use super::{Context, usage};
 
@@ -19,32 +20,25 @@ use super::{Context, usage};
 #[command(after_help = "Examples:
   trellium pmi datasets/text.txt
   trellium pmi datasets/text.txt --window 5 --symmetric --with water --measure llr --min-count 2
-  trellium pmi datasets/tweets.txt --within line --measure npmi")]
+  trellium pmi datasets/tweets.txt --within line --measure npmi
+  trellium pmi datasets/text.txt --ngrams 3 --min-count 3
+  trellium pmi datasets/tweets.txt --keyness datasets/text.txt")]
 pub(super) struct Arguments {
-    /// Text files, folders, tables, JSON Lines or saved counts; `-` is standard input
-    #[arg(required = true, value_name = "TEXT")]
-    inputs: Vec<PathBuf>,
-    /// Pair words up to N apart [default: 1]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_WINDOW as i64))]
-    window: Option<u16>,
-    /// Count each pair of a window in both orders
-    #[arg(long)]
-    symmetric: bool,
-    /// Pair the words that share a line (or table row) or a file, and count those
-    #[arg(long, value_name = "UNIT", conflicts_with_all = ["window", "symmetric"])]
-    within: Option<Unit>,
-    /// Split at white space only, and keep case and punctuation
-    #[arg(long)]
-    tokens: bool,
-    /// The column or JSON field that holds the text
-    #[arg(long, value_name = "COLUMN")]
-    text: Option<String>,
-    /// The format of the input [default: by extension]
-    #[arg(long)]
-    format: Option<Format>,
-
+    /// List phrases of N words in place of pairs
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(2..=MAX_PHRASE as i64))]
+    #[arg(conflicts_with_all = ["window", "symmetric", "within", "smoothing", "summary", "save", "matrix"])]
+    ngrams: Option<u8>,
+    /// List the words that set the text apart from this reference, by llr unless --measure is given
+    #[arg(long, value_name = "REFERENCE")]
+    #[arg(conflicts_with_all = ["ngrams", "window", "symmetric", "within", "smoothing", "summary", "save", "matrix"])]
+    keyness: Option<PathBuf>,
     /// What to order pairs by
-    #[arg(long, default_value = "pmi", help_heading = "Listing")]
+    #[arg(
+        long,
+        default_value = "pmi",
+        default_value_if("keyness", ArgPredicate::IsPresent, "llr"),
+        help_heading = "Listing"
+    )]
     measure: MeasureName,
     /// Leave out pairs that occur less often
     #[arg(long, value_name = "N", default_value_t = 5, help_heading = "Listing")]
@@ -82,28 +76,8 @@ pub(super) struct Arguments {
     /// Save the positive PMI matrix as Matrix Market, and its words in FILE.vocab
     #[arg(long, value_name = "FILE", help_heading = "Large corpora")]
     matrix: Option<PathBuf>,
-    /// About how much memory to use; the rest goes to disk, and counts stay exact
-    #[arg(long, value_name = "SIZE", default_value = "1G", help_heading = "Large corpora")]
-    #[arg(value_parser = size)]
-    memory: usize,
-    /// The folder for what does not fit in memory [default: the system's]
-    #[arg(long, value_name = "DIR", help_heading = "Large corpora")]
-    temp_dir: Option<PathBuf>,
-    #[command(flatten)]
-    table: TableArguments,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Unit {
-    Line,
-    File,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Csv,
-    Jsonl,
+    #[command(flatten, next_help_heading = "Text")]
+    input: Input,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -132,19 +106,10 @@ fn exponent(text: &str) -> Result<f64, &'static str> {
     parse_number(text).filter(|&x| x > 0.0 && x <= 1.0).ok_or("expected more than 0 and at most 1")
 }
 
-fn size(text: &str) -> Result<usize, &'static str> {
-    let text = text.to_ascii_uppercase();
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let units = ["", "K", "M", "G", "T"];
-    let power = units.iter().position(|&known| known == unit.trim_end_matches(['I', 'B']));
-    let bytes = parse_number(number.trim()).zip(power).map(|(x, n)| x * 1024_f64.powi(n as i32));
-    let enough = bytes.map(|x| x as usize).filter(|&bytes| bytes >= trellium::counts::MIN_MEMORY);
-    enough.ok_or("expected a size of 64K or more, such as 256M or 2G")
-}
-
 pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
-    let corpus = arguments.corpus(context)?;
-    let (pairing, splitting) = arguments.kind(corpus.saved_kind()?);
+    let input = &arguments.input;
+    let corpus = input.corpus(&input.inputs, context)?;
+    let (_, splitting) = input.kind(&corpus)?;
     let ranking = arguments.ranking(splitting, context)?;
     let vocabulary = arguments.matrix.as_ref().map(|matrix| {
         let mut name = matrix.clone().into_os_string();
@@ -161,14 +126,17 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         return Err(usage("--save and --matrix name the same file"));
     }
 
-    let counting = Counting::new(pairing).splitting(splitting).memory(arguments.memory);
-    let mut counter = arguments.temp_dir.iter().fold(counting, Counting::spill_folder).start()?;
-    let bar = context.bar("file", Some(corpus.paths().count()));
-    counter.add_corpus(&corpus, |file| bar.show(file, ""))?;
+    let counter = input.read(&corpus, context)?;
+    if let Some(length) = arguments.ngrams {
+        return print::phrases(&counter.into_words()?.phrases(length.into(), &ranking)?, context);
+    }
+    if let Some(path) = arguments.keyness.clone() {
+        let reference = input.read(&input.corpus(&[path], context)?, context)?.into_words()?;
+        return print::keywords(&counter.into_words()?.keywords(&reference, &ranking)?, context);
+    }
     let counts = counter.finish()?;
-    drop(bar);
     if counts.words().len() == 0 {
-        let input = arguments.inputs[0].to_string_lossy();
+        let input = input.inputs[0].to_string_lossy();
         let name = if input == "-" { "standard input" } else { &input };
         bail!("{name}: the text is empty, or has no words");
     }
@@ -199,34 +167,6 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
 }
 
 impl Arguments {
-    fn corpus(&self, context: &Context) -> Result<Corpus> {
-        let corpus = Corpus::new(&self.inputs)?
-            .encoding(context.encoding)
-            .table(self.table.options())
-            .whole_files(self.within == Some(Unit::File));
-        let corpus = self.text.iter().fold(corpus, Corpus::column);
-        Ok(match self.format {
-            None => corpus,
-            Some(Format::Text) if self.text.is_some() => {
-                return Err(usage("--text names a column, and --format text has none"));
-            }
-            Some(Format::Text) => corpus.format(CorpusFormat::Text),
-            Some(Format::Csv) => corpus.format(CorpusFormat::Table),
-            Some(Format::Jsonl) => corpus.format(CorpusFormat::JsonLines),
-        })
-    }
-
-    /// What to count: as the options say, and where they are silent, as the saved counts do.
-    fn kind(&self, saved: Option<(Pairing, Splitting)>) -> (Pairing, Splitting) {
-        let (pairing, splitting) = saved.unwrap_or((Pairing::ADJACENT, Splitting::Words));
-        let pairing = match (self.within, self.symmetric, self.window.map(usize::from)) {
-            (Some(_), ..) => Pairing::Document,
-            (_, true, width) => Pairing::SymmetricWindow(width.unwrap_or(1)),
-            (_, false, width) => width.map_or(pairing, Pairing::Window),
-        };
-        (pairing, if self.tokens { Splitting::Tokens } else { splitting })
-    }
-
     /// The word of `--with`, as the table spells it.
     fn word(&self, splitting: Splitting) -> Result<Option<String>> {
         let Some(given) = &self.with else { return Ok(None) };

@@ -4,10 +4,10 @@ use std::io::Write;
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
-use trellium::counts::{Association, Counts};
+use serde_json::{Value, json};
+use trellium::counts::{Association, Counts, Keyword, Phrase};
 
-use crate::cli::text_table::visible;
+use crate::cli::text_table::{TextTable, visible};
 use crate::cli::{Context, output};
 
 pub(super) fn summary(counts: &Counts, context: &Context) -> Result<()> {
@@ -30,6 +30,33 @@ pub(super) fn summary(counts: &Counts, context: &Context) -> Result<()> {
             writeln!(out, "mutual information {bits:.4} bits")?;
         }
         Ok(())
+    })
+}
+
+pub(super) fn phrases(phrases: &[Phrase], context: &Context) -> Result<()> {
+    let keys = phrases.iter().map(|own| json!({ "words": own.words, "count": own.count, "score": own.score, "expected": own.expected }));
+    context.print(&Value::from_iter(keys), |out| {
+        let mut table = TextTable::new(["phrase", "count", "score"]);
+        phrases.iter().for_each(|own| {
+            table.row([own.words.join(" "), own.count.to_string(), format!("{:.4}", own.score)])
+        });
+        Ok(write!(out, "{table}")?)
+    })
+}
+
+pub(super) fn keywords(keywords: &[Keyword], context: &Context) -> Result<()> {
+    let keys = keywords.iter().map(|own| json!({ "word": own.word, "count": own.counts[0], "reference_count": own.counts[1], "score": own.score }));
+    context.print(&Value::from_iter(keys), |out| {
+        let mut table = TextTable::new(["word", "count", "reference_count", "score"]);
+        for Keyword { word, counts: [count, reference], score } in keywords {
+            table.row([
+                word.to_string(),
+                count.to_string(),
+                reference.to_string(),
+                format!("{score:.4}"),
+            ]);
+        }
+        Ok(write!(out, "{table}")?)
     })
 }
 

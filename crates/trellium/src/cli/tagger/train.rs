@@ -19,6 +19,7 @@ use crate::cli::options::{non_negative, positive};
 use crate::cli::output::percent;
 use crate::cli::screen::claim_output;
 use crate::cli::training::Trained;
+use crate::cli::vectors::clusters;
 use crate::cli::{Context, usage};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -71,6 +72,9 @@ pub(super) struct Arguments {
     /// A list of phrases, one a line, such as cities; it is kept in the model (may be repeated)
     #[arg(long, value_name = "FILE", conflicts_with = "start")]
     gazetteer: Vec<PathBuf>,
+    /// Word vectors from word2vec, GloVe, fastText or `trellium vectors`; the model keeps what it needs
+    #[arg(long, value_name = "FILE", conflicts_with = "start")]
+    vectors: Option<PathBuf>,
     /// Learn from partly labelled sentences, with the CRF: `_` and `?` are unknown, and `A|B` is either
     #[arg(long)]
     partial: bool,
@@ -188,7 +192,12 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     if let Some(output) = output {
         claim_output(
             output,
-            data.iter().chain(dev).chain(file).chain(start).chain(&arguments.gazetteer),
+            data.iter()
+                .chain(dev)
+                .chain(file)
+                .chain(start)
+                .chain(&arguments.gazetteer)
+                .chain(&arguments.vectors),
         )?;
     }
     let lists = arguments.gazetteer.iter().map(|file| Gazetteer::from_text(context.open(file)?));
@@ -227,6 +236,12 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         .partial(arguments.partial)
         .tokeniser(!arguments.no_tokeniser)
         .held_out(held_out.as_ref());
+    let clusters = arguments
+        .vectors
+        .as_ref()
+        .map(|path| clusters(path, corpus.vocabulary(), context))
+        .transpose()?;
+    let training = given(training, clusters, Training::vectors);
     let folds =
         arguments.folds.map(|folds| training.cross_validate(&corpus, folds.into())).transpose()?;
     let folds = folds.map(|folds| {

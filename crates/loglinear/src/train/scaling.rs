@@ -1,0 +1,108 @@
+//! Each feature's factor. A feature times c is one whose weight has the penalty `l2` / c².
+
+use rayon::prelude::*;
+
+use crate::{Examples, Scaling};
+
+/// The uses of a term that are imagined, spread over the classes by their size.
+const PRIOR: f32 = 1.5;
+/// What a term counts if it favours no class.
+const FLOOR: f64 = 0.2;
+/// What a piece of a word counts, beside a word.
+const PIECE: f64 = 0.5;
+/// With two classes, the mean square of a row's terms; and the power of the classes by which it grows. They
+/// make a penalty of 1 the one with the best held-out log loss.
+const SQUARE: (f64, f64) = (11.0, 0.75);
+
+/// The factor of each feature, from the examples with `weights` above 0; none if all are 1.
+pub(super) fn factors(examples: &Examples, weights: &[f64]) -> Vec<f64> {
+    let mut factors = vec![1.0; if examples.scalings.is_empty() { 0 } else { examples.width }];
+    if examples.scalings.contains(&Scaling::Term) {
+        of_terms(examples, weights, &mut factors);
+    }
+    if examples.scalings.contains(&Scaling::Measurement) {
+        of_measurements(examples, &mut factors);
+    }
+    factors
+}
+
+/// One over the median distance from the median, among the values that differ from it. It is 1 for a flag.
+fn of_measurements(examples: &Examples, factors: &mut [f64]) {
+    let ids = Vec::from_iter(
+        (0..examples.width).filter(|&id| examples.scalings[id] == Scaling::Measurement),
+    );
+    let mut columns = vec![Vec::new(); ids[ids.len() - 1] + 1];
+    for (id, value) in examples.features.rows().flat_map(|row| row.iter()) {
+        if examples.scalings[id as usize] == Scaling::Measurement {
+            columns[id as usize].push(value);
+        }
+    }
+    let median = |values: &mut [f64]| {
+        (!values.is_empty())
+            .then(|| *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1)
+    };
+    columns.into_par_iter().zip(factors).filter(|(values, _)| !values.is_empty()).for_each(
+        |(mut values, factor)| {
+            values.resize(values.len().max(examples.features.len()), 0.0);
+            let middle = median(&mut values).unwrap_or(0.0);
+            values.retain_mut(|value| {
+                *value = (*value - middle).abs();
+                *value > 0.0
+            });
+            *factor = median(&mut values)
+                .map_or(middle.abs().max(1.0), |spread| spread.max(1e-40))
+                .recip();
+        },
+    );
+}
+
+/// A term counts by the log ratio, in naive Bayes, of the class that it favours most.
+fn of_terms(examples: &Examples, weights: &[f64], factors: &mut [f64]) {
+    let (features, width) = (examples.features, examples.width);
+    let mut rows = Vec::from_iter(
+        (0..examples.len())
+            .filter(|&at| weights[at] > 0.0)
+            .flat_map(|at| examples.rows(at..at + 1).map(move |row| (examples.class(at), row))),
+    );
+    rows.sort_unstable();
+    let (mut counts, mut total) = (vec![0_u32; width], 0.0);
+    for &(_, row) in &rows {
+        features.row(row).ids().iter().for_each(|&id| counts[id as usize] += 1);
+        total += features.row(row).ids().len() as f64;
+    }
+    // A term's share in a class over its share in the others.
+
+    let (mut ratios, mut own, mut touched) = (vec![0.0_f32; width], vec![0_u32; width], Vec::new());
+    for class in rows.chunk_by(|a, b| a.0 == b.0).filter(|class| class.len() < rows.len()) {
+        let mut size = 0.0;
+        for &id in class.iter().flat_map(|&(_, row)| features.row(row).ids()) {
+            touched.extend((own[id as usize] == 0).then_some(id as usize));
+            (own[id as usize], size) = (own[id as usize] + 1, size + 1.0);
+        }
+        let share = ((size + 1.0) / (total + 2.0)) as f32;
+        for id in touched.drain(..) {
+            let inside = std::mem::take(&mut own[id]) as f32;
+            let odds =
+                (inside + PRIOR * share) / (counts[id] as f32 - inside + PRIOR * (1.0 - share));
+            ratios[id] = ratios[id].max(odds * (1.0 - share) / share);
+        }
+    }
+    let is_term = |id: usize| examples.is_term(id);
+    let terms = || (0..width).filter(|&id| is_term(id));
+    terms().for_each(|id| factors[id] = FLOOR + f64::from(ratios[id].max(1.0).ln()));
+    terms()
+        .filter(|&id| examples.scalings[id] == Scaling::Piece)
+        .for_each(|id| factors[id] *= PIECE);
+    let square = |&(_, row): &(usize, usize)| {
+        features
+            .row(row)
+            .iter()
+            .filter(|&(id, _)| is_term(id as usize))
+            .map(|(id, x)| (x * factors[id as usize]).powi(2))
+            .sum::<f64>()
+    };
+    let sample = rows.iter().step_by(rows.len() / 2000 + 1);
+    let mean = sample.clone().map(square).sum::<f64>() / sample.len() as f64;
+    let gain = (SQUARE.0 * (examples.classes as f64 / 2.0).powf(SQUARE.1) / mean).sqrt().min(1e3);
+    terms().for_each(|id| factors[id] *= gain);
+}
