@@ -1,4 +1,4 @@
-"""scikit-learn's logistic regression, at the objective that `--l2 1` or `--l1 1` names; its text recipe."""
+"""scikit-learn's logistic regression at our objective, and its usual recipe for text."""
 
 from statistics import median
 

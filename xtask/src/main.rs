@@ -2,6 +2,7 @@
 
 mod compare;
 mod datasets;
+mod python;
 mod reproduce;
 
 use std::path::Path;
@@ -16,6 +17,8 @@ enum Task {
     Reproduce(reproduce::Options),
     /// Time every job beside its peers, and write docs/performance.md
     Compare(compare::Options),
+    /// Build the Python package under target/, and run its tests, ruff and mypy
+    Python,
     /// Time one library routine in this process, for `compare`
     #[command(hide = true)]
     Library(compare::library::Options),
@@ -27,6 +30,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Reproduce(options) => reproduce::run(options),
         Task::Compare(options) => compare::run(&options),
+        Task::Python => python::run(),
         Task::Library(options) => compare::library::run(&options),
         Task::Datasets(options) => datasets::run(&options),
     }

@@ -100,8 +100,13 @@ impl<'a> Examples<'a> {
         answers: Features,
     ) -> Result<Self, Error> {
         let width = features.width().max(width);
-        if features.len().saturating_mul(classes) > MAX_WEIGHTS {
-            return Err(Error::TooLarge { what: "rows", count: features.len(), classes });
+        // Finding the pairs of a feature and a class that occur takes a bit for each.
+        for (what, count, each) in
+            [("features", width, classes.div_ceil(32)), ("rows", features.len(), classes)]
+        {
+            if count.saturating_mul(each) > MAX_WEIGHTS {
+                return Err(Error::TooLarge { what, count, classes });
+            }
         }
         check_values(features)?;
         let ones = vec![1.0; answers.len()];
@@ -157,11 +162,6 @@ impl<'a> Examples<'a> {
         if self.width.saturating_mul(self.classes) <= FULL || !self.has_bias() {
             return Ok(Layout::all(self.width, self.classes)?);
         }
-        let too_large =
-            || Error::TooLarge { what: "features", count: self.width, classes: self.classes };
-        if self.width.saturating_mul(self.classes) / 32 > MAX_WEIGHTS {
-            return Err(too_large());
-        }
         let pairs = self
             .features
             .rows()
@@ -173,7 +173,11 @@ impl<'a> Examples<'a> {
             self.classes,
             (self.len() / 2) as u32,
         )?;
-        if layout.size() > SPARSE { Err(too_large()) } else { Ok(layout) }
+        if layout.size() > SPARSE {
+            Err(Error::TooLarge { what: "features", count: self.width, classes: self.classes })
+        } else {
+            Ok(layout)
+        }
     }
 
     pub(crate) fn is_term(&self, feature: usize) -> bool {

@@ -26,7 +26,7 @@ proptest! {
         pairing in pairings(),
         edits in prop::collection::vec((any::<prop::sample::Index>(), 0..4u8, any::<bool>()), 0..3),
     ) {
-        let format = FileFormat::new("counts", 1);
+        let format = FileFormat::new("counts", 2);
         let counts = Counting::new(pairing).count(&lines)?;
         let bytes = counts.to_bytes()?;
         let all = Ranking::new(Measure::LogLikelihood).min_count(0).top(usize::MAX);

@@ -172,10 +172,19 @@ impl Cases {
     /// Leaves out the features that are pieces of words.
     pub(super) fn drop_pieces(&mut self) {
         let old = std::mem::take(&mut self.names);
-        let ids = Vec::from_iter(old.iter().map(|name| (!name.contains(PIECE)).then(|| self.names.intern(name))));
+        let ids = Vec::from_iter(
+            old.iter().map(|name| (!name.contains(PIECE)).then(|| self.names.intern(name))),
+        );
         if self.names.len() < old.len() {
-            self.features = self.features.rows().map(|row| row.iter().filter_map(|(id, value)| Some((ids[id as usize]?, value)))).collect();
-            self.notes.push("with so many rows and classes, words are not broken into runs of characters".to_owned());
+            self.features = self
+                .features
+                .rows()
+                .map(|row| row.iter().filter_map(|(id, value)| Some((ids[id as usize]?, value))))
+                .collect();
+            self.notes.push(
+                "with so many rows and classes, words are not broken into runs of characters"
+                    .to_owned(),
+            );
         }
     }
 

@@ -5,6 +5,7 @@ mod classifier;
 mod columns;
 mod evaluation;
 mod explanation;
+mod matrix;
 mod reading;
 mod recipe;
 mod saved;

@@ -92,7 +92,10 @@ impl TrainingSet {
         if cases.features.entries().saturating_mul(labels.len()) > WORK {
             cases.drop_pieces();
         }
-        Ok(Self { recipe, cases, labels,
+        Ok(Self {
+            recipe,
+            cases,
+            labels,
             start: None,
             schema,
             rows,

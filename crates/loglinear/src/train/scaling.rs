@@ -21,31 +21,29 @@ pub(super) fn factors(examples: &Examples, weights: &[f64]) -> Vec<f64> {
         of_terms(examples, weights, &mut factors);
     }
     if examples.scalings.contains(&Scaling::Measurement) {
-        of_measurements(examples, &mut factors);
+        of_measurements(examples, weights, &mut factors);
     }
     factors
 }
 
 /// One over the median distance from the median, among the values that differ from it. It is 1 for a flag.
-fn of_measurements(examples: &Examples, factors: &mut [f64]) {
-    let ids = Vec::from_iter(
-        (0..examples.width).filter(|&id| examples.scalings[id] == Scaling::Measurement),
-    );
-    let mut columns = vec![Vec::new(); ids[ids.len() - 1] + 1];
-    for (id, value) in examples.features.rows().flat_map(|row| row.iter()) {
-        if examples.scalings[id as usize] == Scaling::Measurement {
-            columns[id as usize].push(value);
+fn of_measurements(examples: &Examples, weights: &[f64], factors: &mut [f64]) {
+    let is_own = |id: usize| examples.scalings[id] == Scaling::Measurement;
+    let last = (0..examples.width).rfind(|&id| is_own(id)).unwrap_or(0);
+    let (mut columns, mut total) = (vec![Vec::new(); last + 1], 0.0);
+    for (at, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0) {
+        for row in examples.rows(at..at + 1) {
+            let own = examples.features.row(row).iter().filter(|&(id, _)| is_own(id as usize));
+            own.for_each(|(id, value)| columns[id as usize].push((value, weight)));
+            total += weight;
         }
     }
-    let median = |values: &mut [f64]| {
-        (!values.is_empty())
-            .then(|| *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1)
-    };
     columns.into_par_iter().zip(factors).filter(|(values, _)| !values.is_empty()).for_each(
         |(mut values, factor)| {
-            values.resize(values.len().max(examples.features.len()), 0.0);
+            let zeros = total - values.iter().map(|value| value.1).sum::<f64>();
+            values.extend((zeros > 1e-9 * total).then_some((0.0, zeros)));
             let middle = median(&mut values).unwrap_or(0.0);
-            values.retain_mut(|value| {
+            values.retain_mut(|(value, _)| {
                 *value = (*value - middle).abs();
                 *value > 0.0
             });
@@ -54,6 +52,20 @@ fn of_measurements(examples: &Examples, factors: &mut [f64]) {
                 .recip();
         },
     );
+}
+
+/// The value at which the weights of the `values` pass half of their sum.
+fn median(mut values: &mut [(f64, f64)]) -> Option<f64> {
+    let weight = |values: &[(f64, f64)]| values.iter().map(|value| value.1).sum::<f64>();
+    let mut left = weight(values) / 2.0;
+    while values.len() > 1 {
+        let half = values.len() / 2;
+        values.select_nth_unstable_by(half, |a, b| a.0.total_cmp(&b.0));
+        let (lower, upper) = values.split_at_mut(half);
+        let below = weight(lower);
+        (values, left) = if below > left { (lower, left) } else { (upper, left - below) };
+    }
+    values.first().map(|value| value.0)
 }
 
 /// A term counts by the log ratio, in naive Bayes, of the class that it favours most.

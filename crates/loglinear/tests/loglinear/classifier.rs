@@ -36,7 +36,8 @@ fn a_gap_in_training_counts_as_the_mean_of_its_column() {
 
 #[test]
 fn a_row_gets_the_documented_features() {
-    let classifier = train("a.csv", TABLE).unwrap();
+    let set = Reading::new().presence(true).training_set(Text::new("a.csv", TABLE)).unwrap();
+    let classifier = set.fit(&Softmax::new()).unwrap().model;
     let new = Text::new("new", "text,colour,size\n\"Sweet, sweet ripe KIWI\",red,NA");
     let cases = classifier.read(new, &Reading::new()).unwrap();
     let named = cases.features().row(0).iter().map(|(id, x)| (&classifier.feature_names()[id], x));

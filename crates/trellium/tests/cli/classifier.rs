@@ -88,7 +88,7 @@ fn lists_are_reranked_from_svmlight_and_from_tables() {
         .write("lists", lists)
         .write("lists.csv", "q,x,y,label\na,1,5,0\na,2,5,1\nb,0,1,0\nb,1,0,0\nb,3,1,2\n");
     let objective = |data: &str| {
-        folder.json(&format!("classifier train {data} -o m"))["objective"].as_f64().unwrap()
+        folder.json(&format!("classifier train {data} -o m --l2 1"))["objective"].as_f64().unwrap()
     };
     assert!((objective("lists.csv --group q") - objective("lists")).abs() < 1e-9);
     let ranked = folder.run("classifier predict m lists");
@@ -115,7 +115,11 @@ fn faults_name_their_place_and_remedy() {
         (&TABLE.replace("no,0.5", ",0.5"), "", &["bad:6", "no label"]),
         (&TABLE.replace("=yes", "no"), "", &["two classes"]),
         (TABLE, "--label sense", &["\"sense\"", "\"town\""]),
-        (TABLE, "--l2 0 --ignore unit_price", &["diverge", "\"note:", "always goes with", "--l2"]),
+        (
+            TABLE,
+            "--l2 0 --presence --ignore unit_price",
+            &["diverge", "\"note:", "always goes with", "--l2"],
+        ),
         (&format!("a,label\n{prose}"), "", &["99 labels", "--label"]),
         ("1 1:1\n2 2:nan\n", "", &["bad:2", "2:nan"]),
         ("1 qid:1 1:1\n0 qid:2 1:1\n0 qid:1 1:2\n", "", &["bad:3", "sort"]),

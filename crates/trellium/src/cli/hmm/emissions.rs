@@ -4,7 +4,6 @@ use anyhow::Result;
 use trellium::gmm_hmm::{Dataset, Em, Kind, Roles};
 use trellium::io::{Header, quoted};
 
-use super::input::name_in;
 use crate::cli::usage;
 
 #[derive(clap::Args, Default)]
@@ -30,6 +29,11 @@ fn family(text: &str) -> Result<(Option<String>, Kind), trellium::gmm_hmm::Error
         .rsplit_once('=')
         .map_or((None, text), |(column, name)| (Some(column.to_owned()), name));
     Ok((column, name.trim().parse()?))
+}
+
+/// The name of the column that the user gives by name or number.
+pub(super) fn name_in(header: &Header, column: &str) -> Result<String> {
+    Ok(header.names()[header.choose(column)?].clone())
 }
 
 impl EmissionArguments {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use trellium::gmm_hmm::{Dataset, Hmm, Model, Roles, Saved, Schema};
-use trellium::io::{Header, TableReader, extension, quoted};
+use trellium::io::{TableReader, extension, quoted};
 
-use super::emissions::EmissionArguments;
+use super::emissions::{EmissionArguments, name_in};
 use crate::cli::options::TableArguments;
 use crate::cli::{Context, usage};
 
@@ -191,11 +191,6 @@ impl DataArguments {
         show_notes(data.notes(), context);
         Ok(data)
     }
-}
-
-/// The name of the column that the user gives by name or number.
-pub(super) fn name_in(header: &Header, column: &str) -> Result<String> {
-    Ok(header.names()[header.choose(column)?].clone())
 }
 
 pub(super) fn show_notes(notes: &[String], context: &Context) {

@@ -1,0 +1,65 @@
+"""Co-occurrence counts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from os import PathLike
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trellium import _native
+from trellium._estimator import Estimator, Path
+
+
+class Pair(NamedTuple):
+    """Two words, how often they occur together, and their association."""
+
+    first: str
+    second: str
+    occurrences: int
+    score: float
+
+
+@dataclass(eq=False, repr=False)
+class Counts(Estimator[_native.Counts]):
+    """Exact counts of pairs of words.
+
+    Parameters
+    ----------
+    window : int
+        Pairs words up to so many places apart, within a sentence.
+    symmetric : bool
+        Counts each pair in both orders.
+    tokens : bool
+        Splits at white space only, and keeps case and punctuation.
+    """
+
+    window: int = 1
+    symmetric: bool = False
+    tokens: bool = False
+
+    _native_type = _native.Counts
+
+    def _summary(self) -> dict[str, object]:
+        return {f"{pair.first} {pair.second}": f"{pair.score:.2f}" for pair in self.pairs(top=10)}
+
+    def fit(self, X: Iterable[str] | Path, y: None = None) -> Self:
+        """Count a list of texts, or the file or folder at a path."""
+        texts, paths = ([], [X]) if isinstance(X, str | PathLike) else (list(X), [])
+        return self._adopt(
+            _native.Counts.count(texts, paths, self.window, self.symmetric, self.tokens)
+        )
+
+    def pairs(
+        self, measure: str = "pmi", min_count: int = 5, top: int = 20, word: str | None = None
+    ) -> list[Pair]:
+        """The highest pairs by one of the command's measures, or only those with `word`."""
+        return [Pair(*pair) for pair in self._model.rank(measure, min_count, top, word)]
+
+    def vectors(
+        self, dimensions: int = 100, min_count: int = 3
+    ) -> tuple[list[str], NDArray[np.float32]]:
+        """The common words, and a row for each: its positive PMI, factorised."""
+        words, values = self._model.vectors(dimensions, min_count)
+        return words, values.reshape(len(words), -1)

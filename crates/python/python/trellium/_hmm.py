@@ -1,0 +1,151 @@
+"""Hidden Markov models."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from types import SimpleNamespace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from trellium import _native, _tables
+from trellium._estimator import Estimator, progress
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(eq=False, repr=False)
+class HMM(Estimator[_native.Hmm]):
+    """A hidden Markov model, with a family for each column that suits how it was recorded.
+
+    `X` has a row for each frame: an array, a data frame of numbers, or a file's path. `lengths`
+    cuts it into sequences. NaN is a missing value.
+
+    Parameters
+    ----------
+    states, mixtures : int or range
+        The states, and the Gaussians in each. From a range, BIC chooses.
+    covariance : {"full", "diag", "tied", "spherical"}
+        The form of the covariances.
+    family : str, optional
+        The family of every column, such as "gaussian", "t" or "poisson".
+    lags : int
+        Makes each state's mean linear in so many earlier frames.
+    left_to_right : bool
+        Starts in state 0, and only stays or moves to the next.
+    first_state : {"learnt", "stationary", "uniform"}
+        Where the probabilities of the first state come from.
+    prior, floor : float, optional
+        The imagined frames in each row of probabilities, and the least variance.
+    iterations, tolerance, restarts, seed
+        The most steps, the least gain a frame, the starts to try, and their seed.
+    columns : list of str
+        The columns of a file or data frame to model; by default, all measurements.
+    sequence : str, optional
+        The column of a file that names each row's sequence.
+
+    Attributes
+    ----------
+    start_, transitions_ : ndarray
+        The probabilities of the first state, and of each state after each.
+    weights_, means_, covariances_ : ndarray
+        By state, and then by component.
+    families_ : dict
+        The family of each column.
+    """
+
+    states: int | range = 2
+    mixtures: int | range = 1
+    covariance: str = "full"
+    family: str | None = None
+    lags: int = 0
+    left_to_right: bool = False
+    first_state: str = "learnt"
+    prior: float | None = None
+    floor: float | None = None
+    iterations: int = 300
+    tolerance: float = 1e-5
+    restarts: int = 5
+    seed: int = 0
+    columns: Sequence[str] = ()
+    sequence: str | None = None
+
+    _native_type = _native.Hmm
+
+    def _adopt(self, model: _native.Hmm) -> Self:
+        self.start_, transitions, weights, means, covariances = model.parameters()
+        self.families_ = dict(zip(model.columns(), model.families(), strict=False))
+        self.transitions_ = transitions.reshape(len(self.start_), -1)
+        self.weights_ = weights.reshape(len(self.start_), -1)
+        self.means_ = means.reshape(*self.weights_.shape, -1)
+        self.covariances_ = covariances.reshape(*self.means_.shape, -1)
+        return super()._adopt(model)
+
+    def _summary(self) -> dict[str, object]:
+        return {
+            "families": self.families_,
+            "transitions": self.transitions_.round(3),
+            "means": self.means_.squeeze(),
+        }
+
+    def fit(self, X: Any, lengths: ArrayLike | None = None) -> Self:
+        """Fit by EM. What was unusual about the data is given as warnings."""
+        settings = SimpleNamespace(**self.get_params())
+        settings.states, settings.mixtures = _ends(self.states), _ends(self.mixtures)
+        frames = _frames(X, lengths, self.columns)
+        if isinstance(frames, tuple) and not self.columns:
+            names = getattr(X, "columns", range(1, frames[0].shape[1] + 1))
+            settings.columns = [str(name) for name in names]
+        with progress() as show:
+            model, notes = _native.Hmm.fit(frames, settings, show)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return self._adopt(model)
+
+    def _frames(self, X: Any, lengths: ArrayLike | None) -> Any:
+        columns = self._model.columns()
+        is_named = hasattr(X, "columns") and (columns[0] != "1" or "1" in map(str, X.columns))
+        frames = _frames(X, lengths, columns if is_named else ())
+        if isinstance(frames, tuple) and frames[0].shape[1] != len(columns):
+            raise ValueError(f"X has {frames[0].shape[1]} columns, expected {len(columns)}")
+        return frames
+
+    def predict(self, X: Any, lengths: ArrayLike | None = None) -> NDArray[np.int64]:
+        """The states on the most probable path."""
+        return self._model.decode(self._frames(X, lengths)).astype(np.int64)
+
+    def predict_proba(self, X: Any, lengths: ArrayLike | None = None) -> Floats:
+        """The probability of each state at each frame, given the whole of its sequence."""
+        return self._model.posteriors(self._frames(X, lengths)).reshape(-1, len(self.start_))
+
+    def filter(self, X: Any, lengths: ArrayLike | None = None) -> Floats:
+        """As `predict_proba`, given only the frames so far: what a backtest may know."""
+        return self._model.filter(self._frames(X, lengths)).reshape(-1, len(self.start_))
+
+    def score(self, X: Any, lengths: ArrayLike | None = None) -> float:
+        """The log-likelihood of all the sequences."""
+        return self._model.log_likelihood(self._frames(X, lengths))
+
+    def sample(self, frames: int, seed: int = 0) -> tuple[Floats, NDArray[np.int64]]:
+        """The frames and the states of one random sequence."""
+        values, states = self._model.sample(frames, seed)
+        return values.reshape(-1, len(self._model.columns())), states.astype(np.int64)
+
+
+def _ends(sizes: int | range) -> tuple[int, int]:
+    return (min(sizes), max(sizes)) if isinstance(sizes, range) else (sizes, sizes)
+
+
+def _frames(X: Any, lengths: ArrayLike | None, columns: Sequence[str]) -> Any:
+    if isinstance(X, str | PathLike):
+        if lengths is not None:
+            raise ValueError("a file names its own sequences; pass sequence= in place of lengths")
+        return X
+    if columns and hasattr(X, "columns"):
+        X = X.rename(columns=str)[list(columns)]
+    array = _tables.numbers(X)
+    array = array[:, None] if array.ndim == 1 else array
+    _tables.check_shape(array.shape)
+    return array, [len(array)] if lengths is None else np.ravel(lengths).tolist()

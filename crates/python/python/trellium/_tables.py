@@ -1,0 +1,85 @@
+"""The forms in which rows reach a classifier."""
+
+import csv
+import io
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trellium._estimator import sklearn_exception
+
+
+def numbers(X: Any) -> NDArray[np.float64]:
+    """`X` as an array of floats, with no copy if it is one."""
+    array = np.asarray(X)
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported")
+    return np.asarray(array, np.float64, order="C")
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    """The messages are those that scikit-learn's checks look for."""
+    if len(shape) != 2:
+        raise ValueError(f"X has the shape {shape}, expected rows and columns. Reshape your data")
+    for count, name in zip(shape, ("sample", "feature"), strict=True):
+        if count == 0:
+            raise ValueError(f"X has 0 {name}(s) (shape={shape}) while a minimum of 1 is required.")
+
+
+def compressed(X: Any) -> tuple[NDArray[np.uint64], NDArray[np.uint32], NDArray[np.float64]]:
+    """The three arrays of a sparse matrix, by rows."""
+    rows = X.tocsr()
+    return rows.indptr.astype(np.uint64), rows.indices.astype(np.uint32), numbers(rows.data)
+
+
+def is_texts(X: Any) -> bool:
+    """Whether `X` is a list, array or series of strings."""
+    return (
+        hasattr(X, "__iter__")
+        and not hasattr(X, "columns")
+        and isinstance(next(iter(X), None), str)
+    )
+
+
+def cells(X: Any) -> dict[str, list[Any]]:
+    """The columns of a data frame, with None for what is missing."""
+    return {
+        str(name): X[name].astype(object).where(X[name].notna(), None).tolist()
+        for name in X.columns
+    }
+
+
+def to_csv(columns: Mapping[str, Iterable[Any]]) -> bytes:
+    """A table for the library's reader, with a row number first so that no row is blank."""
+    out = io.StringIO()
+    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
+    writer.writerow([ROW, *columns])
+    writer.writerows((at, *row) for at, row in enumerate(zip(*columns.values(), strict=True)))
+    return out.getvalue().encode()
+
+
+ROW = "(row)"
+
+
+def classes(y: Any) -> tuple[NDArray[Any], list[str]]:
+    """The distinct labels, and the spelling of each row's."""
+    if y is None:
+        raise ValueError("Classifier requires y to be passed, but the target y is None")
+    labels = np.asarray(y)
+    if labels.shape[1:] == (1,):
+        kind = sklearn_exception("DataConversionWarning", UserWarning)
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected", kind, stacklevel=3
+        )
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise ValueError(f"y has the shape {labels.shape}, expected a label for each row")
+    if labels.dtype.kind == "f" and not np.all(np.isfinite(labels) & (labels == np.round(labels))):
+        raise ValueError("Unknown label type: continuous, NaN or infinity; expected classes")
+    distinct = np.unique(labels)
+    if len(distinct) == 1:
+        raise ValueError("y has one class, expected two or more")
+    return distinct, [str(label) for label in labels.tolist()]

@@ -1,0 +1,139 @@
+"""Sequence taggers."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trellium import _native
+from trellium._estimator import Estimator, Path, progress
+
+Sentences = Iterable[Iterable[Any]]
+
+
+class Span(NamedTuple):
+    """An entity: `text` is the slice `start:end` of the string that it was found in."""
+
+    start: int
+    end: int
+    type: str
+    text: str
+    confidence: float | None
+
+
+@dataclass(eq=False, repr=False)
+class Tagger(Estimator[_native.Tagger]):
+    """Labels each token of a sentence.
+
+    A token is a word, a dict of features, or a list of their names. In a dict, a number is the
+    feature's value and a string is part of its name.
+
+    Parameters
+    ----------
+    algorithm : {"ssvm", "crf", "perceptron"}
+        The trainer.
+    features : path, optional
+        A file of templates, in place of the default features of words.
+    l1, l2 : float, optional
+        The penalties.
+    epochs : int, optional
+        The most iterations.
+    tolerance : float, optional
+        The figure in the trainer's stopping rule.
+    min_count : int
+        Leaves out features that occur less often.
+    gazetteer : list of paths, optional
+        Files with a phrase a line.
+    vectors : path, optional
+        A file of word vectors.
+    partial : bool
+        With the CRF: ``_`` and ``?`` are unknown labels, and ``A|B`` is either.
+    recall : float
+        Added to the log odds of every span when predicting.
+    label : str, optional
+        The column of labels in a file.
+    seed : int
+        The seed of the order of sentences.
+
+    Attributes
+    ----------
+    classes_ : list of str
+        The labels.
+    """
+
+    algorithm: str = "ssvm"
+    features: Path | None = None
+    l1: float | None = None
+    l2: float | None = None
+    epochs: int | None = None
+    tolerance: float | None = None
+    min_count: int = 1
+    gazetteer: Sequence[Path] | None = None
+    vectors: Path | None = None
+    partial: bool = False
+    recall: float = 0.0
+    label: str | None = None
+    seed: int = 0
+
+    _native_type = _native.Tagger
+
+    def _adopt(self, model: _native.Tagger) -> Self:
+        self.classes_ = model.labels()
+        return super()._adopt(model)
+
+    def _summary(self) -> dict[str, object]:
+        return {"labels": " ".join(self.classes_)}
+
+    def _labelled(
+        self, X: Sentences | Path, y: Sentences | None, like: _native.Tagger | None
+    ) -> _native.Corpus:
+        if isinstance(X, str | PathLike):
+            return _native.Corpus.read(X, self.label, self.partial, like)
+        sentences, labels = _lists(X), [] if y is None else _lists(y)
+        if len(sentences) != len(labels):
+            raise ValueError(
+                f"there are {len(sentences)} sentences and {len(labels)} lists of labels"
+            )
+        return _native.Corpus(sentences, labels)
+
+    def fit(self, X: Sentences | Path, y: Sentences | None = None) -> Self:
+        """Train on sentences and their lists of labels, or on a corpus file."""
+        with progress() as show:
+            return self._adopt(_native.Tagger.fit(self._labelled(X, y, None), self, show))
+
+    def predict(self, X: Sentences) -> list[list[str]]:
+        """The labels of each sentence of tokens. For raw text, see `split` and `spans`."""
+        return self._model.predict(_native.Corpus(_lists(X), []), self.recall)
+
+    def predict_proba(self, X: Sentences) -> list[NDArray[np.float32]]:
+        """For each sentence, the probability of each of `classes_` at each token."""
+        found = self._model.marginals(_native.Corpus(_lists(X), []))
+        return [each.reshape(-1, len(self.classes_)) for each in found]
+
+    def score(self, X: Sentences | Path, y: Sentences | None = None) -> float:
+        """Span F1 if the labels mark spans, and otherwise accuracy."""
+        return self._model.score(self._labelled(X, y, self._model), self.recall)
+
+    def split(self, text: str) -> list[list[str]]:
+        """The sentences and words of raw text, split as the training data was."""
+        return self._model.split(text)
+
+    def spans(self, text: str, confidence: bool = False) -> list[Span]:
+        """The entities in raw text. If the labels mark no spans, each word is one."""
+        found = self._model.spans(text, self.recall, confidence)
+        return [Span(start, end, kind, text[start:end], sure) for start, end, kind, sure in found]
+
+
+def _lists(sentences: Sentences) -> list[list[Any]]:
+    """A string would pass for a list of characters."""
+    lists = []
+    for sentence in sentences:
+        if isinstance(sentence, str):
+            raise TypeError(
+                f"found the string {sentence[:40]!r}, expected a list; see Tagger.split"
+            )
+        lists.append(list(sentence))
+    return lists

@@ -1,0 +1,207 @@
+//! Classifiers of matrices and tables.
+
+use std::path::PathBuf;
+
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use trellium::io::{Labels, TableOptions, Text, read_vectors};
+use trellium::loglinear::{self, Features, Format, Reading, Softmax, TrainingSet};
+use trellium::text::Clusters;
+
+use crate::error::{Failure, Result};
+use crate::threads::{fit, run};
+
+/// Rows, as Python gives them.
+#[derive(FromPyObject)]
+enum Given<'py> {
+    Dense(PyReadonlyArray2<'py, f64>),
+    /// SciPy's `indptr`, `indices` and `data`.
+    Sparse(PyReadonlyArray1<'py, u64>, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f64>),
+    Csv(Vec<u8>),
+    File(PathBuf),
+}
+
+enum Rows {
+    Matrix(Features<f64>),
+    Table(Box<Text>, Box<Reading>),
+}
+
+impl Given<'_> {
+    fn rows(self) -> Result<Rows> {
+        Ok(match self {
+            Self::Dense(array) => {
+                let mut rows = Features::new();
+                for row in array.as_array().rows() {
+                    rows.push_row(
+                        (0..).zip(row.iter().copied()).filter(|&(_, value)| value != 0.0),
+                    );
+                }
+                Rows::Matrix(rows)
+            }
+            Self::Sparse(starts, ids, values) => {
+                let (ids, values, mut rows) = (
+                    ids.as_slice().map_err(Failure::new)?,
+                    values.as_slice().map_err(Failure::new)?,
+                    Features::new(),
+                );
+                for &[start, end] in starts.as_slice().map_err(Failure::new)?.array_windows() {
+                    let own = ids
+                        .get(start as usize..end as usize)
+                        .zip(values.get(start as usize..end as usize));
+                    let (ids, values) =
+                        own.ok_or_else(|| Failure::new("the sparse matrix is malformed"))?;
+                    rows.push_row(ids.iter().copied().zip(values.iter().copied()));
+                }
+                Rows::Matrix(rows)
+            }
+            Self::Csv(bytes) => {
+                let options = TableOptions::new()
+                    .separator(b',')
+                    .header(true)
+                    .quotes(true)
+                    .skip(0)
+                    .thousands('\0')
+                    .keep_empty_rows();
+                Rows::Table(
+                    Box::new(Text::new("X", bytes)),
+                    Box::new(Reading::new().format(Format::Table).table(options)),
+                )
+            }
+            Self::File(path) => Rows::Table(Box::new(Text::from_path(path, None)?), Box::default()),
+        })
+    }
+}
+
+#[derive(FromPyObject)]
+struct Settings {
+    l1: Option<f64>,
+    /// `None` for the default, and NaN to cross-validate.
+    l2: Option<f64>,
+    balance: bool,
+    ngrams: usize,
+    presence: bool,
+    vectors: Option<PathBuf>,
+    iterations: usize,
+    tolerance: Option<f64>,
+    seed: u64,
+    label: Option<String>,
+    weight: Option<String>,
+    text: Vec<String>,
+    numeric: Vec<String>,
+    categorical: Vec<String>,
+    ignore: Vec<String>,
+}
+
+impl Settings {
+    fn reading(&self, reading: Reading) -> Result<Reading> {
+        let mut reading = reading.ngrams(self.ngrams).presence(self.presence);
+        reading = self.label.iter().fold(reading, Reading::label);
+        reading = self.weight.iter().fold(reading, Reading::weight);
+        reading = self.text.iter().fold(reading, Reading::text);
+        reading = self.numeric.iter().fold(reading, Reading::numeric);
+        reading = self.categorical.iter().fold(reading, Reading::categorical);
+        if let Some(path) = &self.vectors {
+            reading = reading
+                .vectors(Clusters::new(read_vectors(path, |_| false)?).map_err(Failure::new)?);
+        }
+        Ok(self.ignore.iter().fold(reading, Reading::ignore))
+    }
+}
+
+#[pyclass(frozen)]
+pub(crate) struct Classifier(loglinear::Classifier);
+
+#[pymethods]
+impl Classifier {
+    #[new]
+    fn new(py: Python<'_>, bytes: &[u8]) -> Result<Self> {
+        run(py, || Ok(Self(loglinear::Classifier::from_bytes(bytes)?)))
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> Result<Self> {
+        run(py, || Ok(Self(loglinear::Classifier::load(path)?)))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
+        run(py, || Ok(self.0.save(path)?))
+    }
+
+    fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
+        run(py, || Ok(self.0.to_bytes()?))
+    }
+
+    /// A matrix comes with `labels` and `weights`, and a table holds its own.
+    #[staticmethod]
+    fn fit(
+        rows: Given<'_>,
+        labels: Vec<String>,
+        weights: Vec<f64>,
+        settings: Settings,
+        show: &Bound<'_, PyAny>,
+    ) -> Result<Self> {
+        let rows = rows.rows()?;
+        fit(show, |watch| {
+            let set = match rows {
+                Rows::Matrix(rows) => TrainingSet::of_matrix(
+                    rows,
+                    Some(&settings.numeric[..]).filter(|names| !names.is_empty()),
+                    &labels,
+                    &weights,
+                )?,
+                Rows::Table(text, reading) => settings.reading(*reading)?.training_set(*text)?,
+            };
+            let Settings { l1, l2, iterations, tolerance, seed, .. } = settings;
+            let set = set
+                .balanced(settings.balance)
+                .standardised(l1.is_none() && l2.is_none_or(f64::is_nan));
+            let trainer = Softmax::new().l1(l1.unwrap_or(0.0)).iterations(iterations).seed(seed);
+            let trainer = tolerance.into_iter().fold(trainer, Softmax::tolerance);
+            let l2 = match l2.unwrap_or(1.0) {
+                auto if auto.is_nan() => trainer.cross_validate_with(&set.examples()?, watch)?.l2,
+                given => given,
+            };
+            let fit = set.fit_with(&trainer.l2(l2), watch)?;
+            if fit.separation.is_some() {
+                return Err(Failure::new(format!(
+                    "{}; give a penalty, such as l2=1",
+                    fit.report.stopped
+                )));
+            }
+            Ok(Self(fit.model))
+        })
+    }
+
+    fn labels(&self) -> Vec<&str> {
+        self.0.labels().iter().collect()
+    }
+
+    /// The class that equals each of the `labels`, if one does.
+    fn classes(&self, labels: Vec<String>) -> Vec<Option<u32>> {
+        let equal = Labels::of(self.0.labels());
+        labels.iter().map(|label| equal.id(label.trim())).collect()
+    }
+
+    fn columns(&self) -> Vec<(&str, String)> {
+        self.0.columns().map(|(name, role)| (name, role.to_string())).collect()
+    }
+
+    fn strongest(&self, py: Python<'_>, count: usize) -> Result<Vec<Vec<(&str, f64)>>> {
+        run(py, || Ok(self.0.strongest_by_class(count)))
+    }
+
+    fn probabilities<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Given<'py>,
+    ) -> Result<Bound<'py, PyArray1<f64>>> {
+        let rows = rows.rows()?;
+        let probabilities = run(py, || match rows {
+            Rows::Matrix(rows) => Ok(self.0.matrix_probabilities(&rows)?),
+            Rows::Table(text, reading) => {
+                Ok(self.0.probabilities(&self.0.read(*text, &reading)?)?)
+            }
+        })?;
+        Ok(PyArray1::from_vec(py, probabilities))
+    }
+}

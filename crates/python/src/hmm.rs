@@ -1,0 +1,253 @@
+//! Hidden Markov models.
+
+use std::path::PathBuf;
+
+use numpy::{PyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use trellium::gmm_hmm::{
+    self, Dataset, Em, FirstState, Model, Roles, Saved, Schema, Selection, Sequences, Topology,
+    Training,
+};
+use trellium::io::{TableOptions, Text};
+
+use crate::error::{Failure, Result};
+use crate::threads::{fit, run};
+
+type Floats<'py> = Bound<'py, PyArray1<f64>>;
+
+/// Frames, as Python gives them.
+#[derive(FromPyObject)]
+enum Given<'py> {
+    /// With the length of each sequence.
+    Array(PyReadonlyArray2<'py, f64>, Vec<usize>),
+    File(PathBuf),
+}
+
+/// The same, for a thread without the GIL.
+enum Frames<'a> {
+    Array(&'a [f64], usize, &'a [usize]),
+    File(&'a PathBuf),
+}
+
+impl Given<'_> {
+    fn frames(&self) -> Result<Frames<'_>> {
+        Ok(match self {
+            Self::Array(array, lengths) => {
+                Frames::Array(array.as_slice().map_err(Failure::new)?, array.shape()[1], lengths)
+            }
+            Self::File(path) => Frames::File(path),
+        })
+    }
+}
+
+impl Frames<'_> {
+    /// Runs `work` on the sequences. A file is read by `schema` and `roles`, and then is passed too.
+    fn with<T>(
+        self,
+        (schema, roles): (&Schema, &Roles),
+        work: impl FnOnce(&Sequences, Option<&Dataset>) -> Result<T>,
+    ) -> Result<T> {
+        match self {
+            Self::Array(values, width, lengths) => {
+                work(&Sequences::new(values, width, lengths)?, None)
+            }
+            Self::File(path) => {
+                let table =
+                    TableOptions::new().keep_empty_rows().read(Text::from_path(path, None)?)?;
+                let (schema, roles) =
+                    (schema.within(table.header()), Roles { known_states: None, ..roles.clone() });
+                let data = Dataset::from_table_with(table, &schema, &roles)?;
+                work(data.sequences(), Some(&data))
+            }
+        }
+    }
+}
+
+#[derive(FromPyObject)]
+struct Settings {
+    states: (usize, usize),
+    mixtures: (usize, usize),
+    covariance: String,
+    family: Option<String>,
+    lags: usize,
+    left_to_right: bool,
+    first_state: String,
+    prior: Option<f64>,
+    floor: Option<f64>,
+    iterations: usize,
+    tolerance: f64,
+    restarts: usize,
+    seed: u64,
+    columns: Vec<String>,
+    sequence: Option<String>,
+}
+
+impl Settings {
+    fn em(&self) -> Result<(Em, FirstState)> {
+        let first = match &*self.first_state {
+            "learnt" => FirstState::Learnt,
+            "stationary" => FirstState::Stationary,
+            "uniform" => FirstState::Uniform,
+            other => {
+                return Err(Failure::new(format!(
+                    "first_state is {other:?}, expected learnt, stationary or uniform"
+                )));
+            }
+        };
+        let topology = if self.left_to_right { Topology::LeftToRight } else { Topology::Ergodic };
+        let mut em = Em::new(1)
+            .covariance(self.covariance.parse()?)
+            .lags(self.lags)
+            .topology(topology)
+            .first_state(first);
+        if let Some(family) = &self.family {
+            em = em.family(family.parse()?);
+        }
+        em = self.prior.into_iter().fold(em, Em::prior);
+        em = self.floor.into_iter().fold(em, Em::floor);
+        Ok((
+            em.iterations(self.iterations)
+                .tolerance(self.tolerance)
+                .restarts(self.restarts)
+                .seed(self.seed),
+            first,
+        ))
+    }
+}
+
+#[pyclass(frozen)]
+pub(crate) struct Hmm(Saved);
+
+impl Hmm {
+    fn single(saved: Saved) -> Result<Self> {
+        match saved.model {
+            Model::Single(_) => Ok(Self(saved)),
+            Model::Classes(_) => {
+                Err(Failure::new("the file holds a model for each class; use the trellium command"))
+            }
+        }
+    }
+
+    fn model(&self) -> &gmm_hmm::Hmm {
+        &self.0.model.models()[0]
+    }
+
+    fn on<T: Send>(
+        &self,
+        py: Python<'_>,
+        given: &Given<'_>,
+        work: impl FnOnce(&gmm_hmm::Hmm, &Sequences) -> std::result::Result<T, gmm_hmm::Error> + Send,
+    ) -> Result<T> {
+        let frames = given.frames()?;
+        run(py, || {
+            frames.with((&self.0.schema, &self.0.roles), |data, _| Ok(work(self.model(), data)?))
+        })
+    }
+}
+
+#[pymethods]
+impl Hmm {
+    #[new]
+    fn new(py: Python<'_>, bytes: &[u8]) -> Result<Self> {
+        run(py, || Self::single(Saved::from_bytes(bytes)?))
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> Result<Self> {
+        run(py, || Self::single(Saved::load(path)?))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
+        run(py, || Ok(self.0.save(path)?))
+    }
+
+    fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
+        run(py, || Ok(self.0.to_bytes()?))
+    }
+
+    /// The model, and what was unusual about its fit.
+    #[staticmethod]
+    fn fit(
+        given: Given<'_>,
+        settings: Settings,
+        show: &Bound<'_, PyAny>,
+    ) -> Result<(Self, Vec<String>)> {
+        let ((em, first_state), frames) = (settings.em()?, given.frames()?);
+        let Settings { states, mixtures, columns, sequence, .. } = settings;
+        let (prior, schema, roles) =
+            (em.prior_weight(), Schema { columns, sequence, label: None }, Roles::default());
+        let selection =
+            Selection::new(em).states(states.0..=states.1).mixtures(mixtures.0..=mixtures.1);
+        fit(show, |watch| {
+            frames.with((&schema, &roles), |data, file| {
+                let (schema, roles) =
+                    file.map_or((&schema, &roles), |file| (file.schema(), file.roles()));
+                let fit = selection.fit_with(data, watch)?.fit;
+                let lengths = (0..data.len()).map(|at| data.span(at).len()).collect();
+                let training = vec![Training { lengths, prior, first_state, fixed: Vec::new() }];
+                let notes =
+                    fit.report.notes.iter().map(|note| note.describe(&schema.columns)).collect();
+                Ok((
+                    Self(Saved {
+                        schema: schema.clone(),
+                        model: Model::Single(fit.model),
+                        roles: roles.clone(),
+                        training,
+                    }),
+                    notes,
+                ))
+            })
+        })
+    }
+
+    /// The modelled columns, then the covariates.
+    fn columns(&self) -> Vec<&String> {
+        self.0.schema.columns.iter().chain(&self.0.roles.covariates).collect()
+    }
+
+    fn families(&self) -> Vec<String> {
+        let family = |column| {
+            self.model()
+                .term(column)
+                .map_or("gaussian".to_owned(), |term| term.family.name().to_string())
+        };
+        (0..self.model().shape().dimensions).map(family).collect()
+    }
+
+    /// The start, the transitions, the weights, the means and the covariance matrices.
+    fn parameters<'py>(&self, py: Python<'py>) -> [Floats<'py>; 5] {
+        let (model, own) = (self.model(), self.model().parameters());
+        let matrices = Vec::from_iter(
+            (0..own.weights.len())
+                .flat_map(|component| model.covariance_matrix(component).as_slice().to_vec()),
+        );
+        [&own.start, &own.transitions, &own.weights, &own.means, &matrices]
+            .map(|values| PyArray1::from_slice(py, values))
+    }
+
+    fn decode<'py>(&self, py: Python<'py>, given: Given<'py>) -> Result<Bound<'py, PyArray1<u32>>> {
+        Ok(PyArray1::from_vec(py, self.on(py, &given, gmm_hmm::Hmm::decode_all)?))
+    }
+
+    fn posteriors<'py>(&self, py: Python<'py>, given: Given<'py>) -> Result<Floats<'py>> {
+        Ok(PyArray1::from_vec(py, self.on(py, &given, gmm_hmm::Hmm::posteriors_all)?))
+    }
+
+    fn filter<'py>(&self, py: Python<'py>, given: Given<'py>) -> Result<Floats<'py>> {
+        Ok(PyArray1::from_vec(py, self.on(py, &given, gmm_hmm::Hmm::filter_all)?))
+    }
+
+    fn log_likelihood(&self, py: Python<'_>, given: Given<'_>) -> Result<f64> {
+        Ok(self.on(py, &given, gmm_hmm::Hmm::log_likelihoods)?.iter().sum())
+    }
+
+    fn sample<'py>(
+        &self,
+        py: Python<'py>,
+        frames: u32,
+        seed: u64,
+    ) -> Result<(Floats<'py>, Bound<'py, PyArray1<u32>>)> {
+        let (states, values) = run(py, || Ok(self.model().sample(frames as usize, seed)))?;
+        Ok((PyArray1::from_vec(py, values), PyArray1::from_vec(py, states)))
+    }
+}
