@@ -51,8 +51,9 @@ pub fn read_vectors(
         return Err(source.error("this is a whole fastText model; give its .vec file"));
     }
     let start = String::from_utf8_lossy(&head);
-    let first =
-        start.trim_start_matches(['\u{feff}', '\r', '\n']).lines().next().unwrap_or_default();
+    let mut lines =
+        start.trim_start_matches('\u{feff}').split(['\r', '\n']).filter(|line| !line.is_empty());
+    let first = lines.next().unwrap_or_default();
     let header = match Vec::from_iter(first.split_ascii_whitespace().map(str::parse::<usize>))[..] {
         [Ok(_), Ok(dimensions)] => Some(dimensions),
         _ => None,
@@ -64,14 +65,8 @@ pub fn read_vectors(
             format!("found {}, expected a word and 1 to {MAX_DIMENSIONS} numbers", quoted(first)),
         ));
     }
-    let mut numbers = start
-        .trim_start()
-        .lines()
-        .nth(1)
-        .unwrap_or_default()
-        .split_ascii_whitespace()
-        .skip(1)
-        .take(dimensions.min(4));
+    let mut numbers =
+        lines.next().unwrap_or_default().split_ascii_whitespace().skip(1).take(dimensions.min(4));
     let is_binary = header.is_some()
         && !(numbers.clone().count() == dimensions.min(4)
             && numbers.all(|field| field.parse::<f32>().is_ok()));

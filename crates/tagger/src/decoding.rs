@@ -66,7 +66,7 @@ impl Decoding {
 /// One way to label a sentence.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Labelling {
-    /// Each token's label, as a number for [`Tagger::label`].
+    /// Each token's label, as a number for [`Tagger::label`](crate::Tagger::label).
     pub labels: Vec<u32>,
     /// The model's score.
     pub score: f64,

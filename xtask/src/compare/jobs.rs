@@ -204,6 +204,7 @@ fn classifier() -> Vec<Job> {
         Job::new(name, title, &ours)
             .check(&accuracy(&format!("classifier eval %small @texts-{name}-test.csv"), 0.02, 0.2))
             .peer("scikit-learn TF-IDF, SVM", &format!("run_sklearn.py fit_text {files}"))
+            .peer("fastText", &format!("run_fasttext.py fit {files} %peer"))
     };
     vec![
         fit("softmax", "Softmax regression, sparse", "tokens.svm", "l2", &[newton]).headline(),

@@ -54,7 +54,12 @@ impl Run<'_> {
     }
 
     /// `model` with the family for each column that BIC prefers, given the posteriors of its states; `None` if that changes none.
-    pub(super) fn with_best_families(&self, model: &Hmm) -> Result<Option<Hmm>, Error> {
+    /// The families that it has start with a `handicap`.
+    pub(super) fn with_best_families(
+        &self,
+        model: &Hmm,
+        handicap: f64,
+    ) -> Result<Option<Hmm>, Error> {
         if self.plan.candidates.iter().all(|own| own.families.len() == 1) {
             return Ok(None);
         }
@@ -81,7 +86,8 @@ impl Run<'_> {
                 );
                 (
                     trellium_simd::dot(&scores, &posteriors)
-                        - self.charge(std::slice::from_ref(&fitted)),
+                        - self.charge(std::slice::from_ref(&fitted))
+                        - handicap * f64::from(Arc::ptr_eq(family, &term.family)),
                     fitted,
                 )
             });

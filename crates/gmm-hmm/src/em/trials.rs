@@ -22,6 +22,8 @@ const BUDGET: (usize, RangeInclusive<usize>) = (4, 12..=40);
 const STAGE: usize = 3;
 /// Moves go on from a model that is at most this much log-likelihood a frame behind the best.
 const SLACK: f64 = 0.03;
+/// A family this much log-likelihood behind another may yet overtake it.
+const CLOSE: f64 = 10.0;
 /// The most starts in one race.
 const FIELD: usize = 24;
 
@@ -115,7 +117,18 @@ impl Run<'_> {
             }
             round += 1;
         }
-        Ok(ControlFlow::Continue(self.with_best_families(&best.end)?.map_or(best, Trial::new)))
+        self.settle_families(best).map(ControlFlow::Continue)
+    }
+
+    /// The posteriors favour the families that they came from, so a close rival gets EM steps of its own.
+    fn settle_families(&self, best: Trial) -> Result<Trial, Error> {
+        let mut best = self.with_best_families(&best.end, 0.0)?.map_or(best, Trial::new);
+        let Some(mut rival) = self.with_best_families(&best.end, CLOSE)?.map(Trial::new) else {
+            return Ok(best);
+        };
+        self.advance(&mut best, self.trial_steps())?;
+        self.advance(&mut rival, self.trial_steps())?;
+        Ok(if rival.score > best.score { rival } else { best })
     }
 
     /// A trial that moves on `from` another. The commonest bad maximum has two states on one cluster and one state on two, and

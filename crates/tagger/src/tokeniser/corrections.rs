@@ -23,7 +23,7 @@ pub(super) struct Site<'a> {
     pub(super) at: usize,
     /// Whether the rule puts one there.
     pub(super) by_rule: bool,
-    /// The hash of each feature.
+    /// The hash of each feature. The first is the kind of place: where that is new, the rule stands.
     pub(super) clues: &'a [u64],
 }
 
@@ -104,7 +104,7 @@ impl Corrections {
 pub(super) struct Decider<'a> {
     model: Option<(&'a Corrections, Worker)>,
     features: Features,
-    waiting: Vec<(usize, bool)>,
+    waiting: Vec<(usize, bool, bool)>,
     boundaries: Vec<usize>,
 }
 
@@ -115,13 +115,15 @@ impl<'a> Decider<'a> {
     }
 
     pub(super) fn push(&mut self, site: &Site<'_>) {
+        let mut is_familiar = false;
         if let Some((Corrections { keys, index, .. }, _)) = self.model {
             let id = |&clue: &u64| {
                 index.confirm(clue, index.guess(clue), |id| keys[id as usize] == clue)
             };
+            is_familiar = site.clues.first().and_then(id).is_some();
             self.features.push_row(site.clues.iter().filter_map(id).map(|id| (id, 1.0)));
         }
-        self.waiting.push((site.at, site.by_rule));
+        self.waiting.push((site.at, site.by_rule, is_familiar));
         if self.waiting.len() == RUNS.1 {
             self.decide();
         }
@@ -134,8 +136,8 @@ impl<'a> Decider<'a> {
             .as_mut()
             .and_then(|(_, worker)| worker.predict(&self.features, 0..self.waiting.len()).ok());
         let states = path.map_or(&[][..], |path| &path.labels);
-        for (site, (at, by_rule)) in self.waiting.drain(..).enumerate() {
-            let is_wrong = states.get(site) == Some(&1);
+        for (site, (at, by_rule, is_familiar)) in self.waiting.drain(..).enumerate() {
+            let is_wrong = is_familiar && states.get(site) == Some(&1);
             self.boundaries.extend((by_rule != is_wrong).then_some(at));
         }
         self.features.clear();

@@ -183,6 +183,7 @@ impl Chunk {
         clues(
             by_rule,
             [
+                &classes[2..4],
                 &letters[1..2],
                 &letters[2..3],
                 &letters[3..4],
@@ -193,7 +194,6 @@ impl Chunk {
                 &letters[1..4],
                 &letters[2..5],
                 &letters[3..6],
-                &classes[2..4],
                 &classes[1..5],
                 &classes,
                 &whole,

@@ -60,6 +60,7 @@ fn conventions_come_from_the_tokens() {
         split(1, "An ill-fed cat.\n \nno stop\n\nhere"),
         ["An ill - fed cat .", "no stop", "here"]
     );
+    assert_eq!(split(0, "a 北京"), ["a 北 京"]);
     assert_eq!(split(2, "他来35天。好"), ["他 来 3 5 天 。", "好"]);
     assert_eq!(sentences(&TAGGERS[1].split_lines("One. Two.\n\nThree")), ["One . Two .", "Three"]);
 }

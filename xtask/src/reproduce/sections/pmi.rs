@@ -1,7 +1,9 @@
 //! Pointwise mutual information.
 
 use anyhow::{Context, Result};
-use trellium::counts::{Association, Contingency, Counting, Counts, Measure, Pairing, Ranking};
+use trellium::counts::{
+    Association, Contingency, Counting, Counts, Measure, Pairing, Ranking, Splitting,
+};
 
 use crate::reproduce::{Inputs, Section};
 
@@ -16,7 +18,9 @@ pub(super) fn write(inputs: &Inputs, page: &mut Section) -> Result<()> {
     toy_counts(page)?;
     let count = |name: &str, pairing| -> Result<Counts> {
         let text = crate::read(&inputs.dataset(name))?;
-        Ok(Counting::new(pairing).count(&text.lines().collect::<Vec<_>>())?)
+        Ok(Counting::new(pairing)
+            .splitting(Splitting::Words)
+            .count(&text.lines().collect::<Vec<_>>())?)
     };
     let bigrams = count("text.txt", Pairing::ADJACENT)?;
     signs(page, &bigrams, &count("tweets.txt", Pairing::Document)?)?;
