@@ -23,7 +23,7 @@ pub(super) struct Site<'a> {
     pub(super) at: usize,
     /// Whether the rule puts one there.
     pub(super) by_rule: bool,
-    /// The hash of each feature. The first is the kind of place: where that is new, the rule stands.
+    /// The hash of each feature. With none, the rule stands.
     pub(super) clues: &'a [u64],
 }
 
@@ -115,15 +115,14 @@ impl<'a> Decider<'a> {
     }
 
     pub(super) fn push(&mut self, site: &Site<'_>) {
-        let mut is_familiar = false;
         if let Some((Corrections { keys, index, .. }, _)) = self.model {
             let id = |&clue: &u64| {
                 index.confirm(clue, index.guess(clue), |id| keys[id as usize] == clue)
             };
-            is_familiar = site.clues.first().and_then(id).is_some();
+
             self.features.push_row(site.clues.iter().filter_map(id).map(|id| (id, 1.0)));
         }
-        self.waiting.push((site.at, site.by_rule, is_familiar));
+        self.waiting.push((site.at, site.by_rule, !site.clues.is_empty()));
         if self.waiting.len() == RUNS.1 {
             self.decide();
         }
@@ -136,8 +135,8 @@ impl<'a> Decider<'a> {
             .as_mut()
             .and_then(|(_, worker)| worker.predict(&self.features, 0..self.waiting.len()).ok());
         let states = path.map_or(&[][..], |path| &path.labels);
-        for (site, (at, by_rule, is_familiar)) in self.waiting.drain(..).enumerate() {
-            let is_wrong = is_familiar && states.get(site) == Some(&1);
+        for (site, (at, by_rule, has_clues)) in self.waiting.drain(..).enumerate() {
+            let is_wrong = has_clues && states.get(site) == Some(&1);
             self.boundaries.extend((by_rule != is_wrong).then_some(at));
         }
         self.features.clear();

@@ -45,12 +45,12 @@ pub(super) fn sites(
         let clues = clues(
             by_rule,
             [
-                &shapes[2..4],
                 &spelt[2..3],
                 &spelt[3..4],
                 &spelt[1..3],
                 &spelt[2..4],
                 &spelt[3..5],
+                &shapes[2..4],
                 &shapes[1..4],
                 &shapes[2..5],
                 &shapes[..3],

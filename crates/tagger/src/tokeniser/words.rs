@@ -19,7 +19,11 @@ const SPACE: u64 = b' ' as u64;
 /// What has followed a boundary between two letters or digits, as `n't` has. Elsewhere within a run of
 /// letters no word ends, so most of a text needs no model.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub(super) struct Openings(Vec<u64>);
+pub(super) struct Openings {
+    bits: Vec<u64>,
+    /// Whether there was any script without spaces. If not, the rule splits those.
+    has_unspaced: bool,
+}
 
 impl Openings {
     const BITS: u32 = 15;
@@ -33,19 +37,20 @@ impl Openings {
 
     #[inline(always)]
     fn has(&self, bit: usize) -> bool {
-        self.0.get(bit / 64).is_some_and(|word| word >> (bit % 64) & 1 == 1)
+        self.bits.get(bit / 64).is_some_and(|word| word >> (bit % 64) & 1 == 1)
     }
 
     /// Learns from the place where `word` meets the `rest` of its text.
     pub(super) fn add(&mut self, word: &str, rest: &str, chunk: &mut Chunk) {
+        self.has_unspaced |= word.starts_with(is_unspaced);
         if word.ends_with(char::is_alphanumeric)
             && rest.starts_with(|first: char| first.is_alphanumeric() && !is_unspaced(first))
         {
             let rest = &rest[..rest.floor_char_boundary(4 * REACH)];
             chunk.read(rest.split_whitespace().next().unwrap_or_default());
             let bit = chunk.opening(0);
-            self.0.resize(1 << (Self::BITS - 6), 0);
-            self.0[bit / 64] |= 1 << (bit % 64);
+            self.bits.resize(1 << (Self::BITS - 6), 0);
+            self.bits[bit / 64] |= 1 << (bit % 64);
         }
     }
 
@@ -130,7 +135,13 @@ impl Chunk {
                 let is_plain = unit.family().is_some() && unit.family() == before.family();
                 if by_rule || !is_plain || openings.has(self.opening(at)) {
                     let clues = self.clues(chunk, at, by_rule, [sort, next.into()], is_known);
-                    visit(&Site { at: start + unit.start, by_rule, clues: &clues });
+                    let is_new =
+                        !openings.has_unspaced && [before.class, unit.class].contains(&'w');
+                    visit(&Site {
+                        at: start + unit.start,
+                        by_rule,
+                        clues: if is_new { &[] } else { &clues },
+                    });
                 }
             }
         }
@@ -183,7 +194,6 @@ impl Chunk {
         clues(
             by_rule,
             [
-                &classes[2..4],
                 &letters[1..2],
                 &letters[2..3],
                 &letters[3..4],
@@ -194,6 +204,7 @@ impl Chunk {
                 &letters[1..4],
                 &letters[2..5],
                 &letters[3..6],
+                &classes[2..4],
                 &classes[1..5],
                 &classes,
                 &whole,
