@@ -202,7 +202,7 @@ fn classifier() -> Vec<Job> {
         );
         let files = format!("@texts-{name}.csv @texts-{name}-test.csv");
         Job::new(name, title, &ours)
-            .check(&accuracy(&format!("classifier eval %small @texts-{name}-test.csv"), 0.02, 0.2))
+            .check(&accuracy(&format!("classifier eval %small @texts-{name}-test.csv"), 0.02, 0.5))
             .peer("scikit-learn TF-IDF, SVM", &format!("run_sklearn.py fit_text {files}"))
             .peer("fastText", &format!("run_fasttext.py fit {files} %peer"))
     };
