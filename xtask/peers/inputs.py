@@ -199,6 +199,14 @@ class Input:
         sentences = rows(self.corpora / "ud-ewt/train.conllu")
         return [[[row[1], row[3]] for row in s if row[0].isdigit()] for s in sentences]
 
+    def entities(self, part: str) -> Sentences:
+        """Words, parts of speech and names."""
+        if self.corpora:
+            return rows(self.corpora / f"conll2002-spanish/{part}.txt")
+        return [
+            [[row[0], "X", row[-1]] for row in s] for s in rows(self.datasets / f"names/{part}.txt")
+        ]
+
     def speech(self) -> Frames:
         if not self.corpora:
             return series(self.random.integers(20, 66, 400).tolist(), 13, 8)
@@ -231,6 +239,9 @@ class Input:
             "300.crfsuite": lambda: self.columns(
                 items(relabel(self.pos()[:80], lambda word, _: int.from_bytes(word.encode()) % 300))
             ),
+            "entities.txt": lambda: self.columns(self.entities("train")),
+            "entities-test.txt": lambda: self.columns(self.entities("test")),
+            "calls.json": lambda: self.hmm(series([10_000], 6, 5), 5, 1, "diag"),
             "pos.txt": lambda: self.columns(self.pos()),
             "pos-few.txt": lambda: self.columns(self.pos()[:300]),
             "pos-test.txt": lambda: self.columns(self.pos("test")),

@@ -6,9 +6,7 @@ from pathlib import Path
 import pycrfsuite
 
 from inputs import features, rows
-from timing import Result, main, timed
-
-Labels = Sequence[Sequence[str]]
+from timing import Labels, Result, accuracy, main, timed
 
 
 def items(path: str) -> tuple[list[list[list[str]]], Labels]:
@@ -19,11 +17,6 @@ def items(path: str) -> tuple[list[list[list[str]]], Labels]:
 def words(path: str) -> tuple[Labels, Labels]:
     sentences = rows(Path(path))
     return [[row[0] for row in s] for s in sentences], [[row[1] for row in s] for s in sentences]
-
-
-def accuracy(predicted: Labels, gold: Labels) -> float:
-    pairs = (zip(ours, theirs, strict=True) for ours, theirs in zip(predicted, gold, strict=True))
-    return sum(a == b for sentence in pairs for a, b in sentence) / sum(map(len, gold))
 
 
 def load(model: str) -> pycrfsuite.Tagger:

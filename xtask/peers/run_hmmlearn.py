@@ -4,7 +4,7 @@ import copy
 from typing import Any
 
 import numpy as np
-from hmmlearn import _hmmc, hmm
+from hmmlearn import hmm
 
 from timing import Array, Result, arrays, main, timed
 
@@ -17,11 +17,15 @@ def chain(path: str) -> tuple[Array, Array, list[Array]]:
 
 
 def viterbi(path: str) -> Result:
+    from hmmlearn import _hmmc
+
     start, transitions, sequences = chain(path)
     return timed(lambda: sum(_hmmc.viterbi(start, transitions, s)[0] for s in sequences), float)
 
 
 def forward_backward(path: str) -> Result:
+    from hmmlearn import _hmmc
+
     start, transitions, sequences = chain(path)
     likelihoods = [np.exp(scores) for scores in sequences]
 
@@ -72,8 +76,9 @@ def given(path: str) -> tuple[Any, Array, list[int]]:
     return peer, frames, model["lengths"]
 
 
-def em(path: str) -> Result:
+def em(path: str, steps: str = "1") -> Result:
     peer, frames, lengths = given(path)
+    peer.n_iter, peer.monitor_.n_iter, peer.monitor_.tol = int(steps), int(steps), -np.inf
     return timed(
         lambda: copy.deepcopy(peer).fit(frames, lengths), lambda fit: fit.monitor_.history[0]
     )
@@ -82,6 +87,13 @@ def em(path: str) -> Result:
 def decode(path: str) -> Result:
     peer, frames, lengths = given(path)
     return timed(lambda: peer.predict(frames, lengths), np.sum)
+
+
+def calls(path: str) -> Result:
+    """A call for every ten frames."""
+    peer, frames, _ = given(path)
+    runs = np.split(frames, len(frames) // 10)
+    return timed(lambda: [peer.predict(run) for run in runs], np.sum)
 
 
 def score_csv(path: str, table: str) -> Result:
@@ -104,4 +116,4 @@ def posteriors_csv(path: str, table: str, output: str) -> Result:
     return timed(work, float)
 
 
-main(viterbi, forward_backward, em, decode, score_csv, posteriors_csv)
+main(viterbi, forward_backward, em, decode, calls, score_csv, posteriors_csv)

@@ -8,7 +8,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 T = TypeVar("T")
 Array = NDArray[np.float64]
+Labels = Sequence[Sequence[str]]
 Result = tuple[list[float], float]
 
 
@@ -38,6 +39,11 @@ def arrays(path: str) -> tuple[dict[str, Any], Array]:
     """A model with the `lengths` of its sequences, and their rows one after another."""
     model = json.loads(Path(path).read_text())
     return model, np.fromfile(f"{path}.f64", "<f8").reshape(sum(model["lengths"]), -1)
+
+
+def accuracy(predicted: Labels, gold: Labels) -> float:
+    pairs = (zip(ours, theirs, strict=True) for ours, theirs in zip(predicted, gold, strict=True))
+    return sum(a == b for sentence in pairs for a, b in sentence) / sum(map(len, gold))
 
 
 def main(*routines: Callable[..., Result]) -> None:

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
-use crate::root;
+use crate::{root, succeed};
 
 pub(crate) fn run() -> Result<()> {
     let (environment, package) = (root().join("target/python"), root().join("crates/python"));
@@ -17,15 +17,10 @@ pub(crate) fn run() -> Result<()> {
         "ruff format --check --no-cache . ../../xtask/peers",
         "ruff check --no-cache . ../../xtask/peers",
         "mypy --cache-dir ../../target/mypy",
-        "pytest --quiet -p no:cacheprovider",
+        "pytest --quiet -p no:cacheprovider --doctest-modules --pyargs tests trellium",
     ];
     steps.iter().try_for_each(|step| {
         succeed(Command::new(&python).arg("-m").args(step.split(' ')).current_dir(&package))
     })
 }
 
-fn succeed(command: &mut Command) -> Result<()> {
-    let status = command.status().with_context(|| format!("cannot run {command:?}"))?;
-    ensure!(status.success(), "{command:?} failed");
-    Ok(())
-}

@@ -20,8 +20,10 @@ mod crf;
 mod hessian;
 mod likelihood;
 mod residuals;
+mod sgd;
 
 pub use crf::Crf;
 pub use likelihood::Likelihood;
+pub use sgd::{Calibration, Sgd};
 pub use trellium_linear_chain::prelude::*;
 pub use trellium_optim::{Loss, LossSum};

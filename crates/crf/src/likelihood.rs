@@ -13,7 +13,7 @@ use crate::hessian::Sample;
 use crate::residuals::{Clamped, Residuals};
 
 /// The largest feature value: the sum of its squares must fit an `f32`.
-const MAX_VALUE: f32 = 1e14;
+pub(crate) const MAX_VALUE: f32 = 1e14;
 
 /// The iterations at which the Hessian is measured. Before the first, the model is too poor for it
 /// to tell about the minimum.

@@ -3,6 +3,7 @@
 mod account;
 mod chain;
 mod columns;
+mod conjugate;
 mod expectation;
 mod families;
 mod floor;
@@ -14,6 +15,7 @@ mod recording;
 mod report;
 mod reseed;
 mod run;
+mod shard;
 mod start;
 mod statistics;
 mod trials;
@@ -22,12 +24,14 @@ use std::ops::ControlFlow;
 
 use std::sync::Arc;
 
-pub use chain::FirstState;
+pub use chain::{FirstState, stationary};
 use columns::Columns;
+pub use conjugate::{GaussianPrior, dirichlet_mode};
 pub use plan::Kind;
 use plan::{Asked, Plan};
 pub use report::{Fit, Note, Report};
 use run::Run;
+pub use shard::Shard;
 pub use statistics::Statistics;
 use trellium_emissions::Family;
 

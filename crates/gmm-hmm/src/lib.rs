@@ -20,7 +20,7 @@
 //! | Beliefs from the past alone, forecasts | [`Hmm::filter`], [`Filter::forecast`] |
 //! | Other families, lags, covariates | [`Em::family`], [`Em::lags`], [`Em::covariates`] |
 //! | Anomalies, quantiles, standard errors | [`Hmm::densities`], [`Forecast::quantile`], [`Em::standard_errors`] |
-//! | EM over shards | [`Hmm::statistics`], [`Statistics::merge`], [`Em::step`] |
+//! | EM over shards | [`Shard`], [`Statistics::merge`], [`Em::step`] |
 //! | Made-up data | [`Hmm::sample`] |
 //! | The class of a sequence | [`Em::fit_classes`], [`Classifier`] |
 //!
@@ -54,7 +54,10 @@ pub use classifier::{Classifier, ClassifierFit, Evaluation};
 pub use covariance::Covariance;
 pub use densities::Densities;
 pub use design::Regression;
-pub use em::{Em, FirstState, Fit, Group, Kind, Note, Report, Statistics, Topology};
+pub use em::{
+    Em, FirstState, Fit, GaussianPrior, Group, Kind, Note, Report, Shard, Statistics, Topology,
+    dirichlet_mode, stationary,
+};
 pub use error::Error;
 #[cfg(feature = "files")]
 pub use files::{Dataset, LiveFilter, Model, Roles, Saved, Schema, Training};

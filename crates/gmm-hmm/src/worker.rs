@@ -10,7 +10,7 @@ use crate::sequences::count_missing;
 use crate::{Error, Hmm, Sequences};
 
 /// What a chain makes of the emission scores of sequences of the given lengths.
-type Infer<T> = fn(&Chain<f64>, &[f64], &[usize]) -> Result<Vec<T>, trellium_chain::Error>;
+type Infer<T> = fn(&Chain<f64>, &[f64], &[usize]) -> Result<T, trellium_chain::Error>;
 
 /// A model with scratch space that it keeps between calls. Every method takes one sequence as
 /// frames × [`Hmm::width`], with NaN for missing values, and fails if that is not what it gets.
@@ -75,33 +75,36 @@ impl Hmm {
 
     /// [`Worker::decode`] on every sequence, in parallel: a state for each frame.
     pub fn decode_all(&self, sequences: &Sequences) -> Result<Vec<u32>, Error> {
-        self.on_all(sequences, |chain, scores, lengths| {
-            Ok(chain.viterbi_batch(scores, lengths)?.labels)
-        })
+        Ok(self.best_paths(sequences)?.0)
+    }
+
+    /// As [`Hmm::decode_all`], and also ln p(frames, states) of all those paths together.
+    pub fn best_paths(&self, sequences: &Sequences) -> Result<(Vec<u32>, f64), Error> {
+        let parts = self.by_batch(sequences, Chain::viterbi_batch)?;
+        let total = parts.iter().flat_map(|paths| &paths.scores).sum();
+        Ok((joined(parts.into_iter().map(|paths| paths.labels).collect()), total))
     }
 
     /// [`Worker::posteriors`] on every sequence, in parallel: frames × states.
     pub fn posteriors_all(&self, sequences: &Sequences) -> Result<Vec<f64>, Error> {
-        self.on_all(sequences, |chain, scores, lengths| {
+        self.by_batch(sequences, |chain, scores, lengths| {
             Ok(chain.forward_backward_batch(scores, lengths)?.marginals)
         })
+        .map(joined)
     }
 
     /// [`Worker::log_likelihood`] of each sequence, in parallel.
     pub fn log_likelihoods(&self, sequences: &Sequences) -> Result<Vec<f64>, Error> {
-        self.on_all(sequences, |chain, scores, lengths| match lengths {
+        self.by_batch(sequences, |chain, scores, lengths| match lengths {
             // One sequence may be long, and this needs no memory for its marginals.
             [_] => Ok(vec![chain.worker().log_partition(scores)?]),
             _ => Ok(chain.forward_backward_batch(scores, lengths)?.log_partitions),
         })
+        .map(joined)
     }
 
     /// What `infer` gives for each run of sequences, in order.
-    fn on_all<T: Copy + Send>(
-        &self,
-        sequences: &Sequences,
-        infer: Infer<T>,
-    ) -> Result<Vec<T>, Error> {
+    fn by_batch<T: Send>(&self, sequences: &Sequences, infer: Infer<T>) -> Result<Vec<T>, Error> {
         check_length("a frame", sequences.dimensions(), self.width())?;
         self.shape().check_frames(sequences.longest())?;
         let data = self.parts.design.arrange(sequences);
@@ -111,7 +114,7 @@ impl Hmm {
             scorer.score(batch.frames(), scores, &mut [], scratch);
             infer(&self.chain, scores, &Vec::from_iter(batch.spans(1).map(|span| span.len())))
         });
-        Ok(joined(parts.collect::<Result<_, _>>()?))
+        Ok(parts.collect::<Result<_, _>>()?)
     }
 }
 

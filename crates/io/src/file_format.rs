@@ -28,6 +28,15 @@ const TRAILER: usize = 12;
 const RUN: usize = 256 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 
+/// What [`FileFormat::load_or`] found.
+#[derive(Debug)]
+pub enum Loaded<T> {
+    /// A file of ours, read.
+    Own(T),
+    /// The bytes of the other program's file, and its name.
+    Foreign(Vec<u8>, Source),
+}
+
 /// A kind of saved file, and the newest version of its format. Older versions are read too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FileFormat {
@@ -82,8 +91,37 @@ impl FileFormat {
         path: impl AsRef<Path>,
         read: impl FnOnce(&mut Payload) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let Input { source, mut reader, size } = Input::open(path.as_ref())?;
-        if let Some(size) = size.filter(|_| !is_compressed(path.as_ref())) {
+        let Input { source, reader, size } = Input::open(path.as_ref())?;
+        self.load_from(reader, size.filter(|_| !is_compressed(path.as_ref())), source, read)
+    }
+
+    /// As [`load`](Self::load), but a file that starts with another program's `magic` is given whole.
+    pub fn load_or<T>(
+        self,
+        path: impl AsRef<Path>,
+        read: impl FnOnce(&mut Payload) -> Result<T, Error>,
+        magic: &[u8],
+    ) -> Result<Loaded<T>, Error> {
+        let (Input { source, mut reader, size }, mut bytes) =
+            (Input::open(path.as_ref())?, Vec::new());
+        let failed = |cause| source.io_error(cause);
+        (&mut reader).take(magic.len() as u64).read_to_end(&mut bytes).map_err(failed)?;
+        if bytes == magic {
+            reader.take(self.limit).read_to_end(&mut bytes).map_err(failed)?;
+            return Ok(Loaded::Foreign(bytes, source));
+        }
+        let size = size.filter(|_| !is_compressed(path.as_ref()));
+        self.load_from(bytes.chain(reader), size, source, read).map(Loaded::Own)
+    }
+
+    fn load_from<T>(
+        self,
+        mut reader: impl Read,
+        size: Option<u64>,
+        source: Source,
+        read: impl FnOnce(&mut Payload) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        if let Some(size) = size {
             return self.read(reader, size, source, read);
         }
         let mut bytes = self.header(&mut reader, &source)?.to_vec();

@@ -42,7 +42,7 @@ pub use csv_writer::{CsvWriter, csv_cell};
 pub use date::Moment;
 pub use encoding::Encoding;
 pub use error::{Error, FileFault, MAX_MODEL_BYTES, Remedy, Setting, Source, quoted};
-pub use file_format::FileFormat;
+pub use file_format::{FileFormat, Loaded};
 pub use in_order::map_in_order;
 pub use input::{files_below, read_bytes};
 pub use json_lines::json_object;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::{BadSetting, Error, Features, MAX_LABELS, Scales};
+use crate::{BadSetting, Error, Features, Layout, MAX_LABELS, Scales};
 
 /// Sequences to train on: a row of features and a label for each token, sequence after sequence.
 #[derive(Clone, Debug)]
@@ -21,6 +21,8 @@ pub struct Examples {
     units: Vec<f32>,
     choices: Option<Choices>,
     edges: Option<Features>,
+    /// The pairs that have weights, if the trainer is not to choose them.
+    pairs: Option<(Layout, Vec<bool>)>,
 }
 
 /// What is known about labels that are not all known.
@@ -61,6 +63,7 @@ impl Examples {
             units,
             choices: None,
             edges: None,
+            pairs: None,
         }
         .declare(0, 0)
     }
@@ -101,6 +104,19 @@ impl Examples {
             labels: self.labels.pow(2),
         })?;
         Ok(Self { width: self.width.max(edges.width()), edges: Some(edges.pattern()), ..self })
+    }
+
+    /// Gives weights to just the pairs in `layout` and the marked `transitions`, as labels × labels,
+    /// whichever [`Pairs`](crate::Pairs) the trainer asks for.
+    pub fn with_pairs(self, layout: Layout, transitions: Vec<bool>) -> Result<Self, Error> {
+        let (features, labels) = (layout.features(), layout.labels());
+        let examples = self.declare(features, labels)?;
+        Error::unless_equal("the layout's number of features", features, examples.width)?;
+        Ok(Self { pairs: Some((layout, transitions)), ..examples })
+    }
+
+    pub(crate) fn pairs(&self) -> Option<&(Layout, Vec<bool>)> {
+        self.pairs.as_ref()
     }
 
     /// What [`Self::with_edges`] was given, with values of 1.

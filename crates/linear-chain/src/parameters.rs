@@ -59,44 +59,27 @@ impl<'a> Parameters<'a> {
         inverse_temperature: f32,
     ) -> Result<Self, Error> {
         let labels = examples.labels();
-        let width =
-            examples.width().max(start.map_or(0, |start| start.weights().layout().features()));
         if let Some(start) = start {
             Error::unless_equal("the start's number of labels", start.labels(), labels)?;
         }
-        let given = || start.into_iter().flat_map(|start| start.weights().entries());
-        let observed = |all_from| {
-            let pairs =
-                examples.seen_pairs().chain(given().map(|(feature, label, _)| (feature, label)));
-            Layout::of_pairs(pairs, &examples.counts(width), labels, all_from)
-        };
-        let layout = match pairs {
-            Pairs::Observed | Pairs::AllTransitions => observed(u32::MAX)?,
-            Pairs::Auto if width.saturating_mul(labels) > capacity => observed(5)?,
-            Pairs::Auto | Pairs::All => Layout::all(width, labels)?,
-        };
-        let mut transitions = vec![false; labels * labels];
-        let given_transitions = start.map_or_else(Vec::new, Model::transitions);
-        if examples.has_transitions() {
-            transitions.fill(pairs != Pairs::Observed || examples.choices().is_some());
-            for sequence in 0..examples.sequences() {
-                for &[from, to] in examples.gold_of(sequence).array_windows() {
-                    transitions[from as usize * labels + to as usize] = true;
-                }
-            }
-            transitions.iter_mut().zip(&given_transitions).for_each(|(has, &x)| *has |= x != 0.0);
-        }
 
+        let (layout, transitions) = match examples.pairs() {
+            Some(given) => given.clone(),
+            None => choose(examples, (pairs, capacity), start)?,
+        };
+        let given_transitions = start.map_or_else(Vec::new, Model::transitions);
         let mut this =
             Self { inverse_temperature, ..Self::with_layout(examples, layout, transitions)? };
         let Some(start) = start else { return Ok(this) };
-        let (factor, counts) =
-            (start.inverse_temperature() / inverse_temperature, examples.counts(width));
-        for (feature, label, weight) in given() {
-            let place = this.layout.place(feature, label);
+        let (factor, counts) = (
+            start.inverse_temperature() / inverse_temperature,
+            examples.counts(this.layout.features()),
+        );
+        for (feature, label, weight) in start.weights().entries() {
+            let Some(place) = this.layout.place(feature, label) else { continue };
             let unit = *examples.units().get(feature as usize).unwrap_or(&1.0);
             let list = if counts[feature as usize] > 0 { &mut this.start } else { &mut this.kept };
-            list.extend(place.map(|place| (place, factor * unit * weight)));
+            list.push((place, factor * unit * weight));
         }
         for (pair, weight) in given_transitions.into_iter().enumerate() {
             if this.transitions[pair] {
@@ -244,6 +227,38 @@ impl<'a> Parameters<'a> {
         Model::new(Weights::new(self.layout.clone(), weights)?, &transitions)?
             .with_inverse_temperature(self.inverse_temperature)
     }
+}
+
+/// The layout, and whether each transition has a weight.
+fn choose(
+    examples: &Examples,
+    (pairs, capacity): (Pairs, usize),
+    start: Option<&Model>,
+) -> Result<(Layout, Vec<bool>), Error> {
+    let labels = examples.labels();
+    let width = examples.width().max(start.map_or(0, |start| start.weights().layout().features()));
+    let observed = |all_from| {
+        let given = start.into_iter().flat_map(|start| start.weights().entries());
+        let pairs = examples.seen_pairs().chain(given.map(|(feature, label, _)| (feature, label)));
+        Layout::of_pairs(pairs, &examples.counts(width), labels, all_from)
+    };
+    let layout = match pairs {
+        Pairs::Observed | Pairs::AllTransitions => observed(u32::MAX)?,
+        Pairs::Auto if width.saturating_mul(labels) > capacity => observed(5)?,
+        Pairs::Auto | Pairs::All => Layout::all(width, labels)?,
+    };
+    let mut transitions = vec![false; labels * labels];
+    if examples.has_transitions() {
+        transitions.fill(pairs != Pairs::Observed || examples.choices().is_some());
+        for sequence in 0..examples.sequences() {
+            for &[from, to] in examples.gold_of(sequence).array_windows() {
+                transitions[from as usize * labels + to as usize] = true;
+            }
+        }
+        let given = start.map_or_else(Vec::new, Model::transitions);
+        transitions.iter_mut().zip(given).for_each(|(has, weight)| *has |= weight != 0.0);
+    }
+    Ok((layout, transitions))
 }
 
 /// The longest runs of positions at which two labellings differ.

@@ -12,11 +12,13 @@ pub struct Averaged {
     /// Σ s·δ for each weight.
     lateness: Vec<f32>,
     steps: u64,
+    /// If not, the steps are not counted, and the average is the last vector.
+    is_averaged: bool,
 }
 
 impl Averaged {
-    pub(crate) fn new(current: Vec<f32>) -> Self {
-        Self { lateness: paged_zeros(current.len()), current, steps: 0 }
+    pub(crate) fn new(current: Vec<f32>, is_averaged: bool) -> Self {
+        Self { lateness: paged_zeros(current.len()), current, steps: 0, is_averaged }
     }
 
     /// The weights after the last step.
@@ -31,7 +33,7 @@ impl Averaged {
     }
 
     pub(crate) fn end_step(&mut self) {
-        self.steps += 1;
+        self.steps += u64::from(self.is_averaged);
     }
 
     /// The mean of the weights after each step.

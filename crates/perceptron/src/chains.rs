@@ -2,7 +2,7 @@
 
 use trellium_linear_chain::{Decoder, Parameters, Watch};
 
-use crate::{Error, Examples, Fit, Model, Perceptron, Structure, Trainer};
+use crate::{Error, Examples, Fit, Model, Perceptron, Structure, Trainer, Update};
 
 struct Chains<'a> {
     parameters: &'a Parameters<'a>,
@@ -58,8 +58,11 @@ impl Trainer for Perceptron {
         watch: Watch<'_>,
     ) -> Result<Fit, Error> {
         examples.check_complete()?;
+        self.update.check()?;
         let (examples, pairs) = (&*examples.scaled()?, (self.pairs, Parameters::ONLINE_CAPACITY));
-        let inverse_temperature = (3.5 / examples.mean_square()) as f32;
+        // The other rules keep their margins near 1.
+        let is_plain = self.update == Update::Perceptron;
+        let inverse_temperature = if is_plain { 3.5 / examples.mean_square() } else { 1.0 } as f32;
         let parameters = &Parameters::new(examples, pairs, start, inverse_temperature)?;
         let mut chains = Chains { parameters, decoder: Decoder::new(parameters)? };
         let (average, report) = self.learn(&mut chains, |now, weights| {

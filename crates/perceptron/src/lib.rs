@@ -19,7 +19,9 @@
 mod averaged;
 mod chains;
 mod perceptron;
+mod update;
 
 pub use averaged::Averaged;
 pub use perceptron::{Perceptron, Structure};
 pub use trellium_linear_chain::prelude::*;
+pub use update::Update;

@@ -6,7 +6,8 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
-use crate::{Averaged, Pairs, Progress, Report, Stopped};
+use crate::update::Margin;
+use crate::{Averaged, Pairs, Progress, Report, Stopped, Update};
 
 /// Training examples with a feature function f(x, y) and a decoder.
 pub trait Structure {
@@ -43,17 +44,26 @@ pub trait Structure {
 }
 
 /// The settings of the averaged perceptron.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Perceptron {
     epochs: usize,
     pub(crate) shuffle: bool,
     pub(crate) seed: u64,
     pub(crate) pairs: Pairs,
+    pub(crate) update: Update,
+    average: bool,
 }
 
 impl Default for Perceptron {
     fn default() -> Self {
-        Self { epochs: 10, shuffle: true, seed: 0, pairs: Pairs::Auto }
+        Self {
+            epochs: 10,
+            shuffle: true,
+            seed: 0,
+            pairs: Pairs::Auto,
+            update: Update::Perceptron,
+            average: true,
+        }
     }
 }
 
@@ -83,6 +93,16 @@ impl Perceptron {
         Self { pairs, ..self }
     }
 
+    /// The rule for each step. With another than the perceptron's own, the objective is its loss.
+    pub fn update(self, update: Update) -> Self {
+        Self { update, ..self }
+    }
+
+    /// Whether the result is the average of the weights, as by default, or their last value.
+    pub fn average(self, average: bool) -> Self {
+        Self { average, ..self }
+    }
+
     /// Returns the average of the weights after each example of each epoch. The objective in
     /// `progress` and the report is the number of wrong labels in an epoch. The report says
     /// "converged" if the last epoch had none.
@@ -91,7 +111,8 @@ impl Perceptron {
         structure: &mut S,
         mut progress: impl FnMut(Progress, &Averaged) -> ControlFlow<()>,
     ) -> Result<(Vec<f32>, Report), S::Error> {
-        let mut weights = Averaged::new(structure.initial_weights());
+        let mut weights = Averaged::new(structure.initial_weights(), self.average);
+        let mut margin = Margin::default();
         let mut order: Vec<usize> = (0..structure.examples()).collect();
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         let (mut predicted, mut history, mut stopped) =
@@ -100,24 +121,29 @@ impl Perceptron {
             if self.shuffle {
                 order.shuffle(&mut rng);
             }
-            let mut mistakes = 0;
+            let mut mistakes = 0.0;
             for (index, &example) in order.iter().enumerate() {
                 structure.expect(order[(index + 1) % order.len()]);
                 structure.predict(example, weights.current(), &mut predicted)?;
                 let wrong =
                     predicted.iter().zip(structure.gold(example)).filter(|(a, b)| a != b).count();
-                if wrong > 0 {
+                if wrong > 0 && self.update == Update::Perceptron {
                     structure
                         .difference(example, &predicted, |place, value| weights.add(place, value));
+                    mistakes += wrong as f64;
+                } else if wrong > 0 {
+                    let terms = &mut margin.difference.terms;
+                    terms.clear();
+                    structure.difference(example, &predicted, |place, value| {
+                        terms.push((place as u32, value))
+                    });
+                    mistakes += margin.step(self.update, wrong, &mut weights);
                 }
                 weights.end_step();
-                mistakes += wrong;
             }
-            history.push(mistakes as f64);
-            stopped = if mistakes == 0 { Stopped::Converged } else { Stopped::IterationLimit };
-            if progress(Progress { iteration: epoch, objective: mistakes as f64 }, &weights)
-                .is_break()
-            {
+            history.push(mistakes);
+            stopped = if mistakes == 0.0 { Stopped::Converged } else { Stopped::IterationLimit };
+            if progress(Progress { iteration: epoch, objective: mistakes }, &weights).is_break() {
                 stopped = Stopped::Interrupted;
                 break;
             }

@@ -9,6 +9,7 @@ use trellium::loglinear::{self, Features, Format, Reading, Softmax, TrainingSet}
 use trellium::text::Clusters;
 
 use crate::error::{Failure, Result};
+use crate::saved::saved_methods;
 use crate::threads::{fit, run};
 
 /// Rows, as Python gives them.
@@ -109,28 +110,12 @@ impl Settings {
 }
 
 #[pyclass(frozen)]
-pub(crate) struct Classifier(loglinear::Classifier);
+pub(crate) struct Classifier(pub(crate) loglinear::Classifier);
+
+saved_methods!(Classifier, loglinear::Classifier);
 
 #[pymethods]
 impl Classifier {
-    #[new]
-    fn new(py: Python<'_>, bytes: &[u8]) -> Result<Self> {
-        run(py, || Ok(Self(loglinear::Classifier::from_bytes(bytes)?)))
-    }
-
-    #[staticmethod]
-    fn load(py: Python<'_>, path: PathBuf) -> Result<Self> {
-        run(py, || Ok(Self(loglinear::Classifier::load(path)?)))
-    }
-
-    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
-        run(py, || Ok(self.0.save(path)?))
-    }
-
-    fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
-        run(py, || Ok(self.0.to_bytes()?))
-    }
-
     /// A matrix comes with `labels` and `weights`, and a table holds its own.
     #[staticmethod]
     fn fit(

@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use trellium::counts::{self, Corpus, Counting, Embedding, Measure, Pairing, Ranking, Splitting};
 
 use crate::error::{Failure, Result};
+use crate::saved::saved_methods;
 use crate::threads::run;
 
 const MEASURES: [(&str, Measure); 9] = [
@@ -22,28 +23,12 @@ const MEASURES: [(&str, Measure); 9] = [
 ];
 
 #[pyclass(frozen)]
-pub(crate) struct Counts(counts::Counts);
+pub(crate) struct Counts(pub(crate) counts::Counts);
+
+saved_methods!(Counts, counts::Counts);
 
 #[pymethods]
 impl Counts {
-    #[new]
-    fn new(py: Python<'_>, bytes: &[u8]) -> Result<Self> {
-        run(py, || Ok(Self(counts::Counts::from_bytes(bytes)?)))
-    }
-
-    #[staticmethod]
-    fn load(py: Python<'_>, path: PathBuf) -> Result<Self> {
-        run(py, || Ok(Self(counts::Counts::load(path)?)))
-    }
-
-    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
-        run(py, || Ok(self.0.save(path)?))
-    }
-
-    fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
-        run(py, || Ok(self.0.to_bytes()?))
-    }
-
     #[staticmethod]
     fn count(
         py: Python<'_>,

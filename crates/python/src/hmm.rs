@@ -9,11 +9,13 @@ use trellium::gmm_hmm::{
     Training,
 };
 use trellium::io::{TableOptions, Text};
+use trellium::plot::States;
 
 use crate::error::{Failure, Result};
+use crate::saved::saved_methods;
 use crate::threads::{fit, run};
 
-type Floats<'py> = Bound<'py, PyArray1<f64>>;
+pub(crate) type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
 /// Frames, as Python gives them.
 #[derive(FromPyObject)]
@@ -116,19 +118,10 @@ impl Settings {
 }
 
 #[pyclass(frozen)]
-pub(crate) struct Hmm(Saved);
+pub(crate) struct Hmm(pub(crate) Saved);
 
 impl Hmm {
-    fn single(saved: Saved) -> Result<Self> {
-        match saved.model {
-            Model::Single(_) => Ok(Self(saved)),
-            Model::Classes(_) => {
-                Err(Failure::new("the file holds a model for each class; use the trellium command"))
-            }
-        }
-    }
-
-    fn model(&self) -> &gmm_hmm::Hmm {
+    pub(crate) fn model(&self) -> &gmm_hmm::Hmm {
         &self.0.model.models()[0]
     }
 
@@ -145,26 +138,10 @@ impl Hmm {
     }
 }
 
+saved_methods!(Hmm, Saved);
+
 #[pymethods]
 impl Hmm {
-    #[new]
-    fn new(py: Python<'_>, bytes: &[u8]) -> Result<Self> {
-        run(py, || Self::single(Saved::from_bytes(bytes)?))
-    }
-
-    #[staticmethod]
-    fn load(py: Python<'_>, path: PathBuf) -> Result<Self> {
-        run(py, || Self::single(Saved::load(path)?))
-    }
-
-    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
-        run(py, || Ok(self.0.save(path)?))
-    }
-
-    fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
-        run(py, || Ok(self.0.to_bytes()?))
-    }
-
     /// The model, and what was unusual about its fit.
     #[staticmethod]
     fn fit(
@@ -225,8 +202,34 @@ impl Hmm {
             .map(|values| PyArray1::from_slice(py, values))
     }
 
-    fn decode<'py>(&self, py: Python<'py>, given: Given<'py>) -> Result<Bound<'py, PyArray1<u32>>> {
-        Ok(PyArray1::from_vec(py, self.on(py, &given, gmm_hmm::Hmm::decode_all)?))
+    /// The states on the best paths, and their log-probability.
+    fn decode<'py>(
+        &self,
+        py: Python<'py>,
+        given: Given<'py>,
+    ) -> Result<(Bound<'py, PyArray1<i64>>, f64)> {
+        let (states, score) = self.on(py, &given, gmm_hmm::Hmm::best_paths)?;
+        Ok((PyArray1::from_iter(py, states.into_iter().map(i64::from)), score))
+    }
+
+    fn has_classes(&self) -> bool {
+        matches!(self.0.model, Model::Classes(_))
+    }
+
+    fn emission_scores<'py>(&self, py: Python<'py>, given: Given<'py>) -> Result<Floats<'py>> {
+        let scores = self.on(py, &given, |model, data| {
+            Ok(model.worker().emission_scores(data.values())?.to_vec())
+        })?;
+        Ok(PyArray1::from_vec(py, scores))
+    }
+
+    /// An SVG chart of the frames, on their states.
+    fn plot(&self, py: Python<'_>, given: Given<'_>) -> Result<String> {
+        let names = Vec::from_iter(self.columns().into_iter().cloned());
+        let chart = self.on(py, &given, |model, data| {
+            Ok(States::new(&names, data.values(), &model.decode_all(data)?).to_svg())
+        })?;
+        chart.map_err(Failure::new)
     }
 
     fn posteriors<'py>(&self, py: Python<'py>, given: Given<'py>) -> Result<Floats<'py>> {

@@ -4,15 +4,26 @@
 mod chain;
 mod classifier;
 mod counts;
+mod crfsuite;
 mod error;
+mod frames;
 mod hmm;
+mod items;
+mod parameters;
+mod saved;
 mod tagger;
 mod threads;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use super::chain::{marginals, viterbi};
+    use super::chain::{Impossible, marginals, viterbi};
+    #[pymodule_export]
+    use super::crfsuite::{CrfsuiteData, crfsuite_contents};
+    #[pymodule_export]
+    use super::parameters::{dirichlet_mode, discrete_hmm, gaussian_hmm, gaussian_mode, stationary};
     #[pymodule_export]
     use super::{classifier::Classifier, counts::Counts, hmm::Hmm, tagger::Corpus, tagger::Tagger};
+    #[pymodule_export]
+    use super::{frames::HmmShard, items::ItemSequence};
 }

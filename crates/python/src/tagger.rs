@@ -4,88 +4,41 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use numpy::PyArray1;
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyList, PyString};
 use trellium::io::read_vectors;
 use trellium::tagger::{
-    self, Crf, Decoding, Gazetteer, Perceptron, Reader, Ssvm, Templates, Training,
+    self, Crf, Decoding, Gazetteer, Perceptron, Prediction, Reader, Ssvm, Templates, Training,
 };
 use trellium::text::{Clusters, Vocabulary};
 
 use crate::error::{Failure, Result};
+use crate::items;
+use crate::saved::saved_methods;
 use crate::threads::{fit, run};
 
 /// Sentences, in the library's own form.
 #[pyclass(frozen)]
 pub(crate) struct Corpus(tagger::Corpus);
 
-/// The features of one token, with their names joined in one string.
-#[derive(Default)]
-struct Item {
-    names: String,
-    features: Vec<(std::ops::Range<usize>, f32)>,
-}
-
-impl Item {
-    /// Adds a number, a string, or a collection of either, under the name in `prefix`.
-    fn add(&mut self, prefix: &mut String, value: &Bound<'_, PyAny>, depth: usize) -> PyResult<()> {
-        const DEEPEST: usize = 16;
-        let length = prefix.len();
-        let joint = if length > 0 { ":" } else { "" };
-        if let Ok(text) = value.cast::<PyString>() {
-            self.push([prefix, joint, text.to_str()?], 1.0);
-        } else if depth > DEEPEST {
-            return Err(PyTypeError::new_err(format!("feature {prefix:?} is nested too deeply")));
-        } else if let Ok(dict) = value.cast::<PyDict>() {
-            for (name, value) in dict {
-                prefix.extend([joint, name.cast::<PyString>()?.to_str()?]);
-                self.add(prefix, &value, depth + 1)?;
-                prefix.truncate(length);
-            }
-        } else if let Ok(number) = value.extract::<f32>() {
-            if number != 0.0 {
-                self.push([prefix, "", ""], number);
-            }
-        } else if !value.is_none() {
-            value.try_iter()?.try_for_each(|each| self.add(prefix, &each?, depth + 1))?;
-        }
-        Ok(())
-    }
-
-    fn push(&mut self, parts: [&str; 3], value: f32) {
-        let start = self.names.len();
-        self.names.extend(parts);
-        self.features.push((start..self.names.len(), value));
-    }
-}
-
 #[pymethods]
 impl Corpus {
     /// Sentences of words or of features, with a list of `labels` for each or with none.
     #[new]
-    fn new(sentences: Vec<Vec<Bound<'_, PyAny>>>, labels: Vec<Vec<PyBackedStr>>) -> Result<Self> {
-        let (mut corpus, mut prefix) = (tagger::Corpus::new(), String::new());
+    fn new(sentences: Vec<Bound<'_, PyList>>, labels: Vec<Vec<PyBackedStr>>) -> Result<Self> {
+        let mut corpus = tagger::Corpus::new();
         for (at, tokens) in sentences.iter().enumerate() {
             let labels = Vec::from_iter(labels.get(at).into_iter().flatten().map(|label| &**label));
-            if tokens.first().is_none_or(|token| token.is_instance_of::<PyString>()) {
+            if tokens.iter().next().is_none_or(|token| token.is_instance_of::<PyString>()) {
                 let words = tokens.iter().map(|token| token.extract::<PyBackedStr>());
                 corpus.push(&words.collect::<PyResult<Vec<_>>>()?, &labels)?;
                 continue;
             }
-            let (mut item, mut ends) = (Item::default(), vec![0]);
-            for token in tokens {
-                item.add(&mut prefix, token, 0)?;
-                ends.push(item.features.len());
-            }
-            let features = Vec::from_iter(
-                item.features.into_iter().map(|(name, value)| (&item.names[name], value)),
-            );
-            corpus.push_items(
-                &Vec::from_iter(ends.array_windows().map(|&[start, end]| &features[start..end])),
-                &labels,
-            )?;
+            let items = items::read(tokens)?;
+            let present =
+                |token| Vec::from_iter(items.token(token).filter(|&(_, value)| value != 0.0));
+            corpus.push_items(&Vec::from_iter((0..items.tokens()).map(present)), &labels)?;
         }
         Ok(Self(corpus))
     }
@@ -178,28 +131,30 @@ impl Settings {
 type Entity = (usize, usize, String, Option<f32>);
 
 #[pyclass(frozen)]
-pub(crate) struct Tagger(tagger::Tagger);
+pub(crate) struct Tagger(pub(crate) tagger::Tagger);
+
+impl Tagger {
+    fn names<'py>(&self, py: Python<'py>) -> Vec<Bound<'py, PyString>> {
+        self.0.labels().map(|label| PyString::new(py, label)).collect()
+    }
+
+    fn predictions(
+        &self,
+        sentences: &Bound<'_, PyAny>,
+        decoding: Decoding,
+    ) -> Result<Vec<Prediction>> {
+        if self.0.columns() == 0 {
+            return items::predict(&self.0, sentences, decoding);
+        }
+        let corpus = Corpus::new(sentences.extract()?, Vec::new())?;
+        run(sentences.py(), || Ok(self.0.worker().predict(&corpus.0, decoding)?))
+    }
+}
+
+saved_methods!(Tagger, tagger::Tagger);
 
 #[pymethods]
 impl Tagger {
-    #[new]
-    fn new(py: Python<'_>, bytes: &[u8]) -> Result<Self> {
-        run(py, || Ok(Self(tagger::Tagger::from_bytes(bytes)?)))
-    }
-
-    #[staticmethod]
-    fn load(py: Python<'_>, path: PathBuf) -> Result<Self> {
-        run(py, || Ok(Self(tagger::Tagger::load(path)?)))
-    }
-
-    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
-        run(py, || Ok(self.0.save(path)?))
-    }
-
-    fn to_bytes(&self, py: Python<'_>) -> Result<Vec<u8>> {
-        run(py, || Ok(self.0.to_bytes()?))
-    }
-
     #[staticmethod]
     fn fit(corpus: &Corpus, settings: Settings, show: &Bound<'_, PyAny>) -> Result<Self> {
         fit(show, |watch| {
@@ -218,29 +173,53 @@ impl Tagger {
 
     fn predict<'py>(
         &self,
-        py: Python<'py>,
-        corpus: &Corpus,
+        sentences: &Bound<'py, PyAny>,
         recall: f32,
-    ) -> Result<Vec<Vec<Bound<'py, PyString>>>> {
-        let predictions =
-            run(py, || Ok(self.0.worker().predict(&corpus.0, Decoding::new().recall(recall))?))?;
-        let labels = Vec::from_iter(self.0.labels().map(|label| PyString::new(py, label)));
-        Ok(predictions
-            .iter()
-            .map(|each| {
-                each.best().labels.iter().map(|&label| labels[label as usize].clone()).collect()
-            })
-            .collect())
+    ) -> Result<Vec<Bound<'py, PyList>>> {
+        let (py, predictions) =
+            (sentences.py(), self.predictions(sentences, Decoding::new().recall(recall))?);
+        let names = self.names(py);
+        let list = |each: &Prediction| {
+            PyList::new(py, each.best().labels.iter().map(|&label| &names[label as usize]))
+        };
+        Ok(predictions.iter().map(list).collect::<PyResult<_>>()?)
     }
 
     fn marginals<'py>(
         &self,
-        py: Python<'py>,
-        corpus: &Corpus,
+        sentences: &Bound<'py, PyAny>,
     ) -> Result<Vec<Bound<'py, PyArray1<f32>>>> {
-        let predictions =
-            run(py, || Ok(self.0.worker().predict(&corpus.0, Decoding::new().marginals(true))?))?;
-        Ok(predictions.iter().map(|each| PyArray1::from_slice(py, each.marginals())).collect())
+        let predictions = self.predictions(sentences, Decoding::new().marginals(true))?;
+        Ok(predictions
+            .iter()
+            .map(|each| PyArray1::from_slice(sentences.py(), each.marginals()))
+            .collect())
+    }
+
+    /// The marginals as a dict for each token.
+    fn marginal_dicts<'py>(
+        &self,
+        sentences: &Bound<'py, PyAny>,
+    ) -> Result<Vec<Vec<Bound<'py, PyDict>>>> {
+        let predictions = self.predictions(sentences, Decoding::new().marginals(true))?;
+        // A copy has its table laid out already.
+        let (names, blank) = (self.names(sentences.py()), PyDict::new(sentences.py()));
+        names.iter().try_for_each(|name| blank.set_item(name, 0))?;
+        let dict = |row: &[f32]| {
+            let dict = blank.copy()?;
+            names
+                .iter()
+                .zip(row)
+                .try_for_each(|(name, share)| dict.set_item(name, share))
+                .map(|()| dict)
+        };
+        let dicts = |each: &Prediction| each.marginals().chunks(names.len()).map(dict).collect();
+        Ok(predictions.iter().map(dicts).collect::<PyResult<_>>()?)
+    }
+
+    fn probability(&self, sentence: &Bound<'_, PyAny>, labels: Vec<u32>) -> Result<f64> {
+        let corpus = self.0.read_items(&*items::read(sentence)?)?;
+        run(sentence.py(), || Ok(self.0.worker().probability(&corpus, &labels)?))
     }
 
     fn score(&self, py: Python<'_>, corpus: &Corpus, recall: f32) -> Result<f64> {

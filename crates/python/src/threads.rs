@@ -1,7 +1,6 @@
 //! Running the libraries without the GIL, on threads that a forked process makes anew.
 
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use trellium::report::Progress;
 use crate::error::{Failure, Result};
 
 /// This process's pool. A parent's has no threads after a fork, and cannot even be dropped.
-fn pool(_: Python<'_>) -> Result<&'static ThreadPool> {
+pub(crate) fn pool(_: Python<'_>) -> Result<&'static ThreadPool> {
     static POOL: Mutex<Option<(u32, &ThreadPool)>> = Mutex::new(None);
     let mut held = POOL.lock().unwrap_or_else(PoisonError::into_inner);
     match *held {
@@ -38,31 +37,43 @@ pub(crate) fn fit<T: Send>(
     show: &Bound<'_, PyAny>,
     work: impl FnOnce(Watch<'_>) -> Result<T> + Send,
 ) -> Result<T> {
-    let (py, callback, pool) = (show.py(), show.as_unbound(), pool(show.py())?);
-    let (latest, is_stopped) = (Mutex::new(None), AtomicBool::new(false));
-    let watch = |now: Progress| {
-        *latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(now);
-        if is_stopped.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    let callback = show.as_unbound();
+    let deliver = |py: Python<'_>, now: Progress| {
+        callback.call1(py, (now.iteration, now.objective)).map(drop)
     };
-    let attend = |py: Python<'_>| {
-        let now = latest.lock().unwrap_or_else(PoisonError::into_inner).take();
-        py.check_signals()?;
-        now.map_or(Ok(()), |now| callback.call1(py, (now.iteration, now.objective)).map(drop))
-    };
+    attend(show.py(), deliver, work)
+}
+
+/// Runs `work` on the pool, and has this thread `deliver` its events in order. It is told to stop once that
+/// fails, and on Ctrl-C.
+pub(crate) fn attend<Event: Send, T: Send>(
+    py: Python<'_>,
+    deliver: impl Fn(Python<'_>, Event) -> PyResult<()> + Sync,
+    work: impl FnOnce(&(dyn Fn(Event) -> ControlFlow<()> + Sync)) -> Result<T> + Send,
+) -> Result<T> {
+    let (pool, mut result) = (pool(py)?, None);
     py.detach(|| {
         pool.in_place_scope(|scope| {
-            let (sender, receiver) = mpsc::channel();
-            let watch = &watch;
-            scope.spawn(move |_| _ = sender.send(work(watch)));
+            let ((sender, receiver), result) = (mpsc::channel(), &mut result);
+            scope.spawn(move |_| {
+                let send = |event| {
+                    sender.send(event).map_or(ControlFlow::Break(()), ControlFlow::Continue)
+                };
+                *result = Some(work(&send));
+            });
             loop {
-                match receiver.recv_timeout(Duration::from_millis(100)) {
-                    Ok(result) => return result,
-                    Err(mpsc::RecvTimeoutError::Timeout) => {
-                        Python::attach(attend).inspect_err(|_| is_stopped.store(true, Relaxed))?
-                    }
-                    Err(broken) => return Err(Failure::new(broken)),
+                let first = receiver.recv_timeout(Duration::from_millis(100));
+                if matches!(first, Err(mpsc::RecvTimeoutError::Disconnected)) {
+                    return Ok(());
                 }
+                let events = Vec::from_iter(first.into_iter().chain(receiver.try_iter()));
+                Python::attach(|py| {
+                    py.check_signals()
+                        .and_then(|()| events.into_iter().try_for_each(|event| deliver(py, event)))
+                })?;
             }
         })
     })
+    .map_err(<Failure as From<PyErr>>::from)?;
+    result.unwrap_or_else(|| Err(Failure::new("the fit gave no result")))
 }

@@ -18,6 +18,7 @@ mod features;
 mod layout;
 mod scales;
 mod score;
+mod sum;
 mod transpose;
 mod weights;
 
@@ -25,6 +26,7 @@ pub use features::{Features, Row};
 pub use layout::{Layout, ShapeError};
 pub use scales::Scales;
 pub use score::Scorer;
+pub use sum::SparseSum;
 pub use transpose::Transpose;
 pub use weights::Weights;
 

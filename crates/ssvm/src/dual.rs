@@ -5,12 +5,11 @@
 
 use std::ops::Range;
 
-use trellium_linear_chain::{Decoder, Parameters, stretches};
+use trellium_linear_chain::{Decoder, Parameters, SparseSum, stretches};
 use trellium_simd::paged_zeros;
 
 use crate::Error;
 use crate::flow::{Flow, Trail, WHOLE};
-use crate::sparse_sum::SparseSum;
 
 pub(crate) struct Dual<'a> {
     parameters: &'a Parameters<'a>,

@@ -24,7 +24,6 @@
 
 mod dual;
 mod flow;
-mod sparse_sum;
 mod ssvm;
 
 pub use ssvm::Ssvm;

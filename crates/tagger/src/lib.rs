@@ -23,15 +23,18 @@
 //! | Find entities in raw text | [`Worker::find_spans`], [`Tagger::split`] |
 //! | Score a tagger | [`Tagger::evaluate`], [`Training::cross_validate`] |
 //! | See its mistakes, or score it from raw text | [`Tagger::review`], [`Tagger::review_raw`] |
+//! | Write CRFsuite's model files, or train as it does | [`crfsuite`] |
 //! | Add edges that break the chain | [`SkipChain`] |
 
 mod corpus;
+pub mod crfsuite;
 mod decoding;
 mod error;
 mod evaluation;
 mod features;
 mod format;
 mod held_out;
+mod items;
 mod layout;
 mod partial;
 mod prose;
@@ -54,6 +57,7 @@ pub use evaluation::{Evaluation, Tally};
 pub use features::{Encoder, Gazetteer, Templates};
 pub use format::{Reader, Tagged};
 pub use held_out::HeldOut;
+pub use items::Items;
 pub use layout::Format;
 pub use review::{Fault, Mistake, Review};
 pub use skip_chain::{Skip, SkipChain, SkipTagger};

@@ -3,10 +3,11 @@
 use std::io;
 use std::path::Path;
 
-use trellium_io::{FileFormat, Payload, PayloadWriter};
+use trellium_io::{FileFormat, Loaded, Payload, PayloadWriter, Source};
 use trellium_linear_chain::{Layout, Model, Weights};
 use trellium_text::{Dictionary, Vocabulary};
 
+use crate::crfsuite::ModelFile;
 use crate::layout;
 use crate::tagset::Tagset;
 use crate::tokeniser::Tokeniser;
@@ -20,8 +21,11 @@ impl Tagger {
         Ok(FORMAT.to_bytes(|file| self.write(file))?)
     }
 
-    /// The tagger in the `bytes` of a file of any version.
+    /// The tagger in the `bytes` of a file of any version, or of a CRFsuite model.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        if bytes.starts_with(&ModelFile::MAGIC) {
+            return ModelFile::from_bytes(bytes, &Source::from("tagger bytes"))?.to_tagger();
+        }
         Ok(FORMAT.from_bytes(bytes, Self::read)?)
     }
 
@@ -30,9 +34,12 @@ impl Tagger {
         Ok(FORMAT.save(path, |file| self.write(file))?)
     }
 
-    /// Loads a saved tagger.
+    /// Loads a saved tagger, or a CRFsuite model.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Ok(FORMAT.load(path, Self::read)?)
+        match FORMAT.load_or(path, Self::read, &ModelFile::MAGIC)? {
+            Loaded::Own(tagger) => Ok(tagger),
+            Loaded::Foreign(bytes, source) => ModelFile::from_bytes(&bytes, &source)?.to_tagger(),
+        }
     }
 
     fn write(&self, file: &mut PayloadWriter) -> io::Result<()> {

@@ -35,6 +35,11 @@ pub(crate) struct Tagset {
 }
 
 impl Tagset {
+    /// A state for each of the `labels`, and no scheme.
+    pub(crate) fn plain(labels: Vocabulary) -> Self {
+        Self { labels, scheme: None, split: Vec::new() }
+    }
+
     /// The labels of `corpus` and of `start` in order, numbers by value, and each token's. If they are
     /// `partial`, a token has the first that it allows.
     pub(crate) fn of(
@@ -78,7 +83,7 @@ impl Tagset {
                 .map(|label| first(label).map_or(0, |label| labels.intern(equal.spelling(label)))),
         );
         let gold = corpus.labels.ids.iter().map(|&id| numbers[id as usize]).collect();
-        Ok((Self { labels, scheme: None, split: Vec::new() }, gold))
+        Ok((Self::plain(labels), gold))
     }
 
     /// Splits the labels of an IOB scheme, and turns the `gold` labels of `corpus` into states.

@@ -135,6 +135,27 @@ impl<T: Deref<Target = Tagger>> Worker<T> {
         Ok(parts.into_iter().flatten().collect())
     }
 
+    /// The probability that the first sentence of `corpus` has just these `labels`, as numbers. The tagger must have
+    /// a state for each label and no more, as one without `SPANS` has.
+    pub fn probability(&self, corpus: &Corpus, labels: &[u32]) -> Result<f64, Error> {
+        let Tagger { tagset, model, encoder, .. } = &*self.tagger;
+        if tagset.states() != tagset.labels.len() || encoder.encode_edges(corpus)?.is_some() {
+            return Err(Error::Data(
+                "this tagger gives the probability of a labelling only in an n-best list"
+                    .to_owned(),
+            ));
+        }
+        let (factor, features) = (model.inverse_temperature(), encoder.encode(corpus)?);
+        let mut decoder = tagset.decoder(model, factor, true)?;
+        let (inference, scores) =
+            decoder.score(&features, corpus.ranges().next().unwrap_or_default())?;
+        scores.iter_mut().for_each(|score| *score *= factor);
+        let logs = inference
+            .score(scores, labels)
+            .and_then(|own| Ok(own - inference.log_partition(scores)?));
+        Ok(logs.map_err(trellium_linear_chain::Error::from)?.exp().min(1.0))
+    }
+
     /// For each distinct label in the corpus, the states that it allows; none if it allows all.
     fn allowed(&self, corpus: &Corpus) -> Result<Vec<Vec<u32>>, Error> {
         if corpus.tokens() > 0 {

@@ -23,11 +23,11 @@ struct Target {
     run: fn(&[u8]) -> Outcome,
 }
 
-static TARGETS: [Target; 7] = [
+static TARGETS: [Target; 8] = [
     tagger::TEMPLATES,
     tagger::CORPORA,
     classifier::TABLES,
-    tagger::MODELS,
+    tagger::MODELS, tagger::CRFSUITE,
     classifier::MODELS,
     hmm::MODELS,
     counts::TABLES,

@@ -105,3 +105,14 @@ pub const MODELS: Target = Target {
         Ok(())
     },
 };
+
+pub const CRFSUITE: Target = Target {
+    name: "crfsuite",
+    seeds: || vec![include_bytes!("../../../crates/tagger/tests/tagger/weather.crfsuite").to_vec()],
+    run: |data| {
+        let tagger = Tagger::from_bytes(data)?;
+        let saved = Tagger::from_bytes(&tagger.to_bytes().unwrap()).unwrap();
+        assert_eq!(saved.strongest_features(3), tagger.strongest_features(3));
+        predict(&tagger, &Reader::new(), b"sun\twalk\tshop:0.5\nrain\tclean\n", Decoding::new().confidence(true))
+    },
+};

@@ -14,7 +14,7 @@ use wait4::Wait4;
 
 use super::job::Job;
 use super::timing::RULE;
-use crate::{read, root, write};
+use crate::{read, root, succeed, write};
 
 pub(super) struct Bench {
     /// The CPU, the instruction set and the revision.
@@ -39,12 +39,6 @@ fn installed(file: &str) -> PathBuf {
 fn python() -> Command {
     let path = if cfg!(windows) { "venv/Scripts/python.exe" } else { "venv/bin/python" };
     Command::new(installed(path))
-}
-
-fn succeed(command: &mut Command) -> Result<()> {
-    let status = command.current_dir(root()).status().with_context(|| format!("{command:?}"))?;
-    ensure!(status.success(), "{command:?} failed");
-    Ok(())
 }
 
 fn output(program: &str, arguments: &[&str]) -> Option<String> {
@@ -105,7 +99,10 @@ impl Bench {
             )?;
             write(&stamp, read(&pins)?)?;
         }
-        for part in ["inputs", "outputs"] {
+        if jobs.iter().any(|job| job.uses_python()) {
+ succeed(python().args(["-m", "pip", "install", "-q", "./crates/python"]))?;
+ }
+ for part in ["inputs", "outputs"] {
             fs::create_dir_all(self.folder.join(part))?;
         }
         let inputs = jobs.iter().flat_map(|job| job.inputs());
@@ -137,7 +134,7 @@ impl Bench {
                 command = Command::new(installed(&format!("rust/release/rust-peers{EXE_SUFFIX}")));
                 &mut command
             }
-            script => command.arg(peers(script)),
+            script => command.arg(peers(script)).env("TRELLIUM_THREADS", &threads),
         };
         command.args(arguments.split_whitespace().map(|word| match word.split_at_checked(1) {
             Some(("@", name)) => self.path("inputs", name),

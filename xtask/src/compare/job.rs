@@ -100,6 +100,9 @@ impl Job {
         format!("{}/", self.name).starts_with(&format!("{}/", group.trim_end_matches('/')))
     }
 
+    /// Whether our side is the Python package.
+    pub(super) fn uses_python(&self) -> bool { self.line.contains(".py ") }
+
     /// Every input that either side reads. The first gives the job its size.
     pub(super) fn inputs(&self) -> impl Iterator<Item = &str> {
         let peers = self.peers.iter().map(|peer| peer.line.as_str());

@@ -6,12 +6,13 @@ use super::library::{SPARSE_FEATURES, SPARSE_LABELS};
 /// The name, the heading and the jobs of each group.
 pub(super) type Group = (&'static str, &'static str, fn() -> Vec<Job>);
 
-pub(super) const GROUPS: [Group; 7] = [
+pub(super) const GROUPS: [Group; 8] = [
     ("tagger", "Taggers", tagger),
     ("hmm", "Hidden Markov models", hmm),
     ("classifier", "Classifiers", classifier),
     ("pmi", "Collocations", pmi),
-    ("chain", "Inference on chains", chain),
+    ("python", "Python programs, on the stand-ins", python),
+("chain", "Inference on chains", chain),
     ("start", "Start-up", start),
     ("kernel", "Other kernels, and the machine's limits", kernel),
 ];
@@ -258,6 +259,38 @@ fn pmi() -> Vec<Job> {
             "A window of 2 in 64 MB",
             "trellium pmi @english.txt --window 2 --memory 64M",
         ),
+    ]
+}
+
+/// Both sides run the same script.
+fn python() -> Vec<Job> {
+    const FIT: &str = "stand_in.py run_tutorial.py fit @entities.txt %tutorial";
+    let both = |name, title, peer, line: &str, what, margin| {
+        let check = Check::within(what, Source::Report, margin);
+        Job::new(name, title, &format!("stand_in.py {line}")).check(&check).peer(peer, line)
+    };
+    let crf = |name, title, what| {
+        let line = format!("run_tutorial.py {name} @entities-test.txt %tutorial");
+        both(name, title, "sklearn-crfsuite", &line, what, 0.005).after(FIT)
+    };
+    let em = |name, title| {
+        let line = format!("run_hmmlearn.py em @{name}.json 10");
+        both(name, title, "hmmlearn", &line, "log-likelihood", 1e-8)
+    };
+    let files = "@entities.txt @entities-test.txt";
+    vec![
+        Job::new("fit", "CRF.fit on feature dicts", FIT)
+            .check(&Check { what: "objective", source: Source::Report, margin: -0.05..=1e-5 })
+            .peer("sklearn-crfsuite", "run_tutorial.py fit @entities.txt %peer"),
+        Job::new("rival", "The same fit, checked by accuracy", &format!("stand_in.py run_tutorial.py fit_and_score {files} %small"))
+            .check(&Check::within("accuracy", Source::Report, 0.005))
+            .peer("underthesea-core", &format!("run_tutorial.py rival {files} %underthesea")),
+        crf("predict", "CRF.predict", "accuracy").peer("underthesea-core", "run_tutorial.py rival_predict @entities-test.txt %underthesea"),
+        crf("marginals", "CRF.predict_marginals", "expected O"),
+        em("diag", "GMMHMM.fit, 10 steps"),
+        em("long", "GaussianHMM.fit, 10 steps on one long sequence"),
+        em("poisson", "PoissonHMM.fit, 10 steps"),
+        both("calls", "GaussianHMM.predict, ten frames a call", "hmmlearn", "run_hmmlearn.py calls @calls.json", "sum of states", 0.0).one_core(),
     ]
 }
 

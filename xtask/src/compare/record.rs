@@ -130,7 +130,7 @@ pub(super) fn measure(bench: &mut Bench, job: &Job, only_ours: bool) -> Result<R
 }
 
 fn time_ours(bench: &Bench, job: &Job) -> Result<Record> {
-    let is_library = job.line.starts_with("library");
+    let is_library = job.line.starts_with("library") || job.uses_python();
     let side = |name: &str, threads, set: &str| -> Result<Side> {
         let mut command = bench.command(&job.line, threads);
         command.env("TRELLIUM_SIMD", set);

@@ -5,7 +5,7 @@ use super::expectation::{Expectation, Expectations};
 use super::floor::Floor;
 use crate::error::check_length;
 use crate::kernel::{Accumulator, Centres};
-use crate::{Covariance, Error, Hmm, Parameters, Sequences, Shape};
+use crate::{Covariance, Error, Hmm, Parameters, Sequences, Shape, Shard};
 
 /// A component with fewer expected frames keeps its mean and covariance.
 pub(super) const NO_FRAMES: f64 = 1e-100;
@@ -52,17 +52,7 @@ impl Hmm {
     /// # Errors
     /// If the frames do not fit the model, or there are none.
     pub fn statistics(&self, data: &Sequences) -> Result<Statistics, Error> {
-        check_length("a frame", data.dimensions(), self.width())?;
-        self.shape().check_frames(data.longest())?;
-        if data.frames() == 0 {
-            return Err(Error::NoData);
-        }
-        let columns = Columns::new(data).select(&self.parts.design.gaussian);
-        let (floor, expectation) = (
-            Floor::new(self.parts.gaussians.shape, &columns),
-            Expectation::new(data, &self.parts.design),
-        );
-        Statistics::expect(&expectation, self, &mut columns.accumulator(self.joint().shape), &floor)
+        Shard::new(data, self)?.statistics(self)
     }
 
     /// The mixtures that the kernel scores.
@@ -139,6 +129,50 @@ impl Statistics {
     /// The log-likelihood of the sequences.
     pub fn log_likelihood(&self) -> f64 {
         self.log_likelihood
+    }
+
+    /// The expected number of sequences that start in each state.
+    pub fn start(&self) -> &[f64] {
+        &self.start
+    }
+
+    /// The expected number of each transition.
+    pub fn transitions(&self) -> &[f64] {
+        &self.transitions
+    }
+
+    /// Each component's expected number of frames, and their mean and covariance in the Gaussian columns.
+    pub fn moments(&self) -> [&[f64]; 3] {
+        [&self.counts, &self.means, &self.covariances]
+    }
+
+    /// The [sums](trellium_emissions::Term::sums) of each column of another family.
+    pub fn terms(&self) -> &[Vec<f64>] {
+        &self.terms
+    }
+
+    /// Statistics with these [`moments`](Self::moments), for Gaussians of this `shape`, and none of the chain.
+    ///
+    /// # Errors
+    /// If the arrays do not fit the shape.
+    pub fn from_moments(shape: Shape, moments: [&[f64]; 3]) -> Result<Self, Error> {
+        shape.check()?;
+        for (values, each) in moments.into_iter().zip([1, shape.dimensions, shape.covariance_len()])
+        {
+            check_length("the moments", values.len(), each * shape.components())?;
+        }
+        let [counts, means, covariances] = moments.map(<[f64]>::to_vec);
+        let (start, transitions) = (vec![0.0; shape.states], vec![0.0; shape.states.pow(2)]);
+        Ok(Self {
+            shape,
+            log_likelihood: 0.0,
+            start,
+            transitions,
+            counts,
+            means,
+            covariances,
+            terms: Vec::new(),
+        })
     }
 
     /// Adds the statistics of another shard under the same model.
@@ -235,7 +269,7 @@ impl Statistics {
         self.check(model.joint().shape)
     }
 
-    fn check(&self, shape: Shape) -> Result<(), Error> {
+    pub(super) fn check(&self, shape: Shape) -> Result<(), Error> {
         check_length("the statistics' start", self.shape.states, shape.states)?;
         check_length("the statistics' weights", self.shape.mixtures, shape.mixtures)?;
         check_length("the statistics' means", self.shape.dimensions, shape.dimensions)?;

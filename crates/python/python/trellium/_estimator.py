@@ -1,7 +1,7 @@
 """What every model shares: scikit-learn's protocol, files, pickles and progress."""
 
-import dataclasses
 import html
+import inspect
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -24,14 +24,14 @@ def sklearn_exception(name: str, base: type[Any]) -> type[Any]:
 @contextmanager
 def progress() -> Iterator[Callable[[int, float], None]]:
     """Shows each iteration on standard error, once a fit has taken a few seconds."""
-    started, width = time.monotonic(), 0
+    due, width = time.monotonic() + 3, 0
 
     def show(iteration: int, objective: float) -> None:
-        nonlocal width
+        nonlocal due, width
         is_watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
-        if is_watched and time.monotonic() - started > 3:
+        if is_watched and time.monotonic() > due:
             line = f"iteration {iteration}: {objective:.3f}".ljust(width)
-            width = len(line)
+            due, width = time.monotonic() + 0.1, len(line)
             print(line, end="\r", file=sys.stderr, flush=True)
 
     try:
@@ -41,8 +41,40 @@ def progress() -> Iterator[Callable[[int, float], None]]:
             print(" " * width, end="\r", file=sys.stderr, flush=True)
 
 
-@dataclasses.dataclass(eq=False, repr=False)
-class Estimator(Generic[Model]):
+class Parameters:
+    """scikit-learn's protocol, for a class that keeps the arguments of `__init__` by name."""
+
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        own = inspect.signature(cls).parameters.values()
+        return {p.name: p.default for p in own if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings, by name."""
+        return {name: getattr(self, name) for name in self._defaults()}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change some settings."""
+        for name in params.keys() - self._defaults().keys():
+            raise ValueError(f"{type(self).__name__} has no parameter {name!r}")
+        for name, value in params.items():
+            setattr(self, name, value)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False))
+
+    def __repr__(self) -> str:
+        defaults, own = self._defaults(), self.get_params().items()
+        changed = (
+            f"{name}={value!r}" for name, value in own if repr(value) != repr(defaults[name])
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+class Estimator(Parameters, Generic[Model]):
     """A dataclass of settings, and after `fit` or `load` a native model."""
 
     _native_type: ClassVar[Any]
@@ -71,24 +103,8 @@ class Estimator(Generic[Model]):
         """Load a model that was saved here or by the command. Its settings are the defaults."""
         return cls()._adopt(cls._native_type.load(path))
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The settings, by name."""
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-
-    def set_params(self, **params: Any) -> Self:
-        """Change some settings."""
-        for name in params.keys() - self.get_params().keys():
-            raise ValueError(f"{type(self).__name__} has no parameter {name!r}")
-        vars(self).update(params)
-        return self
-
     def __sklearn_is_fitted__(self) -> bool:
         return "_fitted" in vars(self)
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import Tags, TargetTags
-
-        return Tags(estimator_type=None, target_tags=TargetTags(required=False))
 
     def __getstate__(self) -> dict[str, Any]:
         fitted = {"_fitted": self._model.to_bytes()} if self.__sklearn_is_fitted__() else {}
@@ -98,14 +114,6 @@ class Estimator(Generic[Model]):
         vars(self).update(state)
         if "_fitted" in state:
             self._fitted = self._native_type(state["_fitted"])
-
-    def __repr__(self) -> str:
-        defaults = type(self)().get_params()
-        own = self.get_params().items()
-        changed = (
-            f"{name}={value!r}" for name, value in own if repr(value) != repr(defaults[name])
-        )
-        return f"{type(self).__name__}({', '.join(changed)})"
 
     def _repr_html_(self) -> str:
         facts = self._summary() if self.__sklearn_is_fitted__() else {}

@@ -16,6 +16,13 @@ from trellium._estimator import Estimator, progress
 Floats = NDArray[np.float64]
 
 
+class Chart(str):
+    """The text of an SVG image."""
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+
 @dataclass(eq=False, repr=False)
 class HMM(Estimator[_native.Hmm]):
     """A hidden Markov model, with a family for each column that suits how it was recorded.
@@ -75,6 +82,8 @@ class HMM(Estimator[_native.Hmm]):
     _native_type = _native.Hmm
 
     def _adopt(self, model: _native.Hmm) -> Self:
+        if model.has_classes():
+            raise ValueError("the file holds a model for each class; use the trellium command")
         self.start_, transitions, weights, means, covariances = model.parameters()
         self.families_ = dict(zip(model.columns(), model.families(), strict=False))
         self.transitions_ = transitions.reshape(len(self.start_), -1)
@@ -92,6 +101,12 @@ class HMM(Estimator[_native.Hmm]):
 
     def fit(self, X: Any, lengths: ArrayLike | None = None) -> Self:
         """Fit by EM. What was unusual about the data is given as warnings."""
+        model, notes = self._fit(X, lengths)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return self._adopt(model)
+
+    def _fit(self, X: Any, lengths: ArrayLike | None) -> tuple[_native.Hmm, list[str]]:
         settings = SimpleNamespace(**self.get_params())
         settings.states, settings.mixtures = _ends(self.states), _ends(self.mixtures)
         frames = _frames(X, lengths, self.columns)
@@ -99,10 +114,7 @@ class HMM(Estimator[_native.Hmm]):
             names = getattr(X, "columns", range(1, frames[0].shape[1] + 1))
             settings.columns = [str(name) for name in names]
         with progress() as show:
-            model, notes = _native.Hmm.fit(frames, settings, show)
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
-        return self._adopt(model)
+            return _native.Hmm.fit(frames, settings, show)
 
     def _frames(self, X: Any, lengths: ArrayLike | None) -> Any:
         columns = self._model.columns()
@@ -114,7 +126,7 @@ class HMM(Estimator[_native.Hmm]):
 
     def predict(self, X: Any, lengths: ArrayLike | None = None) -> NDArray[np.int64]:
         """The states on the most probable path."""
-        return self._model.decode(self._frames(X, lengths)).astype(np.int64)
+        return self._model.decode(self._frames(X, lengths))[0]
 
     def predict_proba(self, X: Any, lengths: ArrayLike | None = None) -> Floats:
         """The probability of each state at each frame, given the whole of its sequence."""
@@ -127,6 +139,10 @@ class HMM(Estimator[_native.Hmm]):
     def score(self, X: Any, lengths: ArrayLike | None = None) -> float:
         """The log-likelihood of all the sequences."""
         return self._model.log_likelihood(self._frames(X, lengths))
+
+    def plot(self, X: Any, lengths: ArrayLike | None = None) -> Chart:
+        """The frames, on a background that shows their states. A notebook displays it."""
+        return Chart(self._model.plot(self._frames(X, lengths)))
 
     def sample(self, frames: int, seed: int = 0) -> tuple[Floats, NDArray[np.int64]]:
         """The frames and the states of one random sequence."""

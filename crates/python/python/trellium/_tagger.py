@@ -106,11 +106,11 @@ class Tagger(Estimator[_native.Tagger]):
 
     def predict(self, X: Sentences) -> list[list[str]]:
         """The labels of each sentence of tokens. For raw text, see `split` and `spans`."""
-        return self._model.predict(_native.Corpus(_lists(X), []), self.recall)
+        return self._model.predict(_lists(X), self.recall)
 
     def predict_proba(self, X: Sentences) -> list[NDArray[np.float32]]:
         """For each sentence, the probability of each of `classes_` at each token."""
-        found = self._model.marginals(_native.Corpus(_lists(X), []))
+        found = self._model.marginals(_lists(X))
         return [each.reshape(-1, len(self.classes_)) for each in found]
 
     def score(self, X: Sentences | Path, y: Sentences | None = None) -> float:

@@ -41,5 +41,5 @@ def marginals(
 ) -> tuple[NDArray[np.float64], float]:
     """The probability of each label at each position, and log Z."""
     arrays = _arrays(scores, transitions, start, end)
-    found, log_partition = _native.marginals(arrays)
+    found, _, log_partition = _native.marginals(arrays, False)
     return found.reshape(arrays[0].shape), log_partition

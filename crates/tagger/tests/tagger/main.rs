@@ -1,6 +1,7 @@
 //! The tagger, against plain implementations and worked cases.
 
 mod arbitrary;
+mod crfsuite;
 mod features;
 mod formats;
 mod improving;

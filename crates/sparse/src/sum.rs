@@ -2,16 +2,16 @@
 
 /// A sparse vector under construction, in a hash table small enough to stay in cache.
 #[derive(Debug, Default)]
-pub(crate) struct SparseSum {
+pub struct SparseSum {
     /// The (place, value) terms, as they come and then merged.
-    pub(crate) terms: Vec<(u32, f32)>,
+    pub terms: Vec<(u32, f32)>,
     /// Indices into `terms`, plus 1.
     table: Vec<u32>,
 }
 
 impl SparseSum {
     /// Adds together the terms that share a place.
-    pub(crate) fn merge(&mut self) {
+    pub fn merge(&mut self) {
         let bits = (4 * self.terms.len()).max(2).next_power_of_two().ilog2();
         self.table.clear();
         self.table.resize(1 << bits, 0);
