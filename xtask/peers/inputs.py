@@ -26,10 +26,10 @@ def read(path: Path) -> str:
     return gzip.decompress(Path(f"{path}.gz").read_bytes()).decode()
 
 
-def rows(path: Path) -> Sentences:
+def rows(path: Path, separator: str = "\t") -> Sentences:
     """The cells of each line of each sentence."""
     blocks = groupby(read(path).split("\n"), bool)
-    return [[line.split("\t") for line in lines] for filled, lines in blocks if filled]
+    return [[line.split(separator) for line in lines] for filled, lines in blocks if filled]
 
 
 def features(words: Sequence[str]) -> list[list[str]]:
@@ -202,7 +202,7 @@ class Input:
     def entities(self, part: str) -> Sentences:
         """Words, parts of speech and names."""
         if self.corpora:
-            return rows(self.corpora / f"conll2002-spanish/{part}.txt")
+            return rows(self.corpora / f"conll2002-spanish/{part}.txt", " ")
         return [
             [[row[0], "X", row[-1]] for row in s] for s in rows(self.datasets / f"names/{part}.txt")
         ]

@@ -23,4 +23,3 @@ pub(crate) fn run() -> Result<()> {
         succeed(Command::new(&python).arg("-m").args(step.split(' ')).current_dir(&package))
     })
 }
-

@@ -8,7 +8,7 @@ use crate::{Error, Examples, Fit, Likelihood, Model, Pairs, Progress, Report, St
 /// Beside outliers, steps gain so little that the tolerance must be tighter by this factor.
 const OUTLIER_TOLERANCE: f64 = 1e-4;
 /// The most pairs for [`Pairs::Auto`] to take all: each iteration reads some 25 copies of them.
-const CAPACITY: usize = 1 << 20;
+pub(crate) const CAPACITY: usize = 1 << 20;
 
 /// The settings of CRF training.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,6 +58,16 @@ impl Crf {
         Self { pairs, ..self }
     }
 
+    pub(crate) fn settings(&self) -> Vec<(&'static str, String)> {
+        vec![
+            ("algorithm", "crf".to_owned()),
+            ("weights", self.pairs.to_string()),
+            ("l1", self.l1.to_string()),
+            ("l2", self.l2.to_string()),
+            ("tolerance", self.tolerance.to_string()),
+        ]
+    }
+
     /// The optimiser with these settings, for a [`Likelihood`] or for the sum of several.
     pub fn optimiser(&self) -> Lbfgs {
         // Without L1, the measured Hessian does the work of a longer memory.
@@ -100,18 +110,7 @@ impl Trainer for Crf {
             minimise(&mut Likelihood::new(&same)?, self.iterations / (stages.len() + 1))?;
         }
         minimise(&mut loss, self.iterations)?;
-        Ok(Fit {
-            model: parameters.model(weights)?,
-            report,
-            parameters: parameters.count(),
-            duality_gap: None,
-            settings: vec![
-                ("algorithm", "crf".to_owned()),
-                ("weights", self.pairs.to_string()),
-                ("l1", self.l1.to_string()),
-                ("l2", self.l2.to_string()),
-                ("tolerance", tolerance.to_string()),
-            ],
-        })
+        let (model, settings) = (parameters.model(weights)?, self.tolerance(tolerance).settings());
+        Ok(Fit { model, report, parameters: parameters.count(), duality_gap: None, settings })
     }
 }

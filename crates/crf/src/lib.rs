@@ -14,16 +14,18 @@
 //! ```
 //!
 //! Training minimises Σ −log P(y | x) + (`l2`/2)·‖w‖² + `l1`·‖w‖₁ over all sequences, on rayon.
-//! For data in shards, add up the [`LossSum`] of each one's [`Likelihood`] under [`Crf::optimiser`].
+//! For data in shards, see [`Sharded`].
 
 mod crf;
 mod hessian;
 mod likelihood;
 mod residuals;
 mod sgd;
+mod sharded;
 
 pub use crf::Crf;
 pub use likelihood::Likelihood;
 pub use sgd::{Calibration, Sgd};
+pub use sharded::Sharded;
 pub use trellium_linear_chain::prelude::*;
-pub use trellium_optim::{Loss, LossSum};
+pub use trellium_optim::{Loss, LossSum, Shards};

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use trellium_chain::{Chain, Worker};
-use trellium_linear_chain::{Error, Parameters, Scales};
-use trellium_optim::{Block, Loss};
+use trellium_linear_chain::{Error, Layout, Parameters, Scales};
+use trellium_optim::{Block, Lbfgs, Loss};
 use trellium_simd::axpy;
 use trellium_sparse::Transpose;
 
@@ -19,8 +19,6 @@ pub(crate) const MAX_VALUE: f32 = 1e14;
 /// to tell about the minimum.
 const MEASUREMENTS: [usize; 5] = [12, 24, 72, 216, 648];
 
-/// A usual p·(1 − p).
-const VARIANCE: f32 = 0.02;
 /// The least curvature that is assumed along a weight whose feature has the value 1.
 const LEAST: f32 = 0.05;
 
@@ -190,26 +188,33 @@ impl Loss<f32> for Likelihood<'_> {
         Some(sample.block(diagonal))
     }
 
-    /// A feature's mean square, which undoes its scale, times the root of its count. Features overlap
-    /// so much that the Hessian's true diagonal alone, which grows as the count, costs more iterations.
     fn curvature(&mut self, iteration: usize, _: &[f32], diagonal: &mut [f32]) -> bool {
         if iteration > 0 {
             return false;
         }
         let (examples, layout) = (self.parameters.examples(), self.parameters.layout());
-        let estimate = |count: f32, square: f32| VARIANCE * square * count.sqrt();
-        for (feature, count) in (0..).zip(examples.counts(layout.features())) {
-            let square = self.scales.mean_square(feature as usize) as f32;
-            diagonal[layout.places(feature)].fill(estimate(count as f32, square));
-        }
-
-        let mut counts = vec![0.0; layout.labels()];
-        examples.gold().iter().for_each(|&label| counts[label as usize] += 1.0);
-        let pairs = counts.iter().flat_map(|from| counts.iter().map(move |to| from + to));
-        diagonal[layout.size()..]
-            .iter_mut()
-            .zip(pairs)
-            .for_each(|(value, count)| *value = estimate(count, 1.0));
+        let features = examples.counts(layout.features()).into_iter().enumerate();
+        let features =
+            features.map(|(feature, count)| (count.into(), self.scales.mean_square(feature)));
+        let mut labels = vec![0.0; layout.labels()];
+        examples.gold().iter().for_each(|&label| labels[label as usize] += 1.0);
+        rough_curvature(layout, features, &labels, diagonal);
         true
+    }
+}
+
+/// Writes a first `diagonal` of the Hessian, from each feature's count and mean square, and each label's count.
+pub(crate) fn rough_curvature(
+    layout: &Layout,
+    features: impl Iterator<Item = (f64, f64)>,
+    labels: &[f64],
+    diagonal: &mut [f32],
+) {
+    for (feature, (count, square)) in (0..).zip(features) {
+        diagonal[layout.places(feature)].fill(Lbfgs::rough_curvature(count, square) as f32);
+    }
+    let pairs = labels.iter().flat_map(|from| labels.iter().map(move |to| from + to));
+    for (value, count) in diagonal[layout.size()..].iter_mut().zip(pairs) {
+        *value = Lbfgs::rough_curvature(count, 1.0) as f32;
     }
 }

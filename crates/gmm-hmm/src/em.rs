@@ -16,6 +16,7 @@ mod report;
 mod reseed;
 mod run;
 mod shard;
+mod sharded;
 mod start;
 mod statistics;
 mod trials;
@@ -32,6 +33,7 @@ use plan::{Asked, Plan};
 pub use report::{Fit, Note, Report};
 use run::Run;
 pub use shard::Shard;
+pub use sharded::{Expect, Sample};
 pub use statistics::Statistics;
 use trellium_emissions::Family;
 

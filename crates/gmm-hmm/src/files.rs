@@ -18,7 +18,7 @@ pub use live::LiveFilter;
 pub use saved::{Model, Saved, Training};
 
 /// The part that each column of a table plays, by name. Columns without one are carried along.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Schema {
     /// The values of a frame, in order. Empty stands for every column of measurements.
     pub columns: Vec<String>,

@@ -20,7 +20,7 @@
 //! | Beliefs from the past alone, forecasts | [`Hmm::filter`], [`Filter::forecast`] |
 //! | Other families, lags, covariates | [`Em::family`], [`Em::lags`], [`Em::covariates`] |
 //! | Anomalies, quantiles, standard errors | [`Hmm::densities`], [`Forecast::quantile`], [`Em::standard_errors`] |
-//! | EM over shards | [`Shard`], [`Statistics::merge`], [`Em::step`] |
+//! | EM over shards | [`Shard`], [`Statistics::merge`], [`Em::fit_shards`] |
 //! | Made-up data | [`Hmm::sample`] |
 //! | The class of a sequence | [`Em::fit_classes`], [`Classifier`] |
 //!
@@ -55,8 +55,8 @@ pub use covariance::Covariance;
 pub use densities::Densities;
 pub use design::Regression;
 pub use em::{
-    Em, FirstState, Fit, GaussianPrior, Group, Kind, Note, Report, Shard, Statistics, Topology,
-    dirichlet_mode, stationary,
+    Em, Expect, FirstState, Fit, GaussianPrior, Group, Kind, Note, Report, Sample, Shard,
+    Statistics, Topology, dirichlet_mode, stationary,
 };
 pub use error::Error;
 #[cfg(feature = "files")]

@@ -3,7 +3,10 @@
 use std::ops::{ControlFlow, RangeInclusive};
 
 use crate::shape::check_count;
-use crate::{ClassifierFit, Em, Error, Fit, MAX_CANDIDATES, Progress, Report, Sequences, Stopped};
+use crate::{
+    ClassifierFit, Em, Error, Expect, Fit, Hmm, MAX_CANDIDATES, Progress, Report, Sample,
+    Sequences, Stopped,
+};
 
 /// An information criterion: lower is better.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -139,7 +142,23 @@ impl Selection {
         data: &Sequences,
         mut progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Selected<Fit>, Error> {
-        self.select(data, |em| em.fit_with(data, &mut progress), |fit| fit.report.clone())
+        self.select(
+            (data, data.frames()),
+            |em| em.fit_with(data, &mut progress),
+            |fit| fit.report.clone(),
+        )
+    }
+
+    /// As [`Selection::fit_with`], with each size fitted by [`Em::fit_shards`].
+    pub fn fit_shards(
+        &self,
+        sample: &Sample,
+        reached: Option<&Hmm>,
+        expect: Expect<'_>,
+        mut progress: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Selected<Fit>, Error> {
+        let fit = |em: &Em| em.fit_shards(sample, reached, expect, &mut progress);
+        self.select((&sample.sequences()?, sample.total()), fit, |fit| fit.report.clone())
     }
 
     /// Selects one size for the models of all classes.
@@ -162,7 +181,7 @@ impl Selection {
         mut progress: impl FnMut(Progress) -> ControlFlow<()> + Send,
     ) -> Result<Selected<ClassifierFit>, Error> {
         self.select(
-            data,
+            (data, data.frames()),
             |em| em.fit_classes_with(data, labels, &mut progress),
             ClassifierFit::report,
         )
@@ -170,7 +189,7 @@ impl Selection {
 
     fn select<T>(
         &self,
-        data: &Sequences,
+        (data, frames): (&Sequences, usize),
         mut fit: impl FnMut(&Em) -> Result<T, Error>,
         report: impl Fn(&T) -> Report,
     ) -> Result<Selected<T>, Error> {
@@ -180,7 +199,7 @@ impl Selection {
         for (row, em) in sizes.iter().enumerate() {
             let fit = fit(em)?;
             let report = report(&fit);
-            let candidate = Candidate::new(em, &report, data.frames());
+            let candidate = Candidate::new(em, &report, frames);
             let score =
                 if self.criterion == Criterion::Aic { candidate.aic } else { candidate.bic };
             let score = score + 2.0 * candidate.unearned;

@@ -123,6 +123,11 @@ impl<'a> Sequences<'a> {
         self.offsets[self.len()]
     }
 
+    /// The number of frames in each sequence.
+    pub fn lengths(&self) -> Vec<usize> {
+        self.offsets.array_windows().map(|[start, end]| end - start).collect()
+    }
+
     /// The number of frames in the longest sequence.
     pub fn longest(&self) -> usize {
         self.offsets.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0)

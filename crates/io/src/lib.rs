@@ -59,4 +59,4 @@ pub use table::{
 };
 pub use text::{MAX_LINE_BYTES, Text, extension};
 pub use trellium_text::tokens;
-pub use vectors::{MAX_DIMENSIONS, read_vectors, write_vectors};
+pub use vectors::{MAX_DIMENSIONS, read_vectors, read_vectors_for, write_vectors};

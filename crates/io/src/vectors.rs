@@ -229,3 +229,14 @@ impl Payload {
         clusters.map(Some).ok_or_else(|| self.invalid("the parts of the word vectors disagree"))
     }
 }
+
+/// As [`read_vectors`], for a corpus with these `words`: each is wanted as it is, and in lower case.
+pub fn read_vectors_for<'a>(
+    path: impl AsRef<Path>,
+    words: impl Iterator<Item = &'a str>,
+) -> Result<Vectors, Error> {
+    let wanted = trellium_text::Vocabulary::from_iter(
+        words.flat_map(|word| [word.to_owned(), word.to_lowercase()]),
+    );
+    read_vectors(path, |word| wanted.id(word).is_some())
+}

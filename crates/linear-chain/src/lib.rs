@@ -31,7 +31,7 @@ pub use parameters::{Pairs, Parameters, stretches};
 pub use trainer::{Fit, Snapshot, Trainer, Watch};
 pub use trellium_chain::Path;
 pub use trellium_optim::{BadSetting, Progress, Report, Stopped};
-pub use trellium_sparse::{Features, Layout, Scales, SparseSum, Weights};
+pub use trellium_sparse::{Census, Features, Layout, Scales, SparseSum, Weights};
 
 /// What the users of any trainer need, for that trainer's crate to re-export.
 pub mod prelude {

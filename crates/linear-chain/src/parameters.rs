@@ -22,6 +22,28 @@ pub enum Pairs {
     All,
 }
 
+impl Pairs {
+    /// The layout for features with these `counts`, of which the pairs `seen` occur. [`Pairs::Auto`] takes all
+    /// pairs up to `capacity` of them.
+    pub fn layout(
+        self,
+        capacity: usize,
+        seen: impl Iterator<Item = (u32, u32)>,
+        counts: &[u32],
+        labels: usize,
+    ) -> Result<Layout, Error> {
+        Ok(match self {
+            Self::Observed | Self::AllTransitions => {
+                Layout::of_pairs(seen, counts, labels, u32::MAX)
+            }
+            Self::Auto if counts.len().saturating_mul(labels) > capacity => {
+                Layout::of_pairs(seen, counts, labels, 5)
+            }
+            Self::Auto | Self::All => Layout::all(counts.len(), labels),
+        }?)
+    }
+}
+
 impl std::fmt::Display for Pairs {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.write_str(["observed", "all-transitions", "auto", "all"][*self as usize])
@@ -237,16 +259,9 @@ fn choose(
 ) -> Result<(Layout, Vec<bool>), Error> {
     let labels = examples.labels();
     let width = examples.width().max(start.map_or(0, |start| start.weights().layout().features()));
-    let observed = |all_from| {
-        let given = start.into_iter().flat_map(|start| start.weights().entries());
-        let pairs = examples.seen_pairs().chain(given.map(|(feature, label, _)| (feature, label)));
-        Layout::of_pairs(pairs, &examples.counts(width), labels, all_from)
-    };
-    let layout = match pairs {
-        Pairs::Observed | Pairs::AllTransitions => observed(u32::MAX)?,
-        Pairs::Auto if width.saturating_mul(labels) > capacity => observed(5)?,
-        Pairs::Auto | Pairs::All => Layout::all(width, labels)?,
-    };
+    let given = start.into_iter().flat_map(|start| start.weights().entries());
+    let seen = examples.seen_pairs().chain(given.map(|(feature, label, _)| (feature, label)));
+    let layout = pairs.layout(capacity, seen, &examples.counts(width), labels)?;
     let mut transitions = vec![false; labels * labels];
     if examples.has_transitions() {
         transitions.fill(pairs != Pairs::Observed || examples.choices().is_some());

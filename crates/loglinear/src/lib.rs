@@ -27,10 +27,10 @@ pub use error::{Error, MAX_CLASSES, MAX_VALUE, MAX_WEIGHTS};
 pub use examples::{Examples, Scaling};
 #[cfg(feature = "files")]
 pub use files::{
-    Cases, Classifier, Contribution, Evaluation, Explanation, Format, MAX_NGRAM, Mistake, Reading,
-    Role, TrainingSet,
+    Cases, Classifier, Contribution, Evaluation, Explanation, Format, MAX_NGRAM, Mistake, Outline,
+    Plan, Question, Reading, Role, Rows, Shard, TrainingSet,
 };
 pub use model::Model;
 pub use train::{Fit, LogLoss, Method, Separation, Softmax, Trial, Validation};
-pub use trellium_optim::{BadSetting, Loss, LossSum, Progress, Report, Stopped};
-pub use trellium_sparse::Features;
+pub use trellium_optim::{BadSetting, Loss, LossSum, Progress, Report, Shards, Stopped};
+pub use trellium_sparse::{Census, Features};

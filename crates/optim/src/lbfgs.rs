@@ -78,6 +78,14 @@ impl Lbfgs {
         Self { memory, ..self }
     }
 
+    /// The curvature to assume along the weight of a feature that occurs `count` times, with this `mean_square`.
+    /// Features overlap so much that the Hessian's true diagonal, which grows as the count, costs more iterations.
+    pub fn rough_curvature(count: f64, mean_square: f64) -> f64 {
+        /// A usual p·(1 − p).
+        const VARIANCE: f64 = 0.02;
+        VARIANCE * mean_square * count.sqrt()
+    }
+
     /// Moves `x` from its starting value to the minimum.
     pub fn minimise<F: Real>(&self, loss: &mut dyn Loss<F>, x: &mut [F]) -> Result<Report, Error> {
         self.minimise_with(loss, x, &mut |_, _| ControlFlow::Continue(()))

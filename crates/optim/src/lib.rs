@@ -14,7 +14,7 @@
 //! # Ok::<(), trellium_optim::Error>(())
 //! ```
 //!
-//! A loss over shards of data is the total of their [`LossSum`]s.
+//! A loss over shards of data is the total of their [`LossSum`]s: see [`Shards`].
 
 mod blocks;
 mod cholesky;
@@ -22,9 +22,11 @@ mod history;
 mod lbfgs;
 mod loss;
 mod penalty;
+mod remote;
 mod scaling;
 
 pub use cholesky::Cholesky;
 pub use lbfgs::{Error, Lbfgs};
 pub use loss::{Block, Loss, LossSum};
+pub use remote::Shards;
 pub use trellium_report::{BadSetting, Progress, Report, Stopped};

@@ -9,7 +9,12 @@ use crate::hmm::Floats;
 use crate::parameters::{Array, slices};
 use crate::threads::run;
 
-pyo3::create_exception!(trellium._native, Impossible, pyo3::exceptions::PyValueError, "Every path is forbidden.");
+pyo3::create_exception!(
+    trellium._native,
+    Impossible,
+    pyo3::exceptions::PyValueError,
+    "Every path is forbidden."
+);
 
 /// Runs `work` on the chain and the scores of the `arrays`: scores, transitions, start and end.
 fn infer<T: Send>(
@@ -19,9 +24,12 @@ fn infer<T: Send>(
 ) -> Result<T> {
     let [scores, transitions, start, end] = slices(arrays)?;
     let chain = move || Chain::new(start.len(), transitions)?.with_start(start)?.with_end(end);
-    run(py, move || chain().and_then(|chain| work(&chain, scores)).map_err(|error| match error {
- Error::Impossible { .. } => Impossible::new_err(error.to_string()).into(),
- other => Failure::new(other), }))
+    run(py, move || {
+        chain().and_then(|chain| work(&chain, scores)).map_err(|error| match error {
+            Error::Impossible { .. } => Impossible::new_err(error.to_string()).into(),
+            other => Failure::new(other),
+        })
+    })
 }
 
 #[pyfunction]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use trellium::io::{Labels, TableOptions, Text, read_vectors};
-use trellium::loglinear::{self, Features, Format, Reading, Softmax, TrainingSet};
+use trellium::loglinear::{self, Features, Format, Outline, Reading, Softmax, TrainingSet};
 use trellium::text::Clusters;
 
 use crate::error::{Failure, Result};
@@ -14,7 +14,7 @@ use crate::threads::{fit, run};
 
 /// Rows, as Python gives them.
 #[derive(FromPyObject)]
-enum Given<'py> {
+pub(crate) enum Given<'py> {
     Dense(PyReadonlyArray2<'py, f64>),
     /// SciPy's `indptr`, `indices` and `data`.
     Sparse(PyReadonlyArray1<'py, u64>, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f64>),
@@ -22,13 +22,13 @@ enum Given<'py> {
     File(PathBuf),
 }
 
-enum Rows {
+pub(crate) enum Rows {
     Matrix(Features<f64>),
     Table(Box<Text>, Box<Reading>),
 }
 
 impl Given<'_> {
-    fn rows(self) -> Result<Rows> {
+    pub(crate) fn rows(self) -> Result<Rows> {
         Ok(match self {
             Self::Dense(array) => {
                 let mut rows = Features::new();
@@ -74,11 +74,11 @@ impl Given<'_> {
 }
 
 #[derive(FromPyObject)]
-struct Settings {
+pub(crate) struct Settings {
     l1: Option<f64>,
     /// `None` for the default, and NaN to cross-validate.
-    l2: Option<f64>,
-    balance: bool,
+    pub(crate) l2: Option<f64>,
+    pub(crate) balance: bool,
     ngrams: usize,
     presence: bool,
     vectors: Option<PathBuf>,
@@ -101,11 +101,42 @@ impl Settings {
         reading = self.text.iter().fold(reading, Reading::text);
         reading = self.numeric.iter().fold(reading, Reading::numeric);
         reading = self.categorical.iter().fold(reading, Reading::categorical);
-        if let Some(path) = &self.vectors {
-            reading = reading
-                .vectors(Clusters::new(read_vectors(path, |_| false)?).map_err(Failure::new)?);
-        }
+        reading = self.clusters()?.into_iter().fold(reading, Reading::vectors);
         Ok(self.ignore.iter().fold(reading, Reading::ignore))
+    }
+
+    pub(crate) fn clusters(&self) -> Result<Option<Clusters>> {
+        self.vectors
+            .as_ref()
+            .map(|path| Clusters::new(read_vectors(path, |_| false)?).map_err(Failure::new))
+            .transpose()
+    }
+
+    /// A matrix comes with `labels` and `weights`, and a table holds its own. Its columns may be read `like` a shard's.
+    pub(crate) fn read(
+        &self,
+        rows: Rows,
+        (labels, weights): (&[String], &[f64]),
+        like: Option<&Outline>,
+    ) -> Result<loglinear::Rows> {
+        let names = Some(&self.numeric[..]).filter(|names| !names.is_empty());
+        Ok(match rows {
+            Rows::Matrix(rows) => loglinear::Rows::of_matrix(rows, names, labels, weights)?,
+            Rows::Table(text, reading) => {
+                like.into_iter().fold(self.reading(*reading)?, Reading::like_shard).rows(*text)?
+            }
+        })
+    }
+
+    pub(crate) fn is_standardised(&self) -> bool {
+        self.l1.is_none() && self.l2.is_none_or(f64::is_nan)
+    }
+
+    /// All but the L2 penalty.
+    pub(crate) fn trainer(&self) -> Softmax {
+        let trainer =
+            Softmax::new().l1(self.l1.unwrap_or(0.0)).iterations(self.iterations).seed(self.seed);
+        self.tolerance.into_iter().fold(trainer, Softmax::tolerance)
     }
 }
 
@@ -116,7 +147,6 @@ saved_methods!(Classifier, loglinear::Classifier);
 
 #[pymethods]
 impl Classifier {
-    /// A matrix comes with `labels` and `weights`, and a table holds its own.
     #[staticmethod]
     fn fit(
         rows: Given<'_>,
@@ -124,25 +154,15 @@ impl Classifier {
         weights: Vec<f64>,
         settings: Settings,
         show: &Bound<'_, PyAny>,
-    ) -> Result<Self> {
+    ) -> Result<(Self, f64)> {
         let rows = rows.rows()?;
         fit(show, |watch| {
-            let set = match rows {
-                Rows::Matrix(rows) => TrainingSet::of_matrix(
-                    rows,
-                    Some(&settings.numeric[..]).filter(|names| !names.is_empty()),
-                    &labels,
-                    &weights,
-                )?,
-                Rows::Table(text, reading) => settings.reading(*reading)?.training_set(*text)?,
-            };
-            let Settings { l1, l2, iterations, tolerance, seed, .. } = settings;
-            let set = set
-                .balanced(settings.balance)
-                .standardised(l1.is_none() && l2.is_none_or(f64::is_nan));
-            let trainer = Softmax::new().l1(l1.unwrap_or(0.0)).iterations(iterations).seed(seed);
-            let trainer = tolerance.into_iter().fold(trainer, Softmax::tolerance);
-            let l2 = match l2.unwrap_or(1.0) {
+            let set = TrainingSet::new(settings.read(rows, (&labels, &weights), None)?)?;
+            let (set, trainer) = (
+                set.balanced(settings.balance).standardised(settings.is_standardised()),
+                settings.trainer(),
+            );
+            let l2 = match settings.l2.unwrap_or(1.0) {
                 auto if auto.is_nan() => trainer.cross_validate_with(&set.examples()?, watch)?.l2,
                 given => given,
             };
@@ -153,7 +173,7 @@ impl Classifier {
                     fit.report.stopped
                 )));
             }
-            Ok(Self(fit.model))
+            Ok((Self(fit.model), fit.report.objective()))
         })
     }
 

@@ -53,6 +53,10 @@ impl Counts {
         })
     }
 
+    fn merge(&self, py: Python<'_>, other: &Self) -> Result<Self> {
+        run(py, || Ok(Self(self.0.merge(&other.0)?)))
+    }
+
     fn rank(
         &self,
         py: Python<'_>,

@@ -92,8 +92,9 @@ impl CrfsuiteData {
         algorithm: (String, HashMap<String, f64>),
         held_out: Option<i64>,
         path: std::path::PathBuf,
-        callbacks: [Py<PyAny>; 2]) -> Result<(usize, usize)> {
-let [ready, progress] = callbacks;
+        callbacks: [Py<PyAny>; 2],
+    ) -> Result<(usize, usize)> {
+        let [ready, progress] = callbacks;
         let settings = Settings { held_out, ..settings(&algorithm.0, &algorithm.1)? };
         let deliver = |py: Python<'_>, event| match event {
             Event::Ready(weights) => ready.call1(py, (weights,)).map(drop),

@@ -67,4 +67,12 @@ macro_rules! from_libraries {
     )*};
 }
 
+macro_rules! as_value_errors {
+    ($($error:ty),*) => {$(
+        impl From<$error> for Failure {
+            fn from(error: $error) -> Self { Self::new(error) }
+        }
+    )*};
+}
+as_value_errors!(postcard::Error, trellium::linear_chain::Error, trellium::optim::Error);
 from_libraries!(counts, gmm_hmm, loglinear, tagger);

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use numpy::{PyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use trellium::gmm_hmm::{
-    self, Dataset, Em, FirstState, Model, Roles, Saved, Schema, Selection, Sequences, Topology,
-    Training,
+    self, Dataset, Em, FirstState, Fit, Model, Roles, Saved, Schema, Selection, Sequences,
+    Topology, Training,
 };
 use trellium::io::{TableOptions, Text};
 use trellium::plot::States;
@@ -19,20 +19,20 @@ pub(crate) type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
 /// Frames, as Python gives them.
 #[derive(FromPyObject)]
-enum Given<'py> {
+pub(crate) enum Given<'py> {
     /// With the length of each sequence.
     Array(PyReadonlyArray2<'py, f64>, Vec<usize>),
     File(PathBuf),
 }
 
 /// The same, for a thread without the GIL.
-enum Frames<'a> {
+pub(crate) enum Frames<'a> {
     Array(&'a [f64], usize, &'a [usize]),
     File(&'a PathBuf),
 }
 
 impl Given<'_> {
-    fn frames(&self) -> Result<Frames<'_>> {
+    pub(crate) fn frames(&self) -> Result<Frames<'_>> {
         Ok(match self {
             Self::Array(array, lengths) => {
                 Frames::Array(array.as_slice().map_err(Failure::new)?, array.shape()[1], lengths)
@@ -43,15 +43,18 @@ impl Given<'_> {
 }
 
 impl Frames<'_> {
-    /// Runs `work` on the sequences. A file is read by `schema` and `roles`, and then is passed too.
-    fn with<T>(
+    /// Runs `work` on the sequences. A file is read by `schema` and `roles`, and `work` is told what those came to. Values must suit `em`.
+    pub(crate) fn with<T>(
         self,
         (schema, roles): (&Schema, &Roles),
-        work: impl FnOnce(&Sequences, Option<&Dataset>) -> Result<T>,
+        em: Option<&Em>,
+        work: impl FnOnce(&Sequences, (&Schema, &Roles)) -> Result<T>,
     ) -> Result<T> {
         match self {
             Self::Array(values, width, lengths) => {
-                work(&Sequences::new(values, width, lengths)?, None)
+                let data = Sequences::new(values, width, lengths)?;
+                em.map_or(Ok(()), |em| em.check_values(&data))?;
+                work(&data, (schema, roles))
             }
             Self::File(path) => {
                 let table =
@@ -59,14 +62,16 @@ impl Frames<'_> {
                 let (schema, roles) =
                     (schema.within(table.header()), Roles { known_states: None, ..roles.clone() });
                 let data = Dataset::from_table_with(table, &schema, &roles)?;
-                work(data.sequences(), Some(&data))
+                em.map_or(Ok(()), |em| em.check_values(data.sequences()))
+                    .map_err(|error| data.locate(error))?;
+                work(data.sequences(), (data.schema(), data.roles()))
             }
         }
     }
 }
 
 #[derive(FromPyObject)]
-struct Settings {
+pub(crate) struct Settings {
     states: (usize, usize),
     mixtures: (usize, usize),
     covariance: String,
@@ -82,11 +87,13 @@ struct Settings {
     seed: u64,
     columns: Vec<String>,
     sequence: Option<String>,
+    /// The bytes of a model.
+    start: Option<Vec<u8>>,
 }
 
 impl Settings {
-    fn em(&self) -> Result<(Em, FirstState)> {
-        let first = match &*self.first_state {
+    fn first_state(&self) -> Result<FirstState> {
+        Ok(match &*self.first_state {
             "learnt" => FirstState::Learnt,
             "stationary" => FirstState::Stationary,
             "uniform" => FirstState::Uniform,
@@ -95,24 +102,60 @@ impl Settings {
                     "first_state is {other:?}, expected learnt, stationary or uniform"
                 )));
             }
-        };
+        })
+    }
+
+    pub(crate) fn em(&self) -> Result<Em> {
         let topology = if self.left_to_right { Topology::LeftToRight } else { Topology::Ergodic };
-        let mut em = Em::new(1)
-            .covariance(self.covariance.parse()?)
-            .lags(self.lags)
-            .topology(topology)
-            .first_state(first);
+        let mut em = match &self.start {
+            Some(start) => Em::from_start(Saved::from_bytes(start)?.model.models()[0].clone()),
+            None => Em::new(1).covariance(self.covariance.parse()?),
+        };
+        em = em.lags(self.lags).topology(topology).first_state(self.first_state()?);
         if let Some(family) = &self.family {
             em = em.family(family.parse()?);
         }
         em = self.prior.into_iter().fold(em, Em::prior);
         em = self.floor.into_iter().fold(em, Em::floor);
+        Ok(em
+            .iterations(self.iterations)
+            .tolerance(self.tolerance)
+            .restarts(self.restarts)
+            .seed(self.seed))
+    }
+
+    pub(crate) fn schema(&self) -> Schema {
+        Schema { columns: self.columns.clone(), sequence: self.sequence.clone(), label: None }
+    }
+
+    pub(crate) fn selection(&self) -> Result<Selection> {
+        let (selection, Self { states, mixtures, .. }) = (Selection::new(self.em()?), self);
+        Ok(if self.start.is_some() {
+            selection
+        } else {
+            selection.states(states.0..=states.1).mixtures(mixtures.0..=mixtures.1)
+        })
+    }
+
+    /// The model of a `fit` to sequences of these `lengths`, its log-likelihood, and what was unusual about it.
+    pub(crate) fn finish(
+        &self,
+        fit: Fit,
+        columns: (&Schema, &Roles),
+        lengths: Option<Vec<usize>>,
+    ) -> Result<(Hmm, f64, Vec<String>)> {
+        let (mut model, prior, first_state) =
+            (Hmm::with_columns(fit.model, columns), self.em()?.prior_weight(), self.first_state()?);
+        model.0.training.extend(lengths.map(|lengths| Training {
+            lengths,
+            prior,
+            first_state,
+            fixed: Vec::new(),
+        }));
         Ok((
-            em.iterations(self.iterations)
-                .tolerance(self.tolerance)
-                .restarts(self.restarts)
-                .seed(self.seed),
-            first,
+            model,
+            fit.report.log_likelihood,
+            fit.report.notes.iter().map(|note| note.describe(&columns.0.columns)).collect(),
         ))
     }
 }
@@ -121,6 +164,15 @@ impl Settings {
 pub(crate) struct Hmm(pub(crate) Saved);
 
 impl Hmm {
+    pub(crate) fn with_columns(model: gmm_hmm::Hmm, (schema, roles): (&Schema, &Roles)) -> Self {
+        Self(Saved {
+            schema: schema.clone(),
+            model: Model::Single(model),
+            roles: roles.clone(),
+            training: Vec::new(),
+        })
+    }
+
     pub(crate) fn model(&self) -> &gmm_hmm::Hmm {
         &self.0.model.models()[0]
     }
@@ -133,7 +185,9 @@ impl Hmm {
     ) -> Result<T> {
         let frames = given.frames()?;
         run(py, || {
-            frames.with((&self.0.schema, &self.0.roles), |data, _| Ok(work(self.model(), data)?))
+            frames.with((&self.0.schema, &self.0.roles), None, |data, _| {
+                Ok(work(self.model(), data)?)
+            })
         })
     }
 }
@@ -142,37 +196,17 @@ saved_methods!(Hmm, Saved);
 
 #[pymethods]
 impl Hmm {
-    /// The model, and what was unusual about its fit.
     #[staticmethod]
     fn fit(
         given: Given<'_>,
         settings: Settings,
         show: &Bound<'_, PyAny>,
-    ) -> Result<(Self, Vec<String>)> {
-        let ((em, first_state), frames) = (settings.em()?, given.frames()?);
-        let Settings { states, mixtures, columns, sequence, .. } = settings;
-        let (prior, schema, roles) =
-            (em.prior_weight(), Schema { columns, sequence, label: None }, Roles::default());
-        let selection =
-            Selection::new(em).states(states.0..=states.1).mixtures(mixtures.0..=mixtures.1);
+    ) -> Result<(Self, f64, Vec<String>)> {
+        let (selection, frames) = (settings.selection()?, given.frames()?);
+        let schema = settings.schema();
         fit(show, |watch| {
-            frames.with((&schema, &roles), |data, file| {
-                let (schema, roles) =
-                    file.map_or((&schema, &roles), |file| (file.schema(), file.roles()));
-                let fit = selection.fit_with(data, watch)?.fit;
-                let lengths = (0..data.len()).map(|at| data.span(at).len()).collect();
-                let training = vec![Training { lengths, prior, first_state, fixed: Vec::new() }];
-                let notes =
-                    fit.report.notes.iter().map(|note| note.describe(&schema.columns)).collect();
-                Ok((
-                    Self(Saved {
-                        schema: schema.clone(),
-                        model: Model::Single(fit.model),
-                        roles: roles.clone(),
-                        training,
-                    }),
-                    notes,
-                ))
+            frames.with((&schema, &Roles::default()), Some(&settings.em()?), |data, columns| {
+                settings.finish(selection.fit_with(data, watch)?.fit, columns, Some(data.lengths()))
             })
         })
     }

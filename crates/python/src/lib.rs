@@ -3,10 +3,10 @@
 
 mod chain;
 mod classifier;
+mod cluster;
 mod counts;
 mod crfsuite;
 mod error;
-mod frames;
 mod hmm;
 mod items;
 mod parameters;
@@ -19,11 +19,15 @@ mod _native {
     #[pymodule_export]
     use super::chain::{Impossible, marginals, viterbi};
     #[pymodule_export]
+    use super::cluster::{ClassifierShard, HmmShard, TaggerShard, merge};
+    #[pymodule_export]
     use super::crfsuite::{CrfsuiteData, crfsuite_contents};
     #[pymodule_export]
-    use super::parameters::{dirichlet_mode, discrete_hmm, gaussian_hmm, gaussian_mode, stationary};
+    use super::parameters::{
+        dirichlet_mode, discrete_hmm, gaussian_hmm, gaussian_mode, stationary,
+    };
     #[pymodule_export]
     use super::{classifier::Classifier, counts::Counts, hmm::Hmm, tagger::Corpus, tagger::Tagger};
     #[pymodule_export]
-    use super::{frames::HmmShard, items::ItemSequence};
+    use super::{items::ItemSequence, threads::keep_to_one_core};
 }

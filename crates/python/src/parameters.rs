@@ -6,8 +6,7 @@ use numpy::{PyArray1, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use trellium::emissions::{Categorical, Family, Poisson, Term};
 use trellium::gmm_hmm::{
-    self, GaussianPrior, Group, Model, Parameters, Regression, Roles, Saved, Schema, Shape,
-    Statistics,
+    self, GaussianPrior, Group, Parameters, Regression, Roles, Schema, Shape, Statistics,
 };
 
 use crate::error::{Failure, Result};
@@ -35,13 +34,7 @@ fn parameters(arrays: &[Array<'_>; 5], covariance: &str) -> Result<Parameters> {
 
 fn wrap(model: gmm_hmm::Hmm) -> Hmm {
     let columns = (1..=model.width()).map(|number| number.to_string()).collect();
-    let schema = Schema { columns, sequence: None, label: None };
-    Hmm(Saved {
-        schema,
-        model: Model::Single(model),
-        roles: Roles::default(),
-        training: Vec::new(),
-    })
+    Hmm::with_columns(model, (&Schema { columns, sequence: None, label: None }, &Roles::default()))
 }
 
 #[pyfunction]
@@ -105,7 +98,7 @@ pub(crate) fn gaussian_mode<'py>(
     updates: [bool; 2],
 ) -> Result<[Floats<'py>; 2]> {
     let ((arrays, covariance), (prior, is_scaled)) = (model, prior);
-let (mut parameters, [means, mean_frames, scatter, frames]) =
+    let (mut parameters, [means, mean_frames, scatter, frames]) =
         (parameters(&arrays, &covariance)?, slices(&prior)?);
     let statistics = Statistics::from_moments(parameters.shape, slices(&moments)?)?;
     let groups =
@@ -122,6 +115,7 @@ let (mut parameters, [means, mean_frames, scatter, frames]) =
 #[pyfunction]
 pub(crate) fn stationary<'py>(transitions: Array<'py>) -> Result<Floats<'py>> {
     let values = transitions.as_slice().map_err(Failure::new)?;
-    let shares = gmm_hmm::stationary(values, values.len().isqrt()).ok_or_else(|| Failure::new("the transitions have no single stationary distribution"))?;
+    let shares = gmm_hmm::stationary(values, values.len().isqrt())
+        .ok_or_else(|| Failure::new("the transitions have no single stationary distribution"))?;
     Ok(PyArray1::from_vec(transitions.py(), shares))
 }

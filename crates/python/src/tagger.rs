@@ -7,11 +7,11 @@ use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyDict, PyList, PyString};
-use trellium::io::read_vectors;
+use trellium::io::read_vectors_for;
 use trellium::tagger::{
     self, Crf, Decoding, Gazetteer, Perceptron, Prediction, Reader, Ssvm, Templates, Training,
 };
-use trellium::text::{Clusters, Vocabulary};
+use trellium::text::Clusters;
 
 use crate::error::{Failure, Result};
 use crate::items;
@@ -20,7 +20,7 @@ use crate::threads::{fit, run};
 
 /// Sentences, in the library's own form.
 #[pyclass(frozen)]
-pub(crate) struct Corpus(tagger::Corpus);
+pub(crate) struct Corpus(pub(crate) tagger::Corpus);
 
 #[pymethods]
 impl Corpus {
@@ -63,13 +63,13 @@ impl Corpus {
 }
 
 #[derive(FromPyObject)]
-struct Settings {
+pub(crate) struct Settings {
     algorithm: String,
     features: Option<PathBuf>,
     l1: Option<f64>,
     l2: Option<f64>,
     epochs: Option<usize>,
-    tolerance: Option<f64>,
+    pub(crate) tolerance: Option<f64>,
     min_count: u32,
     gazetteer: Option<Vec<PathBuf>>,
     vectors: Option<PathBuf>,
@@ -82,17 +82,15 @@ fn given<T, V>(settings: T, value: Option<V>, set: fn(T, V) -> T) -> T {
 }
 
 impl Settings {
-    fn training(&self, corpus: &tagger::Corpus) -> Result<Training<'static>> {
+    pub(crate) fn crf(&self) -> Crf {
+        let crf = given(given(Crf::new(), self.l1, Crf::l1), self.l2, Crf::l2);
+        given(given(crf, self.epochs, Crf::iterations), self.tolerance, Crf::tolerance)
+    }
+
+    pub(crate) fn training(&self) -> Result<Training<'static>> {
         let Self { l1, l2, epochs, tolerance, seed, .. } = *self;
-        let mut training = match (&*self.algorithm, l1, l2.or(tolerance)) {
-            ("crf", ..) => {
-                let crf = given(given(Crf::new(), l1, Crf::l1), l2, Crf::l2);
-                Training::new().trainer(given(
-                    given(crf, epochs, Crf::iterations),
-                    tolerance,
-                    Crf::tolerance,
-                ))
-            }
+        let training = match (&*self.algorithm, l1, l2.or(tolerance)) {
+            ("crf", ..) => Training::new().trainer(self.crf()),
             ("ssvm", None, _) => {
                 let ssvm =
                     given(given(Ssvm::new().seed(seed), l2, Ssvm::l2), epochs, Ssvm::iterations);
@@ -114,16 +112,24 @@ impl Settings {
                 )));
             }
         };
+        let templates = self.features.as_ref().map(Templates::from_path).transpose()?;
+        Ok(training.templates(templates).min_count(self.min_count).partial(self.partial))
+    }
+
+    /// Adds the gazetteers, and the vectors for a corpus of these `words`.
+    pub(crate) fn with_extras<'a>(
+        &self,
+        mut training: Training<'static>,
+        words: impl Iterator<Item = &'a str>,
+    ) -> Result<Training<'static>> {
         for path in self.gazetteer.iter().flatten() {
             training = training.gazetteer(Gazetteer::from_path(path)?);
         }
         if let Some(path) = &self.vectors {
-            let words = Vocabulary::from_iter(corpus.vocabulary());
-            let vectors = read_vectors(path, |word| words.id(word).is_some())?;
-            training = training.vectors(Clusters::new(vectors).map_err(Failure::new)?);
+            training = training
+                .vectors(Clusters::new(read_vectors_for(path, words)?).map_err(Failure::new)?);
         }
-        let templates = self.features.as_ref().map(Templates::from_path).transpose()?;
-        Ok(training.templates(templates).min_count(self.min_count).partial(self.partial))
+        Ok(training)
     }
 }
 
@@ -156,14 +162,11 @@ saved_methods!(Tagger, tagger::Tagger);
 #[pymethods]
 impl Tagger {
     #[staticmethod]
-    fn fit(corpus: &Corpus, settings: Settings, show: &Bound<'_, PyAny>) -> Result<Self> {
+    fn fit(corpus: &Corpus, settings: Settings, show: &Bound<'_, PyAny>) -> Result<(Self, f64)> {
         fit(show, |watch| {
-            Ok(Self(
-                settings
-                    .training(&corpus.0)?
-                    .fit_with(Cow::Borrowed(&corpus.0), |now, _| watch(now))?
-                    .model,
-            ))
+            let training = settings.with_extras(settings.training()?, corpus.0.vocabulary())?;
+            let fit = training.fit_with(Cow::Borrowed(&corpus.0), |now, _| watch(now))?;
+            Ok((Self(fit.model), fit.objective))
         })
     }
 

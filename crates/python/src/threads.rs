@@ -1,5 +1,6 @@
 //! Running the libraries without the GIL, on threads that a forked process makes anew.
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
@@ -10,17 +11,38 @@ use trellium::report::Progress;
 
 use crate::error::{Failure, Result};
 
-/// This process's pool. A parent's has no threads after a fork, and cannot even be dropped.
-pub(crate) fn pool(_: Python<'_>) -> Result<&'static ThreadPool> {
-    static POOL: Mutex<Option<(u32, &ThreadPool)>> = Mutex::new(None);
-    let mut held = POOL.lock().unwrap_or_else(PoisonError::into_inner);
-    match *held {
-        Some((process, pool)) if process == std::process::id() => Ok(pool),
-        _ => {
-            let pool = Box::leak(Box::new(ThreadPoolBuilder::new().build().map_err(Failure::new)?));
-            Ok(held.insert((std::process::id(), pool)).1)
-        }
+/// A process's id and its pool. A parent's has no threads after a fork, and cannot even be dropped.
+type Held = Option<(u32, &'static ThreadPool)>;
+
+thread_local! {
+    /// The pool of a thread that keeps to one core.
+    static OWN: Cell<Held> = const { Cell::new(None) };
+}
+
+/// The pool that is `held`, or a new one of so many `threads`; 0 is one for each core.
+fn renewed(held: Held, threads: usize) -> Result<(u32, &'static ThreadPool)> {
+    if let Some(own) = held.filter(|&(process, _)| process == std::process::id()) {
+        return Ok(own);
     }
+    let pool = ThreadPoolBuilder::new().num_threads(threads).build().map_err(Failure::new)?;
+    Ok((std::process::id(), Box::leak(Box::new(pool))))
+}
+
+pub(crate) fn pool(_: Python<'_>) -> Result<&'static ThreadPool> {
+    static SHARED: Mutex<Held> = Mutex::new(None);
+    if let Some((_, pool)) = OWN.get().filter(|&(process, _)| process == std::process::id()) {
+        return Ok(pool);
+    }
+    let mut held = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+    let pool = renewed(*held, 0)?;
+    Ok(held.insert(pool).1)
+}
+
+/// Keeps this thread's calls to one core from now on. A cluster shares out the cores itself.
+#[pyfunction]
+pub(crate) fn keep_to_one_core() -> Result<()> {
+    OWN.set(Some(renewed(OWN.get(), 1)?));
+    Ok(())
 }
 
 /// Runs `work` on the pool.

@@ -8,6 +8,7 @@ use trellium_simd::{Real, dispatch, prefetch};
 /// A sparse matrix with one row an observation. A feature is a number from 0, and has a value;
 /// values take no space while all are 1. A feature that a row repeats counts each time.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Features<F = f32> {
     /// Where each row starts in `ids`, then where the last one ends.
     pub(crate) starts: Vec<usize>,
@@ -235,6 +236,18 @@ impl<F: Real> Features<F> {
     /// Each row in turn.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_, F>> {
         (0..self.len()).map(|row| self.row(row))
+    }
+
+    /// The features that occur, in rising order, and these rows with each feature's place among those for its number.
+    pub fn compacted(&self) -> (Vec<u32>, Self) {
+        let (mut numbers, mut used) = (self.counts(self.width()), Vec::new());
+        for (id, number) in (0..).zip(&mut numbers).filter(|(_, count)| **count > 0) {
+            *number = used.len() as u32;
+            used.push(id);
+        }
+        let mut rows = Self::new();
+        rows.append(self, |id| numbers[id as usize]);
+        (used, rows)
     }
 
     /// How often each of the first `width` features occurs.

@@ -125,6 +125,23 @@ impl Layout {
         Ok(Self { labels, features: starts.len() - 1, starts, place_labels, unused: 0 })
     }
 
+    /// The layout of just these `features`, which exist, and the place here of each of its weights.
+    pub fn select(&self, features: &[u32]) -> (Self, Vec<u32>) {
+        let (mut starts, mut places) = (vec![0], Vec::new());
+        for &feature in features {
+            places.extend(self.places(feature).map(|place| place as u32));
+            starts.push(places.len() as u32);
+        }
+        let mut own = Self { features: features.len(), ..self.clone() };
+        if !self.starts.is_empty() {
+            let labels =
+                Vec::from_iter(places.iter().map(|&place| self.place_labels[place as usize]));
+            own.unused = labels.iter().filter(|&&label| label == UNUSED).count();
+            (own.starts, own.place_labels) = (starts.into(), labels.into());
+        }
+        (own, places)
+    }
+
     /// For saving: where each feature starts and the last one ends, and the label of each place.
     /// Both are empty for [`Self::all`]. Only the layouts of [`Weights::pruned`](crate::Weights::pruned)
     /// and of [`Self::from_parts`] can be restored from them.

@@ -14,6 +14,7 @@
 //! # Ok::<(), trellium_sparse::ShapeError>(())
 //! ```
 
+mod census;
 mod features;
 mod layout;
 mod scales;
@@ -22,6 +23,7 @@ mod sum;
 mod transpose;
 mod weights;
 
+pub use census::Census;
 pub use features::{Features, Row};
 pub use layout::{Layout, ShapeError};
 pub use scales::Scales;

@@ -41,7 +41,7 @@ fn terms(x: f64) -> Sums {
 }
 
 #[inline(always)]
-fn add(sums: &mut Sums, terms: Sums) {
+pub(crate) fn add(sums: &mut Sums, terms: Sums) {
     *sums = std::array::from_fn(|at| sums[at] + terms[at]);
 }
 

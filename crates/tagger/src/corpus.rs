@@ -14,7 +14,7 @@ use crate::raw::Raw;
 use crate::{Error, Format};
 
 /// A string for each token.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Column {
     pub(crate) types: Vocabulary,
     pub(crate) ids: Vec<u32>,
@@ -256,6 +256,14 @@ impl Corpus {
         let mut part = Self::new();
         part.extend(self, sentences);
         part
+    }
+
+    /// Its file's layout, or that of columns with the label last.
+    pub(crate) fn layout_or_plain(&self) -> Arc<Layout> {
+        let (format, label) = (Format::Columns, self.columns());
+        self.layout
+            .clone()
+            .unwrap_or_else(|| Layout { format, width: label + 1, label, fields: None }.into())
     }
 
     pub(crate) fn lengths(&self) -> Vec<usize> {

@@ -24,6 +24,7 @@
 //! | Score a tagger | [`Tagger::evaluate`], [`Training::cross_validate`] |
 //! | See its mistakes, or score it from raw text | [`Tagger::review`], [`Tagger::review_raw`] |
 //! | Write CRFsuite's model files, or train as it does | [`crfsuite`] |
+//! | Train on shards in several processes | [`Outline`] |
 //! | Add edges that break the chain | [`SkipChain`] |
 
 mod corpus;
@@ -36,6 +37,7 @@ mod format;
 mod held_out;
 mod items;
 mod layout;
+mod outline;
 mod partial;
 mod prose;
 mod raw;
@@ -59,6 +61,7 @@ pub use format::{Reader, Tagged};
 pub use held_out::HeldOut;
 pub use items::Items;
 pub use layout::Format;
+pub use outline::Outline;
 pub use review::{Fault, Mistake, Review};
 pub use skip_chain::{Skip, SkipChain, SkipTagger};
 pub use spans::{Scheme, Spans};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// A text, and where each token lies in it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Raw {
     pub(crate) text: String,
     /// Each token's bytes.

@@ -168,9 +168,9 @@ impl Spans {
         corpus: &Corpus,
         is_known: impl Fn(usize) -> bool + Copy,
     ) -> Result<Option<Self>, Error> {
-        refuse_unknowns(labels, gold, corpus)?;
-        let Some(parts) = Part::parse_all(labels) else { return Ok(None) };
-        refuse_slips(labels, gold, corpus)?;
+        let mut counts = vec![0; labels.len()];
+        gold.iter().for_each(|&label| counts[label as usize] += 1);
+        let Some(parts) = check_labels(labels, gold, corpus, &counts)? else { return Ok(None) };
         let part = |token: usize| parts[gold[token] as usize];
         let steps = corpus.ranges().flat_map(|tokens| {
             let around = move |token: usize| {
@@ -185,10 +185,22 @@ impl Spans {
         let steps = steps.map(|(before, token)| {
             (before.map_or(OUTSIDE, part), token.map_or(OUTSIDE, part), token.or(before))
         });
-        let count = steps
+        let mut found =
+            Self::of_steps(&parts, steps.clone().map(|(before, part, _)| (before, part, 1)));
+        let first = steps.into_iter().find(|&(before, part, _)| !found.scheme.allows(before, part));
+        found.first_violation = first.and_then(|step| step.2).map(|token| corpus.place(token));
+        Ok(Some(found))
+    }
+
+    /// The scheme of labels with these `parts`, given each step from one to the next and how often it is taken.
+    pub(crate) fn of_steps<'a>(
+        parts: &[Part<'a>],
+        steps: impl Iterator<Item = (Part<'a>, Part<'a>, usize)> + Clone,
+    ) -> Self {
+        let starts = steps
             .clone()
-            .filter(|(before, part, _)| part.role != Role::Outside && !part.continues(*before))
-            .count();
+            .filter(|(before, part, _)| part.role != Role::Outside && !part.continues(*before));
+        let count: usize = starts.map(|step| step.2).sum();
         let has = |role| parts.iter().any(|part| part.role == role);
         let candidates: &[_] = match (has(Role::Begin), has(Role::End) || has(Role::Single)) {
             (false, true) if !has(Role::Single) => &[Scheme::Ioe2, Scheme::Ioe1],
@@ -197,22 +209,37 @@ impl Spans {
             (false, false) => &[Scheme::Iob1],
         };
         let measure = |&scheme: &Scheme| {
-            let mut broken =
-                steps.clone().filter(|&(before, part, _)| !scheme.allows(before, part));
-            let first_violation =
-                broken.next().and_then(|step| step.2).map(|token| corpus.place(token));
-            let violations = usize::from(first_violation.is_some()) + broken.count();
+            let violations = steps
+                .clone()
+                .filter(|&(before, part, _)| !scheme.allows(before, part))
+                .map(|step| step.2)
+                .sum();
             // With no O and no S, a sentence of one token would have no legal label.
             let possible = scheme != Scheme::Bioes || has(Role::Outside) || has(Role::Single);
             Self {
                 scheme,
                 violations,
-                first_violation,
+                first_violation: None,
                 enforced: possible && 4 * violations <= count,
             }
         };
-        Ok(candidates.iter().map(measure).min_by_key(|spans| spans.violations))
+        candidates[1..].iter().map(measure).fold(measure(&candidates[0]), |best, next| {
+            if next.violations < best.violations { next } else { best }
+        })
     }
+}
+
+/// The part of each label, if they mark spans. `counts` says how often each occurs in all the training data.
+pub(crate) fn check_labels<'a>(
+    labels: &'a Vocabulary,
+    gold: &[u32],
+    corpus: &Corpus,
+    counts: &[usize],
+) -> Result<Option<Vec<Part<'a>>>, Error> {
+    refuse_unknowns(labels, gold, corpus)?;
+    let Some(parts) = Part::parse_all(labels) else { return Ok(None) };
+    refuse_slips(labels, gold, corpus, counts)?;
+    Ok(Some(parts))
 }
 
 /// Among span labels, `_` and `?` are no classes.
@@ -232,12 +259,16 @@ fn refuse_unknowns(labels: &Vocabulary, gold: &[u32], corpus: &Corpus) -> Result
 }
 
 /// Among span labels, a rare label that marks no span is a slip. A common one is a class of its own.
-fn refuse_slips(labels: &Vocabulary, gold: &[u32], corpus: &Corpus) -> Result<(), Error> {
+fn refuse_slips(
+    labels: &Vocabulary,
+    gold: &[u32],
+    corpus: &Corpus,
+    counts: &[usize],
+) -> Result<(), Error> {
     const COMMON: usize = 20;
-    let mut counts = vec![0; labels.len()];
-    gold.iter().for_each(|&label| counts[label as usize] += 1);
-    let is_slip = |(label, count): (&str, usize)| {
-        count < COMMON && 20 * count < gold.len() && span_mark(label).is_none()
+    let total: usize = counts.iter().sum();
+    let is_slip = |(label, &count): (&str, &usize)| {
+        count < COMMON && 20 * count < total && span_mark(label).is_none()
     };
     let slips = Vec::from_iter(labels.iter().zip(counts).map(is_slip));
     let Some(token) = gold.iter().position(|&label| slips[label as usize]) else { return Ok(()) };

@@ -23,6 +23,15 @@ pub(crate) fn alternatives(label: &str) -> impl Iterator<Item = &str> {
     label.split(move |mark| mark == '|' && !is_whole).filter(move |_| !is_unknown(label))
 }
 
+/// The `known` labels and those `found` in order, numbers by value; and which of their spellings are equal.
+pub(crate) fn ordered(known: &Vocabulary, found: &Vocabulary) -> (Vocabulary, Labels) {
+    let mut equal = Labels::of(known);
+    found.iter().for_each(|label| _ = equal.intern(&compose(label)));
+    let mut names = Vec::from_iter(equal.spellings().iter());
+    names.sort_by_cached_key(|&name| (name.parse::<u64>().ok(), name));
+    (names.iter().collect(), equal)
+}
+
 /// The labels, and the states that stand for them. Usually each label is one state. Span labels can
 /// be split by where in a span they are, so that the model learns what ends a span as well as what
 /// starts one.
@@ -71,11 +80,7 @@ impl Tagset {
         };
         let known = start.into_iter().flat_map(|start| start.labels.iter());
         names.extend(known.map(str::to_owned));
-        let mut equal = Labels::of(&names.iter().collect());
-        found.iter().for_each(|label| _ = equal.intern(&compose(label)));
-        let mut names = Vec::from_iter(equal.spellings().iter());
-        names.sort_by_cached_key(|&name| (name.parse::<u64>().ok(), name));
-        let mut labels: Vocabulary = names.iter().collect();
+        let (mut labels, equal) = ordered(&names.iter().collect(), found);
         let first = |label| if partial { alternatives(label).next() } else { Some(label) };
         let numbers = Vec::from_iter(
             written

@@ -11,7 +11,7 @@ use trellium_text::Clusters;
 
 use crate::features::Extras;
 use crate::held_out::{HeldOut, Judge};
-use crate::layout::{ASSIGNMENT_FEATURES, Layout};
+use crate::layout::ASSIGNMENT_FEATURES;
 use crate::partial::Allowed;
 use crate::tagset::Tagset;
 use crate::tokeniser::Tokeniser;
@@ -23,12 +23,12 @@ use crate::{
 /// The settings of a fit.
 pub struct Training<'a> {
     trainer: Box<dyn Trainer + Send + Sync + 'a>,
-    templates: Option<Templates>,
+    pub(crate) templates: Option<Templates>,
     held_out: Option<&'a Corpus>,
     start: Option<&'a Tagger>,
-    min_count: u32,
-    extras: Extras,
-    partial: bool,
+    pub(crate) min_count: u32,
+    pub(crate) extras: Extras,
+    pub(crate) partial: bool,
     tokeniser: bool,
 }
 
@@ -155,17 +155,21 @@ impl<'a> Training<'a> {
         corpus: Cow<'_, Corpus>,
         progress: impl FnMut(Progress, Option<f64>) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        // Only a tagger that reads words alone can read raw text.
-        let reads_text = corpus.columns() == 1
-            || self.templates.as_ref().is_some_and(Templates::reads_words_alone);
-        let tokeniser = match self.start {
-            Some(start) => start.tokeniser.clone(),
-            None if self.tokeniser && reads_text => Tokeniser::learn(&corpus)?,
-            None => Tokeniser::default(),
-        };
+        let tokeniser = self.learn_tokeniser(&corpus)?;
         let mut fit = self.fit_weights(corpus, progress)?;
         fit.model.tokeniser = tokeniser;
         Ok(fit)
+    }
+
+    pub(crate) fn learn_tokeniser(&self, corpus: &Corpus) -> Result<Tokeniser, Error> {
+        // Only a tagger that reads words alone can read raw text.
+        let reads_text = corpus.columns() == 1
+            || self.templates.as_ref().is_some_and(Templates::reads_words_alone);
+        Ok(match self.start {
+            Some(start) => start.tokeniser.clone(),
+            None if self.tokeniser && reads_text => Tokeniser::learn(corpus)?,
+            None => Tokeniser::default(),
+        })
     }
 
     /// Trains a tagger that splits text by rule.
@@ -263,27 +267,11 @@ impl<'a> Training<'a> {
             Some((model, objective, scores)) => (model, objective, Some(scores)),
             None => (fit.model, last, None),
         };
-        let (kept, weights) =
-            model.weights().pruned(&frequencies).map_err(trellium_linear_chain::Error::from)?;
-        encoder.retain(&kept)?;
-        let (format, label) = (Format::Columns, corpus.columns());
-        let layout = corpus
-            .layout
-            .clone()
-            .unwrap_or_else(|| Layout { format, width: label + 1, label, fields: None }.into());
-        let facts = [
-            ("sentences", corpus.sentences()),
-            ("tokens", corpus.tokens()),
-            ("iterations", fit.report.iterations),
-        ];
-        let settings =
-            fit.settings.into_iter().chain(facts.map(|(name, count)| (name, count.to_string())));
-        let settings = settings
-            .chain([("stopped", fit.report.stopped.to_string())])
-            .map(|(name, value)| (name.to_owned(), value))
-            .collect();
-        let model = Model::new(weights, &model.transitions())?
-            .with_inverse_temperature(model.inverse_temperature())?;
+        let model = encoder.prune(&model, &frequencies)?;
+        let (layout, settings) = (
+            corpus.layout_or_plain(),
+            record(fit.settings, [corpus.sentences(), corpus.tokens()], &fit.report),
+        );
         Ok(Fit {
             model: Tagger {
                 settings,
@@ -327,6 +315,19 @@ impl<'a> Training<'a> {
             if templates.lines() == assignment.lines() { ASSIGNMENT_FEATURES } else { 0 },
         ))
     }
+}
+
+/// How a tagger was trained, on so many sentences and tokens.
+pub(crate) fn record(
+    settings: Vec<(&str, String)>,
+    [sentences, tokens]: [usize; 2],
+    report: &Report,
+) -> Vec<(String, String)> {
+    let facts = [("sentences", sentences), ("tokens", tokens), ("iterations", report.iterations)];
+    let all = settings.into_iter().chain(facts.map(|(name, count)| (name, count.to_string())));
+    all.chain([("stopped", report.stopped.to_string())])
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect()
 }
 
 /// The weights of `start` under new numbers for its features and its states, out of so many of each.

@@ -100,9 +100,9 @@ impl Bench {
             write(&stamp, read(&pins)?)?;
         }
         if jobs.iter().any(|job| job.uses_python()) {
- succeed(python().args(["-m", "pip", "install", "-q", "./crates/python"]))?;
- }
- for part in ["inputs", "outputs"] {
+            succeed(python().args(["-m", "pip", "install", "-q", "./crates/python"]))?;
+        }
+        for part in ["inputs", "outputs"] {
             fs::create_dir_all(self.folder.join(part))?;
         }
         let inputs = jobs.iter().flat_map(|job| job.inputs());

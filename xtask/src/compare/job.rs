@@ -101,7 +101,9 @@ impl Job {
     }
 
     /// Whether our side is the Python package.
-    pub(super) fn uses_python(&self) -> bool { self.line.contains(".py ") }
+    pub(super) fn uses_python(&self) -> bool {
+        self.line.contains(".py ")
+    }
 
     /// Every input that either side reads. The first gives the job its size.
     pub(super) fn inputs(&self) -> impl Iterator<Item = &str> {

@@ -12,7 +12,7 @@ pub(super) const GROUPS: [Group; 8] = [
     ("classifier", "Classifiers", classifier),
     ("pmi", "Collocations", pmi),
     ("python", "Python programs, on the stand-ins", python),
-("chain", "Inference on chains", chain),
+    ("chain", "Inference on chains", chain),
     ("start", "Start-up", start),
     ("kernel", "Other kernels, and the machine's limits", kernel),
 ];
@@ -282,15 +282,30 @@ fn python() -> Vec<Job> {
         Job::new("fit", "CRF.fit on feature dicts", FIT)
             .check(&Check { what: "objective", source: Source::Report, margin: -0.05..=1e-5 })
             .peer("sklearn-crfsuite", "run_tutorial.py fit @entities.txt %peer"),
-        Job::new("rival", "The same fit, checked by accuracy", &format!("stand_in.py run_tutorial.py fit_and_score {files} %small"))
-            .check(&Check::within("accuracy", Source::Report, 0.005))
-            .peer("underthesea-core", &format!("run_tutorial.py rival {files} %underthesea")),
-        crf("predict", "CRF.predict", "accuracy").peer("underthesea-core", "run_tutorial.py rival_predict @entities-test.txt %underthesea"),
+        Job::new(
+            "rival",
+            "The same fit, checked by accuracy",
+            &format!("stand_in.py run_tutorial.py fit_and_score {files} %small"),
+        )
+        .check(&Check::within("accuracy", Source::Report, 0.005))
+        .peer("underthesea-core", &format!("run_tutorial.py rival {files} %underthesea")),
+        crf("predict", "CRF.predict", "accuracy").peer(
+            "underthesea-core",
+            "run_tutorial.py rival_predict @entities-test.txt %underthesea",
+        ),
         crf("marginals", "CRF.predict_marginals", "expected O"),
         em("diag", "GMMHMM.fit, 10 steps"),
         em("long", "GaussianHMM.fit, 10 steps on one long sequence"),
         em("poisson", "PoissonHMM.fit, 10 steps"),
-        both("calls", "GaussianHMM.predict, ten frames a call", "hmmlearn", "run_hmmlearn.py calls @calls.json", "sum of states", 0.0).one_core(),
+        both(
+            "calls",
+            "GaussianHMM.predict, ten frames a call",
+            "hmmlearn",
+            "run_hmmlearn.py calls @calls.json",
+            "sum of states",
+            0.0,
+        )
+        .one_core(),
     ]
 }
 

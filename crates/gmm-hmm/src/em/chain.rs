@@ -82,7 +82,9 @@ fn fundamental(transitions: &[f64], states: usize) -> Option<DMatrix<f64>> {
 
 /// The distribution π with π·A = π, if the `transitions` A are `states` × `states` and have just one.
 pub fn stationary(transitions: &[f64], states: usize) -> Option<Vec<f64>> {
-if states.checked_pow(2) != Some(transitions.len()) { return None; }
+    if states.checked_pow(2) != Some(transitions.len()) {
+        return None;
+    }
     let shares = fundamental(transitions, states)?.row_sum();
     let total: f64 = shares.iter().map(|share| share.max(0.0)).sum();
     ((total - 1.0).abs() < 1e-6)

@@ -164,6 +164,24 @@ impl Plan {
     }
 }
 
+impl Em {
+    /// Checks each modelled column against the family that [`Em::family`] gives them all, as a fit does.
+    ///
+    /// # Errors
+    /// At the first value that cannot come from it.
+    pub fn check_values(&self, data: &Sequences) -> Result<(), Error> {
+        let Some(kind) = self.family.filter(|&kind| kind != Kind::Categorical) else {
+            return Ok(());
+        };
+        let columns = 0..data.dimensions().saturating_sub(self.covariates);
+        for column in columns.filter(|column| self.families.iter().all(|(own, _)| own != column)) {
+            of_kind(kind, data, column, 1.0)?
+                .map_or(Ok(()), |family| refuse_strangers(&*family, data, column))?;
+        }
+        Ok(())
+    }
+}
+
 /// The least standard deviation of a column. On a grid, a Gaussian of half a step gains nothing by sitting on one
 /// value. A Gaussian that was asked for is only kept from being narrower than the rounding itself.
 fn least_deviation(em: &Em, recording: &Recording, spread: f64, is_chosen: bool) -> f64 {

@@ -6,7 +6,7 @@ use super::expectation::Expectation;
 use super::floor::{Clipped, Floor};
 use super::maximisation::{maximise, penalty, set_first_state};
 use super::reseed::Reseeder;
-use super::{Em, FirstState, Fit, Note, Plan, Report, Statistics, Topology};
+use super::{Em, Expect, FirstState, Fit, Note, Plan, Report, Statistics, Topology};
 use crate::{Error, Hmm, Progress, Sequences, Shape, Stopped};
 
 /// A fall in log-likelihood below this much a value is rounding.
@@ -30,6 +30,9 @@ pub(super) struct Run<'a> {
     pub(super) plan: &'a Plan,
     pub(super) floor: Floor,
     pub(super) expectation: Expectation<'a>,
+    /// The E step, if `data` is only a sample; and the frames in all.
+    pub(super) remote: Option<Expect<'a>>,
+    pub(super) frames: usize,
 }
 
 impl<'a> Run<'a> {
@@ -38,7 +41,16 @@ impl<'a> Run<'a> {
         if let Some(given) = &plan.given {
             floor.admit(&given.parts.gaussians);
         }
-        Self { em, shape, data, plan, floor, expectation: Expectation::new(data, &plan.design) }
+        Self {
+            em,
+            shape,
+            data,
+            plan,
+            floor,
+            expectation: Expectation::new(data, &plan.design),
+            remote: None,
+            frames: data.frames(),
+        }
     }
 
     /// Whether the states can be numbered, merged and split at will.
@@ -52,11 +64,26 @@ impl<'a> Run<'a> {
         &self,
         progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        let start = match &self.plan.given {
-            Some(given) => ControlFlow::Continue(given.clone()),
-            None => self.best_start(progress)?,
-        };
-        let (ControlFlow::Continue(model) | ControlFlow::Break(model)) = &start;
+        self.finish(&self.start(progress)?, progress)
+    }
+
+    /// The model to begin with. It is the best so far if `progress` broke the search off.
+    pub(super) fn start(
+        &self,
+        progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<Hmm, Hmm>, Error> {
+        match &self.plan.given {
+            Some(given) => Ok(ControlFlow::Continue(given.clone())),
+            None => self.best_start(progress),
+        }
+    }
+
+    pub(super) fn finish(
+        &self,
+        start: &ControlFlow<Hmm, Hmm>,
+        progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Fit, Error> {
+        let (ControlFlow::Continue(model) | ControlFlow::Break(model)) = start;
         let progress =
             &mut |now| if start.is_break() { ControlFlow::Break(()) } else { progress(now) };
         let mut fit = self.iterate(model, self.em.iterations, self.em.tolerance, progress)?;
@@ -91,8 +118,14 @@ impl<'a> Run<'a> {
             && self.data.known().is_empty();
         let (mut history, mut clipped, mut previous) = (Vec::new(), Vec::new(), None::<Point>);
         let (point, stopped) = loop {
-            let statistics =
-                Statistics::expect(&self.expectation, &model, &mut accumulator, &self.floor)?;
+            let statistics = match self.remote {
+                Some(expect) => {
+                    expect(&model).and_then(|found| found.check_model(&model).map(|()| found))?
+                }
+                None => {
+                    Statistics::expect(&self.expectation, &model, &mut accumulator, &self.floor)?
+                }
+            };
             let (log_likelihood, iteration) = (statistics.log_likelihood, history.len() + 1);
             let penalised = log_likelihood + penalty(self.em, &model.parts);
             let point = Point {
@@ -106,10 +139,10 @@ impl<'a> Run<'a> {
                 && tolerance > 0.0
             {
                 let gain = penalised - previous.penalised;
-                if gain < -ROUNDING * self.data.values().len() as f64 {
+                if gain < -ROUNDING * (self.frames * self.data.dimensions()) as f64 {
                     history.pop();
                     break (previous, Stopped::Stalled);
-                } else if gain < tolerance * self.data.frames() as f64 {
+                } else if gain < tolerance * self.frames as f64 {
                     break (point, Stopped::Converged);
                 }
             }

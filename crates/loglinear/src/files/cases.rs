@@ -26,7 +26,7 @@ impl Names<'_> {
 }
 
 /// A string for each row, with repeats stored once. The empty string stands for none.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Strings {
     pub(super) distinct: Vocabulary,
     pub(super) ids: Vec<u32>,

@@ -6,7 +6,7 @@ use trellium_text::{Clusters, Dictionary, Vocabulary};
 
 use super::cases::{Cases, Names};
 use super::reading::Reading;
-use super::recipe::{Recipe, Role};
+use super::recipe::{Column, Recipe, Role};
 use crate::{Error, Model};
 
 /// A [`Model`] with its labels, the names of its features, and how to make them from a file.
@@ -103,17 +103,21 @@ impl Classifier {
 
 impl Reading {
     /// Gives each column the use that it has in `start`, unless it has been given one, and takes its vectors.
-    pub fn like(mut self, start: &Classifier) -> Self {
-        for (name, role) in start.columns() {
+    pub fn like(self, start: &Classifier) -> Self {
+        Self { clusters: start.clusters.clone(), ..self.following(&start.recipe) }
+    }
+
+    pub(super) fn following(mut self, recipe: &Recipe) -> Self {
+        for &Column { ref name, role, .. } in recipe.columns() {
             if let Role::Text { ngrams } | Role::Terms { ngrams } = role {
                 (self.given.ngrams, self.given.presence) =
                     (ngrams, matches!(role, Role::Text { .. }));
             }
             self.given.usual.push((name.to_owned(), role));
         }
-        if let Recipe::Table { label, .. } = &start.recipe {
+        if let Recipe::Table { label, .. } = recipe {
             self.given.usual_label = Some(label.clone());
         }
-        Self { clusters: start.clusters.clone(), ..self }
+        self
     }
 }

@@ -3,14 +3,25 @@
 use trellium_io::{Schema, Source};
 
 use super::cases::{About, Cases};
-use super::columns::learn_means;
 use super::recipe::{Column, Recipe};
-use super::{Classifier, Role, TrainingSet};
+use super::{Classifier, Role, Rows, TrainingSet};
 use crate::{Error, Features};
 
 impl TrainingSet {
     /// Rows of finite `features`, each with its label and its weight. With names for its `columns` the
     /// classifier reads tables. Without, it reads svmlight, whose ids are the features' numbers.
+    pub fn of_matrix(
+        features: Features<f64>,
+        columns: Option<&[String]>,
+        labels: &[String],
+        weights: &[f64],
+    ) -> Result<Self, Error> {
+        Self::new(Rows::of_matrix(features, columns, labels, weights)?)
+    }
+}
+
+impl Rows {
+    /// As [`TrainingSet::of_matrix`].
     pub fn of_matrix(
         features: Features<f64>,
         columns: Option<&[String]>,
@@ -29,11 +40,12 @@ impl TrainingSet {
             })?;
         }
         cases.features = features;
+        let schema = Schema::plain("matrix");
         let Some(columns) = columns else {
             cases.names = (0..cases.features.width()).map(|id| id.to_string()).collect();
-            return Self::new(Recipe::Svmlight, cases, Schema::plain("matrix"));
+            return Ok(Self { recipe: Recipe::Svmlight, cases, schema, clusters: None });
         };
-        let mut columns = Vec::from_iter(
+        let columns = Vec::from_iter(
             columns.iter().map(|name| Column::new(name, Role::Number { mean: 0.0 })),
         );
         cases.names = columns.iter().map(|column| &column.prefix).collect();
@@ -42,12 +54,8 @@ impl TrainingSet {
             cases.names.len(),
             columns.len().max(cases.features.width()),
         )?;
-        learn_means(&mut cases, &mut columns);
-        Self::new(
-            Recipe::Table { label: "label".to_owned(), group: None, columns },
-            cases,
-            Schema::plain("matrix"),
-        )
+        let recipe = Recipe::Table { label: "label".to_owned(), group: None, columns };
+        Ok(Self { recipe, cases, schema, clusters: None })
     }
 }
 

@@ -5,11 +5,11 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 use trellium_io::{ColumnKind, Error, Row, Setting, Table, is_missing, map_in_order, quoted};
-use trellium_text::{Words, compose};
+use trellium_text::{Vocabulary, Words, compose};
 
 use super::cases::{About, Cases, Names};
-use super::terms::Terms;
-use crate::{Features, MAX_VALUE};
+use super::terms::{PIECE, Terms};
+use crate::{Features, MAX_VALUE, Scaling};
 
 /// The most words in one feature of a text.
 pub const MAX_NGRAM: usize = 5;
@@ -80,6 +80,35 @@ pub(super) enum Recipe<C = Column> {
 }
 
 impl Recipe {
+    /// How each of the features with these `names` is scaled.
+    pub(super) fn scalings(&self, names: &Vocabulary, is_standardised: bool) -> Vec<Scaling> {
+        let mut scalings = vec![Scaling::AsGiven; names.len()];
+        for Column { prefix, role, .. } in self.columns() {
+            match role {
+                Role::Number { .. } if is_standardised => names
+                    .id(prefix)
+                    .into_iter()
+                    .for_each(|id| scalings[id as usize] = Scaling::Measurement),
+                Role::Terms { .. } => {
+                    let start = format!("{prefix}:");
+                    scalings
+                        .iter_mut()
+                        .zip(names.iter())
+                        .filter(|(_, name)| name.starts_with(&start))
+                        .for_each(|(own, name)| {
+                            *own = if name[prefix.len()..].starts_with(PIECE) {
+                                Scaling::Piece
+                            } else {
+                                Scaling::Term
+                            }
+                        });
+                }
+                _ => {}
+            }
+        }
+        scalings
+    }
+
     pub(super) fn columns(&self) -> &[Column] {
         match self {
             Self::Svmlight => &[],

@@ -2,67 +2,16 @@
 
 use std::ops::ControlFlow;
 
-use trellium_io::{Labels, Schema, Setting, Text, is_missing, near_twins, parse_number, quoted};
+use trellium_io::{Labels, Schema, Setting, is_missing, near_twins, parse_number, quoted};
 use trellium_text::{Clusters, Dictionary, Vocabulary};
 
-use super::cases::{Cases, Names};
-use super::classifier::Classifier;
-use super::columns::{Plan, learn_means, plan};
-use super::reading::{Format, Reading};
-use super::recipe::{Column, MAX_NGRAM, Recipe, Role, table_cases};
-use super::terms::PIECE;
-use crate::{
-    BadSetting, Error, Examples, Fit, MAX_CLASSES, Model, Progress, Scaling, Softmax, Stopped,
-};
+use super::columns::learn_means;
+use super::recipe::Recipe;
+use super::{Cases, Classifier, Rows};
+use crate::{Error, Examples, Fit, MAX_CLASSES, Model, Progress, Softmax, Stopped};
 
-impl Reading {
-    /// Reads labelled examples, and makes their features.
-    pub fn training_set(&self, mut text: Text) -> Result<TrainingSet, Error> {
-        if !(1..=MAX_NGRAM).contains(&self.given.ngrams) {
-            let value = self.given.ngrams as f64;
-            return Err(BadSetting { name: "ngrams", value, expected: "1 to 5" }.into());
-        }
-        let (source, names) =
-            (text.source().clone(), Names { known: None, clusters: self.clusters.as_ref() });
-        let named = [&self.given.label, &self.given.group, &self.given.weight]
-            .iter()
-            .any(|name| name.is_some());
-        let names_columns = named || !self.given.uses.is_empty();
-        let set = match self.format_of(&mut text)? {
-            Format::Lines => Err(source.error("plain text has no labels to train on").into()),
-            Format::Svmlight if names_columns => {
-                Err(source.error("this is svmlight, which has no columns to name").into())
-            }
-            Format::Svmlight => TrainingSet::new(
-                Recipe::Svmlight,
-                self.cases(text, &Recipe::Svmlight, names)?,
-                Schema::plain("svmlight"),
-            ),
-            format => {
-                let table = self.table_options(format).read(text)?;
-                let Plan { mut columns, mut places, schema, notes } = plan(&table, &self.given)?;
-                places.id = places.find_id(&table, &columns)?;
-                let mut cases = table_cases(&table, &columns, places, names)?;
-                cases.notes = notes;
-                learn_means(&mut cases, &mut columns);
-                let name =
-                    |place: Option<usize>| place.map(|at| table.header().names()[at].clone());
-                let (label, group) = (name(places.label).unwrap_or_default(), name(places.group));
-                let set = TrainingSet::new(Recipe::Table { label, group, columns }, cases, schema)?;
-                Ok(TrainingSet { clusters: self.clusters.clone(), ..set })
-            }
-        }?;
-        if self.clusters.is_some()
-            && !set.recipe.columns().iter().any(|column| matches!(column.role, Role::Terms { .. }))
-        {
-            return Err(source
-                .error("word vectors need a column of text")
-                .remedy("name one with", Setting::Text, "")
-                .into());
-        }
-        Ok(set)
-    }
-}
+/// With more entries × classes, a pass takes seconds. So much data has little need of pieces.
+pub(super) const WORK: usize = 1 << 32;
 
 /// The examples of a file, from [`Reading::training_set`](crate::Reading::training_set).
 #[derive(Debug, Clone)]
@@ -81,14 +30,16 @@ pub struct TrainingSet {
 }
 
 impl TrainingSet {
-    pub(super) fn new(recipe: Recipe, mut cases: Cases, schema: Schema) -> Result<Self, Error> {
+    /// Takes some rows for all the training data.
+    pub fn new(Rows { mut recipe, mut cases, schema, clusters }: Rows) -> Result<Self, Error> {
+        if let Recipe::Table { columns, .. } = &mut recipe {
+            learn_means(&mut cases, columns);
+        }
         if cases.features.width() == 0 {
             return Err(cases.source().error("no row has a feature other than 0").into());
         }
         let rows = cases.len();
         let labels = if cases.has_groups() { Vocabulary::new() } else { classes(&mut cases)? };
-        /// With more entries × classes, a pass takes seconds. So much data has little need of pieces.
-        const WORK: usize = 1 << 32;
         if cases.features.entries().saturating_mul(labels.len()) > WORK {
             cases.drop_pieces();
         }
@@ -99,7 +50,7 @@ impl TrainingSet {
             start: None,
             schema,
             rows,
-            clusters: None,
+            clusters,
             is_balanced: false,
             is_standardised: false,
         })
@@ -137,35 +88,6 @@ impl TrainingSet {
         Self { is_standardised, ..self }
     }
 
-    fn scalings(&self) -> Vec<Scaling> {
-        let (names, mut scalings) =
-            (&self.cases.names, vec![Scaling::AsGiven; self.cases.names.len()]);
-        for Column { prefix, role, .. } in self.recipe.columns() {
-            match role {
-                Role::Number { .. } if self.is_standardised => names
-                    .id(prefix)
-                    .into_iter()
-                    .for_each(|id| scalings[id as usize] = Scaling::Measurement),
-                Role::Terms { .. } => {
-                    let start = format!("{prefix}:");
-                    scalings
-                        .iter_mut()
-                        .zip(names.iter())
-                        .filter(|(_, name)| name.starts_with(&start))
-                        .for_each(|(own, name)| {
-                            *own = if name[prefix.len()..].starts_with(PIECE) {
-                                Scaling::Piece
-                            } else {
-                                Scaling::Term
-                            }
-                        });
-                }
-                _ => {}
-            }
-        }
-        scalings
-    }
-
     /// How the file was read.
     pub fn schema(&self) -> &Schema {
         &self.schema
@@ -200,8 +122,9 @@ impl TrainingSet {
             )
             .and_then(|rows| rows.weights(&cases.weights))
         };
-        let examples =
-            examples.map_err(|error| cases.source().error(error))?.scaled(self.scalings());
+        let examples = examples
+            .map_err(|error| cases.source().error(error))?
+            .scaled(self.recipe.scalings(&cases.names, self.is_standardised));
         Ok(if self.is_balanced { examples.balanced() } else { examples })
     }
 
@@ -277,8 +200,12 @@ fn classes(cases: &mut Cases) -> Result<Vocabulary, trellium_io::Error> {
     cases
         .notes
         .extend(absent.map(|label| format!("the label {} counts as a class", quoted(label))));
+    Ok(in_order(labels))
+}
+
+pub(super) fn in_order(labels: &Vocabulary) -> Vocabulary {
     let mut sorted: Vec<&str> = labels.iter().collect();
     let number = |label: &str| parse_number(label).unwrap_or(f64::INFINITY);
     sorted.sort_unstable_by(|a, b| number(a).total_cmp(&number(b)).then(a.cmp(b)));
-    Ok(sorted.into_iter().collect())
+    sorted.into_iter().collect()
 }

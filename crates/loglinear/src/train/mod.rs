@@ -7,7 +7,7 @@ mod kernels;
 mod loss;
 mod pass;
 mod proximal;
-mod scaling;
+pub(crate) mod scaling;
 mod separation;
 mod softmax;
 mod solver;

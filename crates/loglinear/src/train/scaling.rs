@@ -47,11 +47,14 @@ fn of_measurements(examples: &Examples, weights: &[f64], factors: &mut [f64]) {
                 *value = (*value - middle).abs();
                 *value > 0.0
             });
-            *factor = median(&mut values)
-                .map_or(middle.abs().max(1.0), |spread| spread.max(1e-40))
-                .recip();
+            *factor = of_spread(middle, median(&mut values));
         },
     );
+}
+
+/// A measurement's factor, from its median and the median distance from that.
+pub(crate) fn of_spread(middle: f64, spread: Option<f64>) -> f64 {
+    spread.map_or(middle.abs().max(1.0), |spread| spread.max(1e-40)).recip()
 }
 
 /// The value at which the weights of the `values` pass half of their sum.
@@ -68,53 +71,59 @@ fn median(mut values: &mut [(f64, f64)]) -> Option<f64> {
     values.first().map(|value| value.0)
 }
 
-/// A term counts by the log ratio, in naive Bayes, of the class that it favours most.
 fn of_terms(examples: &Examples, weights: &[f64], factors: &mut [f64]) {
     let (features, width) = (examples.features, examples.width);
+    let rows = (0..examples.len()).filter(|&at| weights[at] > 0.0);
     let mut rows = Vec::from_iter(
-        (0..examples.len())
-            .filter(|&at| weights[at] > 0.0)
-            .flat_map(|at| examples.rows(at..at + 1).map(move |row| (examples.class(at), row))),
+        rows.flat_map(|at| examples.rows(at..at + 1).map(move |row| (examples.class(at), row))),
     );
     rows.sort_unstable();
-    let (mut counts, mut total) = (vec![0_u32; width], 0.0);
-    for &(_, row) in &rows {
-        features.row(row).ids().iter().for_each(|&id| counts[id as usize] += 1);
-        total += features.row(row).ids().len() as f64;
+    let (mut own, mut squares, mut pairs) = (vec![0_u32; width], vec![0.0; width], Vec::new());
+    for class in rows.chunk_by(|a, b| a.0 == b.0) {
+        let first = pairs.len();
+        for (id, value) in class.iter().flat_map(|&(_, row)| features.row(row).iter()) {
+            pairs.extend((own[id as usize] == 0).then_some(((id, class[0].0 as u32), 0)));
+            own[id as usize] += 1;
+            squares[id as usize] += value * value;
+        }
+        for ((id, _), count) in &mut pairs[first..] {
+            *count = std::mem::take(&mut own[*id as usize]).into();
+        }
+    }
+    squares.iter_mut().for_each(|square| *square /= rows.len() as f64);
+    weigh_terms(&examples.scalings, &pairs, examples.classes, &squares, factors);
+}
+
+/// A term counts by the log ratio, in naive Bayes, of the class that it favours most. `pairs` says how often each
+/// feature occurs with each of so many `classes`, and `squares` has each one's mean square over all rows.
+pub(crate) fn weigh_terms(
+    scalings: &[Scaling],
+    pairs: &[((u32, u32), u64)],
+    classes: usize,
+    squares: &[f64],
+    factors: &mut [f64],
+) {
+    let (mut counts, mut sizes) = (vec![0; factors.len()], vec![0; classes]);
+    for &((id, class), count) in pairs {
+        counts[id as usize] += count;
+        sizes[class as usize] += count;
     }
     // A term's share in a class over its share in the others.
-
-    let (mut ratios, mut own, mut touched) = (vec![0.0_f32; width], vec![0_u32; width], Vec::new());
-    for class in rows.chunk_by(|a, b| a.0 == b.0).filter(|class| class.len() < rows.len()) {
-        let mut size = 0.0;
-        for &id in class.iter().flat_map(|&(_, row)| features.row(row).ids()) {
-            touched.extend((own[id as usize] == 0).then_some(id as usize));
-            (own[id as usize], size) = (own[id as usize] + 1, size + 1.0);
-        }
-        let share = ((size + 1.0) / (total + 2.0)) as f32;
-        for id in touched.drain(..) {
-            let inside = std::mem::take(&mut own[id]) as f32;
-            let odds =
-                (inside + PRIOR * share) / (counts[id] as f32 - inside + PRIOR * (1.0 - share));
-            ratios[id] = ratios[id].max(odds * (1.0 - share) / share);
-        }
+    let (mut ratios, total) = (vec![1.0_f32; factors.len()], sizes.iter().sum::<u64>());
+    for &((id, class), inside) in pairs.iter().filter(|pair| sizes[pair.0.1 as usize] < total) {
+        let share = ((sizes[class as usize] + 1) as f64 / (total + 2) as f64) as f32;
+        let odds = (inside as f32 + PRIOR * share)
+            / ((counts[id as usize] - inside) as f32 + PRIOR * (1.0 - share));
+        ratios[id as usize] = ratios[id as usize].max(odds * (1.0 - share) / share);
     }
-    let is_term = |id: usize| examples.is_term(id);
-    let terms = || (0..width).filter(|&id| is_term(id));
-    terms().for_each(|id| factors[id] = FLOOR + f64::from(ratios[id].max(1.0).ln()));
-    terms()
-        .filter(|&id| examples.scalings[id] == Scaling::Piece)
-        .for_each(|id| factors[id] *= PIECE);
-    let square = |&(_, row): &(usize, usize)| {
-        features
-            .row(row)
-            .iter()
-            .filter(|&(id, _)| is_term(id as usize))
-            .map(|(id, x)| (x * factors[id as usize]).powi(2))
-            .sum::<f64>()
-    };
-    let sample = rows.iter().step_by(rows.len() / 2000 + 1);
-    let mean = sample.clone().map(square).sum::<f64>() / sample.len() as f64;
-    let gain = (SQUARE.0 * (examples.classes as f64 / 2.0).powf(SQUARE.1) / mean).sqrt().min(1e3);
-    terms().for_each(|id| factors[id] *= gain);
+    let terms =
+        (0..factors.len()).filter(|&id| matches!(scalings[id], Scaling::Term | Scaling::Piece));
+    let (terms, mut mean) = (Vec::from_iter(terms), 0.0);
+    for &id in &terms {
+        factors[id] = (FLOOR + f64::from(ratios[id].ln()))
+            * if scalings[id] == Scaling::Piece { PIECE } else { 1.0 };
+        mean += squares[id] * factors[id].powi(2);
+    }
+    let gain = (SQUARE.0 * (classes as f64 / 2.0).powf(SQUARE.1) / mean).sqrt().min(1e3);
+    terms.into_iter().for_each(|id| factors[id] *= gain);
 }

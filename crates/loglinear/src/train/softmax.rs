@@ -101,6 +101,15 @@ impl Softmax {
         Ok(Fit { model, report, method, separation })
     }
 
+    /// The optimiser for a loss over shards, with so many `biases` last.
+    #[cfg(feature = "files")]
+    pub(crate) fn optimiser(&self, biases: usize) -> Result<trellium_optim::Lbfgs, BadSetting> {
+        let Settings { l1, l2, iterations, tolerance, .. } = self.0;
+        BadSetting::unless_positive("over shards, l1 + l2", l1 + l2)?;
+        let optimiser = trellium_optim::Lbfgs::new().l1(l1).l2(l2).unpenalised(biases).memory(12);
+        Ok(optimiser.iterations(iterations).tolerance(tolerance.unwrap_or(1e-8)))
+    }
+
     pub(super) fn check(&self, examples: &Examples) -> Result<(), Error> {
         BadSetting::unless_non_negative("l1", self.0.l1)?;
         BadSetting::unless_non_negative("l2", self.0.l2)?;

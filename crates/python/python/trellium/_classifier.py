@@ -48,6 +48,8 @@ class Classifier(Estimator[_native.Classifier]):
 
     Attributes
     ----------
+    objective_ : float
+        The penalised loss that training reached.
     classes_ : ndarray
         The labels.
     """
@@ -68,10 +70,10 @@ class Classifier(Estimator[_native.Classifier]):
 
     _native_type = _native.Classifier
 
-    def _adopt(self, model: _native.Classifier) -> Self:
+    def _adopt(self, model: _native.Classifier, objective: float | None = None) -> Self:
         self.classes_: NDArray[Any] = np.array(model.labels())
         vars(self).pop("n_features_in_", None)
-        return super()._adopt(model)
+        return super()._adopt(model, objective)
 
     def _summary(self) -> dict[str, object]:
         return {
@@ -82,11 +84,25 @@ class Classifier(Estimator[_native.Classifier]):
         self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Train on rows and their labels, or on a file that holds both."""
+        arguments, classes, width = self._training_data(X, y, sample_weight)
+        if classes is not None and len(classes) == 1:
+            raise ValueError("y has one class, expected two or more")
+        with progress() as show:
+            self._adopt(*_native.Classifier.fit(*arguments, show))
+        return self._with_inputs(classes, width)
+
+    def _settings(self) -> SimpleNamespace:
         settings = SimpleNamespace(**self.get_params(), weight=None, numeric=[])
         settings.l2 = np.nan if self.l2 == "auto" else self.l2
+        return settings
+
+    def _training_data(
+        self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> tuple[tuple[Any, list[str], list[float], object], NDArray[Any] | None, int | None]:
+        """The library's arguments; and the distinct labels and the width, unless `X` is a path."""
+        settings = self._settings()
         if isinstance(X, str | PathLike):
-            with progress() as show:
-                return self._adopt(_native.Classifier.fit(X, [], [], settings, show))
+            return (X, [], [], settings), None, None
         width, rows = self._rows(X, settings)
         distinct, labels = _tables.classes(y)
         weights = np.ones(len(labels)) if sample_weight is None else _tables.numbers(sample_weight)
@@ -96,9 +112,11 @@ class Classifier(Estimator[_native.Classifier]):
             settings.label = "(label)" if "label" in rows else "label"
             settings.weight, settings.ignore = "(weight)", [*self.ignore, _tables.ROW]
             rows = _tables.to_csv(rows | {settings.label: labels, settings.weight: weights})
-        with progress() as show:
-            self._adopt(_native.Classifier.fit(rows, labels, weights.tolist(), settings, show))
-        self.classes_ = distinct
+        return (rows, labels, weights.tolist(), settings), distinct, width
+
+    def _with_inputs(self, classes: NDArray[Any] | None, width: int | None) -> Self:
+        if classes is not None:
+            self.classes_ = classes
         if width is not None:
             self.n_features_in_ = width
         return self

@@ -51,6 +51,10 @@ class Counts(Estimator[_native.Counts]):
             _native.Counts.count(texts, paths, self.window, self.symmetric, self.tokens)
         )
 
+    def merge(self, other: "Counts") -> Self:
+        """A new table: what counting the texts of both at once would give."""
+        return type(self)(**self.get_params())._adopt(self._model.merge(other._model))
+
     def pairs(
         self, measure: str = "pmi", min_count: int = 5, top: int = 20, word: str | None = None
     ) -> list[Pair]:

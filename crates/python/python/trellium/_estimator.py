@@ -87,8 +87,8 @@ class Estimator(Parameters, Generic[Model]):
         model: Model = vars(self)["_fitted"]
         return model
 
-    def _adopt(self, model: Model) -> Self:
-        self._fitted = model
+    def _adopt(self, model: Model, objective: float | None = None) -> Self:
+        self._fitted, self.objective_ = model, objective
         return self
 
     def _summary(self) -> dict[str, object]:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from os import PathLike
 from types import SimpleNamespace
 from typing import Any, Self
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from trellium import _native, _tables
-from trellium._estimator import Estimator, progress
+from trellium._estimator import Estimator, Path, progress
 
 Floats = NDArray[np.float64]
 
@@ -51,10 +52,14 @@ class HMM(Estimator[_native.Hmm]):
     columns : list of str
         The columns of a file or data frame to model; by default, all measurements.
     sequence : str, optional
-        The column of a file that names each row's sequence.
+        The column of a file or data frame that names each row's sequence.
+    start : HMM or path, optional
+        A fitted model to go on from, by textbook EM. It sets the sizes and the families.
 
     Attributes
     ----------
+    objective_ : float
+        The log-likelihood of the training data.
     start_, transitions_ : ndarray
         The probabilities of the first state, and of each state after each.
     weights_, means_, covariances_ : ndarray
@@ -78,10 +83,11 @@ class HMM(Estimator[_native.Hmm]):
     seed: int = 0
     columns: Sequence[str] = ()
     sequence: str | None = None
+    start: "HMM | Path | None" = None
 
     _native_type = _native.Hmm
 
-    def _adopt(self, model: _native.Hmm) -> Self:
+    def _adopt(self, model: _native.Hmm, objective: float | None = None) -> Self:
         if model.has_classes():
             raise ValueError("the file holds a model for each class; use the trellium command")
         self.start_, transitions, weights, means, covariances = model.parameters()
@@ -90,7 +96,7 @@ class HMM(Estimator[_native.Hmm]):
         self.weights_ = weights.reshape(len(self.start_), -1)
         self.means_ = means.reshape(*self.weights_.shape, -1)
         self.covariances_ = covariances.reshape(*self.means_.shape, -1)
-        return super()._adopt(model)
+        return super()._adopt(model, objective)
 
     def _summary(self) -> dict[str, object]:
         return {
@@ -101,23 +107,42 @@ class HMM(Estimator[_native.Hmm]):
 
     def fit(self, X: Any, lengths: ArrayLike | None = None) -> Self:
         """Fit by EM. What was unusual about the data is given as warnings."""
-        model, notes = self._fit(X, lengths)
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
-        return self._adopt(model)
+        return self._finish(*self._fit(X, lengths))
 
-    def _fit(self, X: Any, lengths: ArrayLike | None) -> tuple[_native.Hmm, list[str]]:
+    def _finish(self, model: _native.Hmm, objective: float, notes: list[str]) -> Self:
+        for note in notes:
+            warnings.warn(note, stacklevel=3)
+        return self._adopt(model, objective)
+
+    def _settings(self) -> SimpleNamespace:
         settings = SimpleNamespace(**self.get_params())
         settings.states, settings.mixtures = _ends(self.states), _ends(self.mixtures)
+        start = HMM.load(self.start) if isinstance(self.start, str | PathLike) else self.start
+        settings.start = None if start is None else start._model.to_bytes()
+        return settings
+
+    def _training_data(self, X: Any, lengths: ArrayLike | None = None) -> tuple[Any, Sequence[str]]:
+        """The frames for the library, and the names of their columns."""
+        if hasattr(X, "columns") and self.sequence is not None and lengths is None:
+            lengths = [len(list(run)) for _, run in groupby(X[self.sequence])]
+            X = X.drop(columns=self.sequence)
         frames = _frames(X, lengths, self.columns)
-        if isinstance(frames, tuple) and not self.columns:
-            names = getattr(X, "columns", range(1, frames[0].shape[1] + 1))
-            settings.columns = [str(name) for name in names]
+        if self.columns or not isinstance(frames, tuple):
+            return frames, self.columns
+        return frames, [
+            str(name) for name in getattr(X, "columns", range(1, frames[0].shape[1] + 1))
+        ]
+
+    def _fit(self, X: Any, lengths: ArrayLike | None) -> tuple[_native.Hmm, float, list[str]]:
+        settings = self._settings()
+        frames, settings.columns = self._training_data(X, lengths)
         with progress() as show:
             return _native.Hmm.fit(frames, settings, show)
 
     def _frames(self, X: Any, lengths: ArrayLike | None) -> Any:
         columns = self._model.columns()
+        if lengths is None and self.sequence in list(getattr(X, "columns", ())):
+            lengths = self._training_data(X)[0][1]
         is_named = hasattr(X, "columns") and (columns[0] != "1" or "1" in map(str, X.columns))
         frames = _frames(X, lengths, columns if is_named else ())
         if isinstance(frames, tuple) and frames[0].shape[1] != len(columns):

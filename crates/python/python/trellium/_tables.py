@@ -79,7 +79,4 @@ def classes(y: Any) -> tuple[NDArray[Any], list[str]]:
         raise ValueError(f"y has the shape {labels.shape}, expected a label for each row")
     if labels.dtype.kind == "f" and not np.all(np.isfinite(labels) & (labels == np.round(labels))):
         raise ValueError("Unknown label type: continuous, NaN or infinity; expected classes")
-    distinct = np.unique(labels)
-    if len(distinct) == 1:
-        raise ValueError("y has one class, expected two or more")
-    return distinct, [str(label) for label in labels.tolist()]
+    return np.unique(labels), [str(label) for label in labels.tolist()]

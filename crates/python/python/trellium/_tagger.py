@@ -60,6 +60,8 @@ class Tagger(Estimator[_native.Tagger]):
 
     Attributes
     ----------
+    objective_ : float
+        The penalised loss that training reached.
     classes_ : list of str
         The labels.
     """
@@ -80,15 +82,15 @@ class Tagger(Estimator[_native.Tagger]):
 
     _native_type = _native.Tagger
 
-    def _adopt(self, model: _native.Tagger) -> Self:
+    def _adopt(self, model: _native.Tagger, objective: float | None = None) -> Self:
         self.classes_ = model.labels()
-        return super()._adopt(model)
+        return super()._adopt(model, objective)
 
     def _summary(self) -> dict[str, object]:
         return {"labels": " ".join(self.classes_)}
 
     def _labelled(
-        self, X: Sentences | Path, y: Sentences | None, like: _native.Tagger | None
+        self, X: Sentences | Path, y: Sentences | None = None, like: _native.Tagger | None = None
     ) -> _native.Corpus:
         if isinstance(X, str | PathLike):
             return _native.Corpus.read(X, self.label, self.partial, like)
@@ -102,7 +104,7 @@ class Tagger(Estimator[_native.Tagger]):
     def fit(self, X: Sentences | Path, y: Sentences | None = None) -> Self:
         """Train on sentences and their lists of labels, or on a corpus file."""
         with progress() as show:
-            return self._adopt(_native.Tagger.fit(self._labelled(X, y, None), self, show))
+            return self._adopt(*_native.Tagger.fit(self._labelled(X, y), self, show))
 
     def predict(self, X: Sentences) -> list[list[str]]:
         """The labels of each sentence of tokens. For raw text, see `split` and `spans`."""

@@ -198,11 +198,11 @@ impl ModelFile {
         for &(from, to, weight) in self.transition_weights() {
             transitions[from as usize * labels + to as usize] = weight;
         }
-        let (kept, weights) = Weights::of_entries(self.state_weights(), features, labels)
-            .and_then(|weights| weights.pruned(&vec![FREQUENCY; features]))
+        let weights = Weights::of_entries(self.state_weights(), features, labels)
             .map_err(trellium_linear_chain::Error::from)?;
         let mut encoder = Encoder::of_items(&self.attributes)?;
-        encoder.retain(&kept)?;
+        let model =
+            encoder.prune(&Model::new(weights, &transitions)?, &vec![FREQUENCY; features])?;
         Ok(Tagger {
             settings: vec![("algorithm".to_owned(), "crfsuite".to_owned())],
             layout: Layout { format: Format::Crfsuite, width: 1, label: 0, fields: None }.into(),
@@ -210,7 +210,7 @@ impl ModelFile {
             words: Dictionary::new([])?,
             tokeniser: Tokeniser::default(),
             encoder,
-            model: Model::new(weights, &transitions)?,
+            model,
         })
     }
 }

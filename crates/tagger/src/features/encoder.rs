@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io;
 
 use trellium_io::{Payload, PayloadWriter};
-use trellium_linear_chain::Features;
+use trellium_linear_chain::{Features, Model};
 use trellium_text::{Dictionary, Vocabulary};
 
 use super::edges::Edges;
@@ -72,6 +72,23 @@ impl Encoder {
                 Ok((Self::of_items(&names)?, numbers))
             }
         }
+    }
+
+    /// The features of two shards' encoders together.
+    pub(crate) fn merged(&self, other: &Self) -> Result<Self, Error> {
+        let merged = match (&self.kind, &other.kind) {
+            (Kind::Items(own), Kind::Items(other)) => {
+                return Self::of_items(&own.iter().chain(other.iter()).collect());
+            }
+            (Kind::Words(own), Kind::Words(other)) => own.merged(other)?,
+            _ => None,
+        };
+        let differ = || {
+            Error::Data(
+                "shards must have the same columns, and templates without top(N)".to_owned(),
+            )
+        };
+        Ok(Self::from(Kind::Words(Box::new(merged.ok_or_else(differ)?))))
     }
 
     /// The features of each token. Those that training did not see are left out.
@@ -187,8 +204,18 @@ impl Encoder {
         self.templates().is_none_or(|templates| templates.transitions)
     }
 
+    /// Drops the features that have no weight in `model`, and returns it under their new numbers. `frequencies`
+    /// says how often each occurs.
+    pub(crate) fn prune(&mut self, model: &Model, frequencies: &[u32]) -> Result<Model, Error> {
+        let (kept, weights) =
+            model.weights().pruned(frequencies).map_err(trellium_linear_chain::Error::from)?;
+        self.retain(&kept)?;
+        Ok(Model::new(weights, &model.transitions())?
+            .with_inverse_temperature(model.inverse_temperature())?)
+    }
+
     /// Keeps these features, which ascend, and numbers them from 0.
-    pub(crate) fn retain(&mut self, kept: &[u32]) -> Result<(), Error> {
+    fn retain(&mut self, kept: &[u32]) -> Result<(), Error> {
         let first = self.first_edge() as u32;
         let (kept, edges) = kept.split_at(kept.partition_point(|&feature| feature < first));
         self.edges

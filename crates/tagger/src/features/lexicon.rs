@@ -108,6 +108,34 @@ impl Lexicon {
         Ok(Self { tables: tables.into_iter().flatten().collect(), ..lexicon })
     }
 
+    /// The features here and then those that only `other` has, unless their templates differ or keep the commonest values.
+    pub(super) fn merged(&self, other: &Self) -> Result<Option<Self>, TooLarge> {
+        if self.templates.lines() != other.templates.lines()
+            || self.common.iter().any(|kept| !kept.is_empty())
+        {
+            return Ok(None);
+        }
+        let mut values = Vocabulary::from_iter(self.values.iter());
+        let numbers = Vec::from_iter(other.values.iter().map(|value| values.intern(value)));
+        let table = |((own, other), pattern): ((&Table, &Table), &Vec<String>)| {
+            let (mut table, mut tuple) = (Collector::new(arity(pattern)), Vec::new());
+            (0..own.len() as u32).for_each(|id| table.insert(own.tuple(id)));
+            for id in 0..other.len() as u32 {
+                tuple.splice(.., other.tuple(id).iter().map(|&value| numbers[value as usize]));
+                table.insert(&tuple);
+            }
+            table.finish()
+        };
+        let tables = self
+            .tables
+            .iter()
+            .zip(&other.tables)
+            .zip(&self.templates.patterns)
+            .map(table)
+            .collect();
+        Ok(Some(Self { values: Dictionary::new(values.iter())?, tables, ..self.clone() }))
+    }
+
     /// For groups of views, and for each view in them: the value of each mark and then each type.
     fn values_in(&self, corpus: &Corpus) -> Vec<Vec<u32>> {
         let (views, marks) = (&self.templates.views, 2 * self.templates.reach());

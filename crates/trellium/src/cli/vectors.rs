@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 use trellium::counts::Embedding;
 use trellium::io::{extension, quoted, read_vectors, write_vectors};
-use trellium::text::{Clusters, Vectors, Vocabulary};
+use trellium::text::{Clusters, Vectors};
 
 use super::pmi::input::Input;
 use super::screen::claim_output;
@@ -93,10 +93,7 @@ pub(super) fn clusters<'a>(
     context: &Context,
 ) -> Result<Clusters> {
     let words = Vec::from_iter(words);
-    let wanted = Vocabulary::from_iter(
-        words.iter().flat_map(|word| [word.to_string(), word.to_lowercase()]),
-    );
-    let vectors = read_vectors(path, |word| wanted.id(word).is_some())?;
+    let vectors = trellium::io::read_vectors_for(path, words.iter().copied())?;
     let found = words.iter().filter(|word| vectors.get(word).is_some()).count();
     context.note(format!(
         "{found} of the {} distinct words have a vector in {}",

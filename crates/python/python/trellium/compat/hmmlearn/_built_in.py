@@ -94,7 +94,10 @@ class BuiltIn(BaseHMM):
     def _expecter(self, X: Any, lengths: list[int]) -> Callable[[], tuple[Statistics, float]]:
         if self._overrides(*_SCORING, *_FITTING):
             return super()._expecter(X, lengths)
-        shard, offset = _native.HmmShard(self._values(X), lengths), float(np.sum(self._offsets(X)))
+        shard, offset = (
+            _native.HmmShard.of((self._values(X), lengths)),
+            float(np.sum(self._offsets(X))),
+        )
 
         def expect() -> tuple[Statistics, float]:
             log_likelihood, (start, steps, *sums) = shard.expectations(self._whole())
