@@ -207,6 +207,16 @@ class Input:
             [[row[0], "X", row[-1]] for row in s] for s in rows(self.datasets / f"names/{part}.txt")
         ]
 
+    def morphology(self, part: str) -> Sentences:
+        """Words with hundreds of labels."""
+        if not self.corpora:
+            return relabel(self.pos(part)[:400], lambda word, tag: tag + word[-1].lower())
+        sentences = rows(self.corpora / f"ud-hungarian/{part}.conllu")
+        return [[[row[1], row[5]] for row in s if row[0].isdigit()] for s in sentences]
+
+    def named(self) -> Sentences:
+        return [[[row[0], row[-1]] for row in s] for s in self.entities("train")]
+
     def speech(self) -> Frames:
         if not self.corpora:
             return series(self.random.integers(20, 66, 400).tolist(), 13, 8)
@@ -241,6 +251,10 @@ class Input:
             ),
             "entities.txt": lambda: self.columns(self.entities("train")),
             "entities-test.txt": lambda: self.columns(self.entities("test")),
+            "named.txt": lambda: self.columns(self.named()),
+            "unbroken.txt": lambda: self.columns([[row for s in self.named() for row in s]]),
+            "morphology.txt": lambda: self.columns(self.morphology("train")),
+            "morphology-test.txt": lambda: self.columns(self.morphology("test")),
             "calls.json": lambda: self.hmm(series([10_000], 6, 5), 5, 1, "diag"),
             "pos.txt": lambda: self.columns(self.pos()),
             "pos-few.txt": lambda: self.columns(self.pos()[:300]),

@@ -1,4 +1,4 @@
-"""scikit-learn's logistic regression at our objective, and its usual recipe for text."""
+"""scikit-learn's logistic regression at our objective, its recipe for text, and LIBLINEAR."""
 
 from statistics import median
 
@@ -59,6 +59,18 @@ def fit_text(path: str, test: str) -> Result:
     )
 
 
+def liblinear(path: str) -> Result:
+    """One class against the rest, by its dual solver for logistic regression."""
+    from liblinear.liblinearutil import parameter, predict, problem, train
+
+    x, y = load_svmlight_file(path)
+    rows = problem(y, x)
+    return timed(
+        lambda: train(rows, parameter("-s 7 -B 1 -q")),
+        lambda model: np.mean(predict(y, x, model, "-q")[0] == y),
+    )
+
+
 def predict_csv(path: str, output: str) -> Result:
     x, y = table(path)
     model = LogisticRegression().fit(x, y)
@@ -71,4 +83,4 @@ def predict_csv(path: str, output: str) -> Result:
     return timed(work, lambda probabilities: np.mean(model.classes_[probabilities.argmax(1)] == y))
 
 
-main(fit, fit_text, predict_csv)
+main(fit, fit_text, liblinear, predict_csv)

@@ -4,12 +4,12 @@
 //! through together, one in each lane. Whatever the lanes cannot answer goes to a [`Worker`].
 
 use rayon::prelude::*;
-use trellium_simd::{Aligned, dispatch, lanes};
+use trellium_simd::{Aligned, dispatch, lanes, paged_zeros};
 
 use crate::error::check_length;
 use crate::lanes::{Job, LANE_LABELS};
 use crate::score::LaneKernel;
-use crate::{Chain, Error, Score, Worker};
+use crate::{Chain, Error, Posterior, Score, Worker};
 
 /// The longest sequence that is given a lane: the group's scores should stay in cache.
 const LANE_LENGTH: usize = 512;
@@ -64,7 +64,7 @@ impl<F: Score> Chain<F> {
     }
 
     /// Returns `width` outputs for each position, and a total for each sequence.
-    fn batch<Output: Default + Clone + Send>(
+    fn batch<Output: bytemuck::Zeroable + Send>(
         &self,
         scores: &[F],
         lengths: &[usize],
@@ -72,27 +72,13 @@ impl<F: Score> Chain<F> {
         together: LaneKernel<F, Output>,
         alone: impl Fn(&mut Worker<F>, &[F], &mut [Output]) -> Result<f64, Error> + Sync,
     ) -> Result<(Vec<Output>, Vec<f64>), Error> {
-        let positions = lengths.iter().fold(0_usize, |sum, &length| sum.saturating_add(length));
-        check_length("scores", scores.len(), positions.saturating_mul(self.labels()))?;
-        let mut outputs = vec![Output::default(); positions * width];
+        let mut outputs = paged_zeros(self.positions(scores, lengths)? * width);
         let mut totals = vec![f64::NAN; lengths.len()];
-
-        let (mut unread, mut unwritten) = (scores, &mut outputs[..]);
-        let jobs =
-            lengths.iter().zip(&mut totals).enumerate().map(|(sequence, (&length, total))| {
-                let scores = unread.split_off(..length * self.labels()).unwrap_or_default();
-                let output = unwritten.split_off_mut(..length * width).unwrap_or_default();
-                Job { scores, length, output, total, sequence }
-            });
-        let mut jobs: Vec<_> = jobs.collect();
-        let lanes = dispatch!(simd => lanes::<F, _>(simd));
+        let mut jobs = self.jobs(scores, lengths, (&mut outputs, width), &mut totals);
         let task = (TASK * jobs.len() / scores.len().max(1)).max(1);
         let state = || (self.worker(), Aligned::default());
         let failures = jobs.par_chunks_mut(task).map_init(state, |(worker, scratch), jobs| {
-            jobs.sort_unstable_by_key(|job| (job.length, job.sequence));
-            for jobs in jobs.chunks_mut(lanes).filter(|jobs| self.suits_lanes(jobs, lanes)) {
-                together(self, jobs, scratch);
-            }
+            self.run_lanes(jobs, together, &mut [], scratch);
             let unanswered = jobs.iter_mut().filter(|job| !job.total.is_finite());
             let failures = unanswered.filter_map(|job| {
                 let outcome = alone(worker, job.scores, job.output).map(|total| *job.total = total);
@@ -106,10 +92,91 @@ impl<F: Score> Chain<F> {
         }
     }
 
-    fn suits_lanes<Output>(&self, jobs: &[Job<'_, F, Output>], lanes: usize) -> bool {
-        let (shortest, longest) = (jobs[0].length, jobs[jobs.len() - 1].length);
-        let half_full = 2 * jobs.iter().map(|job| job.length).sum::<usize>() >= longest * lanes;
-        let has_few = self.labels() <= LANE_LABELS.min(6 + lanes);
-        has_few && shortest > 0 && longest <= LANE_LENGTH && half_full
+    fn positions(&self, scores: &[F], lengths: &[usize]) -> Result<usize, Error> {
+        let positions = lengths.iter().fold(0_usize, |sum, &length| sum.saturating_add(length));
+        check_length("scores", scores.len(), positions.saturating_mul(self.labels()))
+            .map(|()| positions)
+    }
+
+    fn jobs<'a, Output>(
+        &self,
+        mut scores: &'a [F],
+        lengths: &[usize],
+        (mut outputs, width): (&'a mut [Output], usize),
+        totals: &'a mut [f64],
+    ) -> Vec<Job<'a, F, Output>> {
+        let jobs = lengths.iter().zip(totals).enumerate().map(|(sequence, (&length, total))| {
+            let scores = scores.split_off(..length * self.labels()).unwrap_or_default();
+            let output = outputs.split_off_mut(..length * width).unwrap_or_default();
+            Job { scores, length, output, total, sequence }
+        });
+        jobs.collect()
+    }
+
+    /// Sorts the `jobs`, and gives `kernel` each group that suits the lanes.
+    fn run_lanes<Output>(
+        &self,
+        jobs: &mut [Job<'_, F, Output>],
+        kernel: LaneKernel<F, Output>,
+        counts: &mut [f64],
+        scratch: &mut Aligned<F>,
+    ) {
+        let lanes = dispatch!(simd => lanes::<F, _>(simd));
+        if self.labels() > LANE_LABELS.min(5 * lanes) {
+            return;
+        }
+        jobs.sort_unstable_by_key(|job| (job.length, job.sequence));
+        for jobs in jobs.chunks_mut(lanes) {
+            let (shortest, longest) = (jobs[0].length, jobs[jobs.len() - 1].length);
+            let is_half_full =
+                2 * jobs.iter().map(|job| job.length).sum::<usize>() > longest * lanes;
+            if shortest > 0 && longest <= LANE_LENGTH && is_half_full {
+                kernel(self, jobs, counts, scratch);
+            }
+        }
+    }
+}
+
+impl<F: Score> Worker<F> {
+    /// [`Self::expectations`] on sequences of the given `lengths`, on this thread. Their log Z and their transitions
+    /// are added up. With [edges](Self::edges_mut) there can only be one.
+    pub fn expectations_batch(
+        &mut self,
+        scores: &[F],
+        lengths: &[usize],
+    ) -> Result<Posterior<'_, F>, Error> {
+        self.chain.positions(scores, lengths)?;
+        if lengths.len() == 1 {
+            return self.expectations(scores);
+        }
+        check_length("edges", self.edges.len(), 0)?;
+        let (labels, mut marginals) = (self.chain.labels(), std::mem::take(&mut self.batch));
+        let (mut totals, mut counts) = (vec![f64::NAN; lengths.len()], vec![0.0; labels * labels]);
+        let mut jobs =
+            self.chain.jobs(scores, lengths, (marginals.reuse(scores.len()), labels), &mut totals);
+        self.chain.run_lanes(
+            &mut jobs,
+            F::kernels().posterior_lanes,
+            &mut counts,
+            &mut self.lattice.scratch,
+        );
+        for job in jobs.into_iter().filter(|job| job.total.is_nan()) {
+            let posterior = self.expectations(job.scores)?;
+            job.output.copy_from_slice(posterior.marginals);
+            counts
+                .iter_mut()
+                .zip(posterior.transitions)
+                .for_each(|(count, own)| *count += own.widen());
+            *job.total = posterior.log_partition;
+        }
+        self.batch = marginals;
+        let transitions = self.lattice.transitions.reuse(counts.len());
+        transitions.iter_mut().zip(counts).for_each(|(out, count)| *out = F::of(count));
+        Ok(Posterior {
+            log_partition: totals.iter().sum(),
+            marginals: &self.batch,
+            transitions,
+            edges: &[],
+        })
     }
 }

@@ -33,6 +33,8 @@ pub struct Chain<F: Real> {
     labels: usize,
     pub(crate) directions: [Direction<F>; 2],
     padding: Matrix<F>,
+    /// The greatest transition out of each label.
+    pub(crate) ceilings: Vec<F>,
     scaled: OnceLock<[Scaled<F>; 2]>,
 }
 
@@ -60,7 +62,9 @@ impl<F: Real> Chain<F> {
             }),
         });
         let padding = Matrix::new(1, labels, |_, _| F::ZERO);
-        Self { labels, directions, padding, scaled: OnceLock::new() }
+        let ceilings =
+            (0..labels).map(|from| greatest(directions[FORWARD].next.row(from))).collect();
+        Self { labels, directions, padding, ceilings, scaled: OnceLock::new() }
     }
 
     /// Sets the score of each label at the first position.
@@ -110,7 +114,7 @@ impl<F: Real> Chain<F> {
         self.directions[FORWARD].next.row(from)
     }
 
-    /// Changes one transition score, in constant time.
+    /// Changes one transition score, mostly in constant time.
     #[inline]
     pub fn set_transition(&mut self, from: usize, to: usize, score: F) -> Result<(), Error> {
         self.check_label(from.max(to))?;
@@ -118,8 +122,12 @@ impl<F: Real> Chain<F> {
         if value.is_nan() || value == f64::INFINITY {
             return Err(Error::Score { what: "transitions", row: from, label: to, value });
         }
+        let was_greatest = self.transition(from, to) == self.ceilings[from];
         for (direction, (i, j)) in self.directions.iter_mut().zip([(from, to), (to, from)]) {
             direction.next.values[i * direction.next.stride + j] = score;
+        }
+        if was_greatest || score > self.ceilings[from] {
+            self.ceilings[from] = greatest(self.transitions_from(from));
         }
         self.scaled.take();
         Ok(())
@@ -212,6 +220,10 @@ impl<F: Real> Chain<F> {
             |from, to| self.transition(from, to).widen(),
         )
     }
+}
+
+fn greatest<F: Real>(row: &[F]) -> F {
+    row.iter().fold(F::NEG_INFINITY, |top, &x| if x > top { x } else { top })
 }
 
 /// The kernels only notice that something is not finite. This slow pass finds the cause.

@@ -24,7 +24,7 @@
 //! |---|---|
 //! | The best path | [`Worker::viterbi`], [`Chain::viterbi_batch`] |
 //! | log Z and marginals | [`Worker::forward_backward`], [`Chain::forward_backward_batch`] |
-//! | Marginals of label pairs | [`Worker::expectations`] (summed), [`Worker::edge_marginals`] |
+//! | Marginals of label pairs | [`Worker::expectations`] and [`Worker::expectations_batch`] (summed), [`Worker::edge_marginals`] |
 //! | The most violating path | [`Worker::loss_augmented`] |
 //! | Constraints | [`Chain::forbid`], [`Chain::restrict`] |
 //! | Transitions that vary with the position | [`Worker::edges_mut`] |
@@ -43,6 +43,7 @@ mod log_space;
 mod marginals;
 mod matrix;
 mod n_best;
+mod pruned;
 mod sample;
 mod scaled;
 mod score;

@@ -24,7 +24,8 @@ pub struct Kernels<F: Real> {
 
 type ViterbiKernel<F> = fn(&Chain<F>, &[F], &mut Trellis<F>, &mut [u32]) -> Option<f64>;
 type PosteriorKernel<F> = fn(&Chain<F>, &[F], &mut Lattice<F>) -> Option<f64>;
-pub(crate) type LaneKernel<F, Output> = fn(&Chain<F>, &mut [Job<F, Output>], &mut Aligned<F>);
+pub(crate) type LaneKernel<F, Output> =
+    fn(&Chain<F>, &mut [Job<F, Output>], &mut [f64], &mut Aligned<F>);
 
 macro_rules! score {
     ($type:ty) => {

@@ -4,13 +4,14 @@
 //! each step, by repeating that step's additions and looking for the stored result.
 
 use trellium_simd::{
-    Aligned, Real, Simd, SimdBase, SimdMask, dispatch, lanes, load, padded, store,
+    Aligned, Real, Select, Simd, SimdBase, SimdMask, dispatch, lanes, load, padded, store,
 };
 
 use crate::Chain;
 use crate::chain::{BACKWARD, FORWARD};
 use crate::few_labels::{self, return_if_few};
 use crate::matrix::{MAX_PLUS, product, with_vectors};
+use crate::pruned::{self, MANY_LABELS};
 
 /// A labelling and its score.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +30,8 @@ pub(crate) struct Trellis<F> {
     shifts: Aligned<F>,
     /// The last two rows again, on cache lines, from where the CPU forwards stores to loads.
     recent: Aligned<F>,
+    /// For [`pruned::step`].
+    candidates: Vec<(F, u32)>,
 }
 
 /// Fills `path` for a sequence that is not empty, and returns its score. `None` means that something
@@ -40,15 +43,23 @@ pub(crate) fn best_path<F: Real>(
     path: &mut [u32],
 ) -> Option<f64> {
     return_if_few!(chain.labels(), K => few_labels::viterbi::<F, K>(chain, scores, trellis.best.reuse(scores.len()), path));
+    if chain.labels() >= MANY_LABELS {
+        dispatch!(simd => {
+        let vectors = chain.labels().div_ceil(lanes::<F, _>(simd));
+        forward::<true, F, _>(simd, chain, scores, vectors, trellis)?;
+        back_trace(simd, chain, scores, vectors, trellis, path)
+        })?;
+        return Some(chain.total(scores, path));
+    }
     dispatch!(for chain.labels() * size_of::<F>(), simd => with_vectors!(simd, F, chain.labels(), vectors => {
-        forward(simd, chain, scores, vectors, trellis)?;
+        forward::<false, F, _>(simd, chain, scores, vectors, trellis)?;
         back_trace(simd, chain, scores, vectors, trellis, path)
     }))?;
     Some(chain.total(scores, path))
 }
 
 #[inline(always)]
-fn forward<F: Real, S: Simd>(
+fn forward<const PRUNES: bool, F: Real, S: Simd>(
     simd: S,
     chain: &Chain<F>,
     scores: &[F],
@@ -67,19 +78,40 @@ fn forward<F: Real, S: Simd>(
         let row = position * labels;
         let peak = rows.peak(simd, row, vectors)?;
         let mut lead = F::ZERO;
-        product::<MAX_PLUS, F, S>(
-            simd,
-            previous,
-            matrix,
-            vectors,
-            #[inline(always)]
-            |column, incoming, top| {
-                let value = incoming + ((rows.load(simd, row, column) - peak) - top);
+        if PRUNES && position > 0 {
+            let (width, span) = (lanes::<F, S>(simd), vectors * lanes::<F, S>(simd));
+            for column in (0..span).step_by(width) {
+                store(pruned::open::<F, S>(simd, rows.load(simd, row, column)), current, column);
+            }
+            lead = pruned::step(
+                simd,
+                chain,
+                &previous[..span],
+                &mut trellis.candidates,
+                &mut current[..span],
+            );
+            for column in (0..span).step_by(width) {
+                let own = (rows.load(simd, row, column) - peak) - lead;
+                let value =
+                    own.simd_gt(F::NEG_INFINITY).select(load(simd, current, column) + own, own);
                 store(value, current, column);
                 store(value, best, row + column);
-                lead = top[0];
-            },
-        );
+            }
+        } else {
+            product::<MAX_PLUS, F, S>(
+                simd,
+                previous,
+                matrix,
+                vectors,
+                #[inline(always)]
+                |column, incoming, top| {
+                    let value = incoming + ((rows.load(simd, row, column) - peak) - top);
+                    store(value, current, column);
+                    store(value, best, row + column);
+                    lead = top[0];
+                },
+            );
+        }
         if !(lead > F::NEG_INFINITY && lead < F::INFINITY) {
             return None;
         }

@@ -33,6 +33,8 @@ pub struct Worker<F: Real> {
     pub(crate) lattice: Lattice<F>,
     log_space: Option<LogSpace>,
     augmented: Aligned<F>,
+    /// The marginals of a batch.
+    pub(crate) batch: Aligned<F>,
     pub(crate) edges: Vec<F>,
     /// The marginals of the `edges`.
     pub(crate) pairs: Vec<F>,
@@ -41,8 +43,19 @@ pub struct Worker<F: Real> {
 impl<F: Score> Chain<F> {
     /// A worker with its own copy of this chain, and buffers that it keeps between calls.
     pub fn worker(&self) -> Worker<F> {
-        let (trellis, path, lattice, log_space, augmented, edges, pairs) = Default::default();
-        Worker { chain: self.clone(), trellis, path, lattice, log_space, augmented, edges, pairs }
+        let (trellis, path, lattice, log_space, augmented, batch, edges, pairs) =
+            Default::default();
+        Worker {
+            chain: self.clone(),
+            trellis,
+            path,
+            lattice,
+            log_space,
+            augmented,
+            batch,
+            edges,
+            pairs,
+        }
     }
 }
 

@@ -28,6 +28,7 @@ const TASK: usize = 64;
 
 /// Two labellings of the tokens from `first` on, which agree only at the token on either side.
 struct Stretch {
+    sequence: usize,
     first: usize,
     labels: [Vec<u32>; 2],
     /// How much their sequence counts.
@@ -59,6 +60,7 @@ impl<'a> Sample<'a> {
                         let around = start.saturating_sub(1)..tokens.len().min(end + 1);
                         let labels = [a, b].map(|path| path.labels[around.clone()].to_vec());
                         Stretch {
+                            sequence,
                             first: tokens.start + around.start,
                             labels,
                             weight: examples.weight(sequence),
@@ -90,9 +92,9 @@ impl<'a> Sample<'a> {
         let mut slots = vec![u16::MAX; diagonal.len()];
         (0..).zip(&coordinates).for_each(|(slot, &place)| slots[place] = slot);
 
-        let difference = |Stretch { first, labels: [a, b], weight }: &Stretch| {
+        let difference = |Stretch { sequence, first, labels: [a, b], weight }: &Stretch| {
             let mut terms = Vec::with_capacity(128);
-            parameters.difference(*first, a, b, |place, value| {
+            parameters.difference(*sequence, *first, a, b, |place, value| {
                 terms.extend((slots[place] != u16::MAX).then_some((slots[place], value)));
             });
             terms.sort_unstable_by_key(|&(slot, _)| slot);

@@ -22,6 +22,9 @@ const MEASUREMENTS: [usize; 5] = [12, 24, 72, 216, 648];
 /// The least curvature that is assumed along a weight whose feature has the value 1.
 const LEAST: f32 = 0.05;
 
+/// The tokens whose scores stay in cache together.
+const BATCH: usize = 4096;
+
 /// Consecutive sequences for one thread. The data alone decides them.
 #[derive(Debug)]
 struct Task {
@@ -68,7 +71,7 @@ impl<'a> Likelihood<'a> {
             }
         }
         let transpose = Transpose::new(examples.features(), parameters.layout());
-        let residuals = vec![0.0; total * examples.labels()];
+        let residuals = trellium_simd::paged_zeros(total * examples.labels());
         let scales = Scales::of(examples.features(), examples.width());
         let edges = examples.edges().map(|edges| {
             (Transpose::new(edges, parameters.layout()), vec![0.0; parameters.layout().size()])
@@ -96,18 +99,34 @@ impl Task {
             }
             None => None,
         };
-        for sequence in self.sequences.clone() {
-            let (gold, weight) = (examples.gold_of(sequence), examples.weight(sequence));
-            let scores = residuals.split_off_mut(..gold.len() * labels)?;
-            parameters.score(weights, sequence, scores);
-            parameters.score_edges(weights, sequence, worker);
-            parameters.prefetch(sequence + 1);
+        // Sequences that count alike share the vector lanes, unless each has scores or choices of its own.
+        let most = if examples.edges().is_none() && clamped.is_none() { BATCH } else { 0 };
+        let (mut sequences, mut lengths) = (self.sequences.clone().peekable(), Vec::new());
+        while let Some(first) = sequences.next() {
+            let (weight, mut tokens) = (examples.weight(first), examples.tokens(first));
+            lengths.splice(.., [tokens.len()]);
+            while let Some(next) =
+                sequences.next_if(|&next| tokens.len() < most && examples.weight(next) == weight)
+            {
+                lengths.push(examples.tokens(next).len());
+                tokens.end = examples.tokens(next).end;
+            }
+            let scores = residuals.split_off_mut(..tokens.len() * labels)?;
+            for sequence in first..first + lengths.len() {
+                parameters.score(
+                    weights,
+                    sequence,
+                    &mut scores[(examples.tokens(sequence).start - tokens.start) * labels..],
+                );
+                parameters.prefetch(sequence + 1);
+            }
+            parameters.score_edges(weights, tokens.clone(), worker);
             let edges = edges.split_off_mut(..worker.edges_mut().len())?;
             let own = Residuals { weight, scores, edges, transitions: &mut self.transitions };
             loss += f64::from(weight)
                 * match &mut clamped {
-                    Some(clamped) => own.of_choices(worker, clamped, examples.tokens(sequence))?,
-                    None => own.of_gold(worker, gold)?,
+                    Some(clamped) => own.of_choices(worker, clamped, tokens)?,
+                    None => own.of_gold(worker, &examples.gold()[tokens], &lengths)?,
                 };
         }
         Some(loss)

@@ -1,4 +1,4 @@
-//! One sequence's loss, and what is expected of it less what is observed.
+//! The loss of some sequences, and what is expected of them less what is observed.
 
 use std::ops::Range;
 
@@ -6,10 +6,10 @@ use trellium_chain::{Chain, Posterior, Worker};
 use trellium_linear_chain::Choices;
 use trellium_simd::axpy;
 
-/// Where one sequence's residuals go, each times its `weight`.
+/// Where the residuals of some sequences go, each times the `weight` that they share.
 pub(crate) struct Residuals<'a> {
     pub(crate) weight: f32,
-    /// Its scores, which the residuals of its labels replace.
+    /// Their scores, which the residuals of their labels replace.
     pub(crate) scores: &'a mut [f32],
     /// Empty unless the worker has edges.
     pub(crate) edges: &'a mut [f32],
@@ -39,9 +39,9 @@ impl<'a> Clamped<'a> {
 
 impl Residuals<'_> {
     /// Writes what the model expects, and returns log Z.
-    fn expect(&mut self, worker: &mut Worker<f32>) -> Option<f64> {
+    fn expect(&mut self, worker: &mut Worker<f32>, lengths: &[usize]) -> Option<f64> {
         let Posterior { log_partition, marginals, transitions, edges } =
-            worker.expectations(self.scores).ok()?;
+            worker.expectations_batch(self.scores, lengths).ok()?;
         self.scores.copy_from_slice(marginals);
         self.edges.copy_from_slice(edges);
         if self.weight != 1.0 {
@@ -55,19 +55,24 @@ impl Residuals<'_> {
     }
 
     /// Writes the residuals against the `gold` labels, and returns the loss.
-    pub(crate) fn of_gold(mut self, worker: &mut Worker<f32>, gold: &[u32]) -> Option<f64> {
+    pub(crate) fn of_gold(
+        mut self,
+        worker: &mut Worker<f32>,
+        mut gold: &[u32],
+        lengths: &[usize],
+    ) -> Option<f64> {
         let (labels, mut gold_score) = (worker.chain().labels(), 0.0);
         for (row, &label) in self.scores.chunks_exact(labels).zip(gold) {
             gold_score += f64::from(row[label as usize]);
         }
-        let log_partition = self.expect(worker)?;
+        let log_partition = self.expect(worker, lengths)?;
         self.scores
             .chunks_exact_mut(labels)
             .zip(gold)
             .for_each(|(row, &label)| row[label as usize] -= self.weight);
-        for (position, [from, to]) in
-            (1..).zip(gold.array_windows().map(|pair| pair.map(|label| label as usize)))
-        {
+        let sequences = lengths.iter().filter_map(|&length| gold.split_off(..length));
+        for (position, &[from, to]) in sequences.flat_map(|own| (1..).zip(own.array_windows())) {
+            let (from, to) = (from as usize, to as usize);
             self.transitions[from * labels + to] -= self.weight;
             if let Some(edge) = self.edges.get_mut((position * labels + from) * labels + to) {
                 *edge -= self.weight;
@@ -77,7 +82,7 @@ impl Residuals<'_> {
         Some(log_partition - gold_score)
     }
 
-    /// As [`Self::of_gold`], against what is expected among the labellings that the `tokens` allow.
+    /// As [`Self::of_gold`] for one sequence, against what is expected among the labellings that the `tokens` allow.
     pub(crate) fn of_choices(
         mut self,
         free: &mut Worker<f32>,
@@ -99,7 +104,8 @@ impl Residuals<'_> {
             }
         }
         worker.edges_mut().clone_from(free.edges_mut());
-        let (log_partition, allowed) = (self.expect(free)?, worker.expectations(scores).ok()?);
+        let (log_partition, allowed) =
+            (self.expect(free, &[scores.len() / labels])?, worker.expectations(scores).ok()?);
         axpy(-self.weight, allowed.marginals, self.scores);
         axpy(-self.weight, allowed.edges, self.edges);
         axpy(-self.weight, allowed.transitions, self.transitions);

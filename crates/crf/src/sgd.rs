@@ -82,7 +82,7 @@ impl Descent<'_> {
                 edges: &mut [],
                 transitions: &mut transitions,
             };
-            loss += f64::from(weight) * residuals.of_gold(&mut worker, gold)?;
+            loss += f64::from(weight) * residuals.of_gold(&mut worker, gold, &[gold.len()])?;
             if !learns {
                 continue;
             }

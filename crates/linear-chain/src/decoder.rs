@@ -1,5 +1,7 @@
 //! Decoding under weights that change between calls.
 
+use std::ops::Range;
+
 use trellium_chain::{Chain, Worker};
 use trellium_simd::Aligned;
 
@@ -10,53 +12,71 @@ use crate::{Error, Parameters, Path};
 pub struct Decoder<'a> {
     parameters: &'a Parameters<'a>,
     worker: Worker<f32>,
-    /// The transition weights that the worker's chain holds.
-    transitions: Vec<f32>,
+    tokens: Range<usize>,
     scores: Aligned<f32>,
 }
 
 impl<'a> Decoder<'a> {
-    /// A decoder of the examples of `parameters`.
-    pub fn new(parameters: &'a Parameters<'a>) -> Result<Self, Error> {
-        let transitions = vec![0.0; parameters.transitions().len()];
-        let worker = Chain::new(parameters.layout().labels(), &transitions)?.worker();
-        Ok(Self { parameters, worker, transitions, scores: Aligned::default() })
-    }
-
-    /// The best path through one sequence under `weights`, with `cost` added for each wrong label.
+    /// A decoder of the examples of `parameters`, with the transitions in these `weights`.
     ///
     /// # Panics
-    /// If there is no such sequence, or `weights` is too short.
-    pub fn decode(&mut self, weights: &[f32], sequence: usize, cost: f32) -> Result<&Path, Error> {
-        const RUN: usize = 32;
-        let (examples, labels) = (self.parameters.examples(), self.parameters.layout().labels());
-        let runs = self
-            .transitions
-            .chunks_mut(RUN)
-            .zip(weights[self.parameters.transitions()].chunks(RUN));
-        for (run, (held, wanted)) in runs.enumerate() {
-            let differ =
-                |(i, (held, wanted)): (usize, (&f32, &f32))| u32::from(held != wanted) << i;
-            let mut changed = trellium_simd::dispatch!(_simd => held.iter().zip(wanted).enumerate().map(differ).fold(0, |all, bit| all | bit));
-            while changed != 0 {
-                let at = changed.trailing_zeros() as usize;
-                let pair = run * RUN + at;
-                self.worker.chain_mut().set_transition(pair / labels, pair % labels, wanted[at])?;
-                held[at] = wanted[at];
-                changed &= changed - 1;
-            }
+    /// If `weights` is too short; and so do the other methods.
+    pub fn new(parameters: &'a Parameters<'a>, weights: &[f32]) -> Result<Self, Error> {
+        let worker =
+            Chain::new(parameters.layout().labels(), &weights[parameters.transitions()])?.worker();
+        Ok(Self { parameters, worker, tokens: 0..0, scores: Aligned::default() })
+    }
+
+    /// Takes up the present `weights` of the transitions at some `places`, which must be all that have changed.
+    pub fn follow(&mut self, weights: &[f32], places: &[usize]) -> Result<(), Error> {
+        let (first, labels) =
+            (self.parameters.transitions().start, self.parameters.layout().labels());
+        for &place in places {
+            self.worker.chain_mut().set_transition(
+                (place - first) / labels,
+                (place - first) % labels,
+                weights[place],
+            )?;
         }
-        let tokens = examples.tokens(sequence);
-        let scores = self.scores.reuse(tokens.len() * labels);
-        self.parameters.score(weights, sequence, scores);
-        self.parameters.score_edges(weights, sequence, &mut self.worker);
+        Ok(())
+    }
+
+    /// Scores some `tokens` of a `sequence`. The first and the last may each be `held` to its gold label.
+    pub fn score(
+        &mut self,
+        weights: &[f32],
+        sequence: usize,
+        tokens: Range<usize>,
+        held: [bool; 2],
+    ) {
+        let (gold, labels) = (self.parameters.examples().gold(), self.parameters.layout().labels());
+        let (scores, [before, after]) =
+            (self.scores.reuse(tokens.len() * labels), held.map(usize::from));
+        let free = &mut scores[before * labels..(tokens.len() - after) * labels];
+        self.parameters.score_part(
+            weights,
+            sequence,
+            tokens.start + before..tokens.end - after,
+            free,
+        );
+        for at in (0..before).chain(tokens.len() - after..tokens.len()) {
+            scores[at * labels..][..labels].fill(f32::NEG_INFINITY);
+            scores[at * labels + gold[tokens.start + at] as usize] = 0.0;
+        }
+        self.parameters.score_edges(weights, tokens.clone(), &mut self.worker);
+        self.tokens = tokens;
+    }
+
+    /// The best path through the tokens that were last scored, with `cost` added for each wrong label.
+    pub fn decode(&mut self, cost: f32) -> Result<&Path, Error> {
+        let gold = &self.parameters.examples().gold()[self.tokens.clone()];
         Ok(match cost {
-            0.0 => self.worker.viterbi(scores)?,
-            _ => self.worker.loss_augmented(scores, &examples.gold()[tokens], cost)?,
+            0.0 => self.worker.viterbi(&self.scores)?,
+            _ => self.worker.loss_augmented(&self.scores, gold, cost)?,
         })
     }
 
-    /// The chain's worker and the scores, as tokens × labels, of the last call to [`Self::decode`].
+    /// The chain's worker, and those scores as tokens × labels.
     pub fn last(&self) -> (&Worker<f32>, &[f32]) {
         (&self.worker, &self.scores)
     }

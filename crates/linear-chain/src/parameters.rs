@@ -165,9 +165,41 @@ impl<'a> Parameters<'a> {
     /// Says that this sequence, if there is one, is scored soon, so that its features can be on
     /// their way from memory.
     pub fn prefetch(&self, sequence: usize) {
-        if let Some(scorer) = self.scorers.get(sequence) {
-            trellium_simd::prefetch(self.examples.gold_of(sequence), 0);
-            scorer.prefetch(&self.layout, self.examples.features());
+        if sequence < self.scorers.len() {
+            self.prefetch_part(sequence, self.examples.tokens(sequence));
+        }
+    }
+
+    /// As [`Self::prefetch`], for some `tokens` of a sequence that exists.
+    #[inline]
+    pub fn prefetch_part(&self, sequence: usize, tokens: Range<usize>) {
+        trellium_simd::prefetch(self.examples.gold(), tokens.start);
+        self.scorers[sequence].prefetch(&self.layout, self.examples.features(), tokens);
+    }
+
+    /// As [`Self::score`], for some `tokens` of the sequence. Many are shared among threads.
+    pub(crate) fn score_part(
+        &self,
+        weights: &[f32],
+        sequence: usize,
+        tokens: Range<usize>,
+        scores: &mut [f32],
+    ) {
+        const TASK: usize = 2048;
+        let score = |(task, scores): (usize, &mut [f32])| {
+            let first = tokens.start + task * TASK;
+            self.scorers[sequence].score_part(
+                &self.layout,
+                weights,
+                self.examples.features(),
+                first..tokens.end.min(first + TASK),
+                scores,
+            );
+        };
+        if tokens.len() <= TASK {
+            score((0, scores))
+        } else {
+            scores.par_chunks_mut(TASK * self.layout.labels()).enumerate().for_each(score)
         }
     }
 
@@ -179,24 +211,25 @@ impl<'a> Parameters<'a> {
         self.scorers[sequence].score(&self.layout, weights, self.examples.features(), scores);
     }
 
-    /// Gives `worker` one sequence's scores of transitions under `weights`, if the examples have edges.
+    /// Gives `worker` the scores of the transitions into some `tokens` under `weights`, if the examples have edges.
     #[inline]
     pub fn score_edges(
         &self,
         weights: &[f32],
-        sequence: usize,
+        tokens: Range<usize>,
         worker: &mut trellium_chain::Worker<f32>,
     ) {
         if let Some(edges) = self.examples.edges() {
-            score_edges(&self.layout, weights, edges, self.examples.tokens(sequence), worker);
+            score_edges(&self.layout, weights, edges, tokens, worker);
         }
     }
 
     /// Gives `visit` the terms (place, value) of f(x, `plus`) − f(x, `minus`), for two labellings of
-    /// the tokens from `first` on. A place may come more than once.
+    /// a `sequence`'s tokens from `first` on, counted through all. A place may come more than once.
     #[inline]
     pub fn difference(
         &self,
+        sequence: usize,
         first: usize,
         plus: &[u32],
         minus: &[u32],
@@ -205,17 +238,15 @@ impl<'a> Parameters<'a> {
         let (labels, transitions) = (self.layout.labels(), self.layout.size());
         for (position, (&right, &wrong)) in plus.iter().zip(minus).enumerate() {
             if right != wrong {
-                let row = self.examples.features().row(first + position);
-                self.layout.prefetch(row.ids());
-                for (feature, value) in row.iter() {
-                    self.layout
-                        .place(feature, right)
-                        .into_iter()
-                        .for_each(|place| visit(place, value));
-                    self.layout
-                        .place(feature, wrong)
-                        .into_iter()
-                        .for_each(|place| visit(place, -value));
+                for (label, sign) in [(right, 1.0), (wrong, -1.0)] {
+                    self.scorers[sequence].places(
+                        &self.layout,
+                        self.examples.features(),
+                        first + position,
+                        label,
+                        #[inline(always)]
+                        |place, value| visit(place, sign * value),
+                    );
                 }
             }
             if position > 0 && (right != wrong || plus[position - 1] != minus[position - 1]) {

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use trellium_simd::{Real, axpy, dispatch, dot};
+use trellium_simd::{Real, axpy, dispatch, dot, paged_zeros};
 
 use crate::blocks::{MAX_MEMORY, pass};
 use crate::history::{Pair, newton_direction};
@@ -155,7 +155,7 @@ struct Search<'a, F> {
 
 impl<'a, F: Real> Search<'a, F> {
     fn start(loss: &'a mut dyn Loss<F>, x: &'a mut [F], penalty: Penalty) -> Result<Self, Error> {
-        let [mut gradient, step, trial] = [(); 3].map(|()| vec![F::ZERO; x.len()]);
+        let [mut gradient, step, trial] = [(); 3].map(|()| paged_zeros(x.len()));
         let value = loss.evaluate(x, &mut gradient) + penalty.add(x, &mut gradient);
         if !value.is_finite() {
             return Err(Error::Start(value));
@@ -201,7 +201,7 @@ impl<'a, F: Real> Search<'a, F> {
             factor = -(self.value.abs().max(1.0) / dot(step, slopes)).min(1.0);
         }
         let spare = if pairs.len() == memory { pairs.pop() } else { None };
-        let zeros = || vec![F::ZERO; x.len()];
+        let zeros = || paged_zeros(x.len());
         let mut pair =
             spare.unwrap_or_else(|| Pair { step: zeros(), change: zeros(), products: Vec::new() });
         let noise = self.value.abs() * if F::SINGLE { 1e-6 } else { 1e-14 };

@@ -7,6 +7,8 @@ use crate::{Error, Examples, Fit, Model, Perceptron, Structure, Trainer, Update}
 struct Chains<'a> {
     parameters: &'a Parameters<'a>,
     decoder: Decoder<'a>,
+    /// The places of the transitions that the last prediction's update may change.
+    changed: Vec<usize>,
 }
 
 impl Structure for Chains<'_> {
@@ -38,7 +40,17 @@ impl Structure for Chains<'_> {
         weights: &[f32],
         labels: &mut Vec<u32>,
     ) -> Result<(), Error> {
-        labels.clone_from(&self.decoder.decode(weights, example, 0.0)?.labels);
+        let (examples, first) = (self.parameters.examples(), self.parameters.transitions().start);
+        self.decoder.follow(weights, &self.changed)?;
+        self.decoder.score(weights, example, examples.tokens(example), [false; 2]);
+        labels.clone_from(&self.decoder.decode(0.0)?.labels);
+        let pairs = labels
+            .array_windows()
+            .zip(examples.gold_of(example).array_windows())
+            .filter(|(a, b)| a != b);
+        let place =
+            |&[from, to]: &[u32; 2]| first + from as usize * examples.labels() + to as usize;
+        self.changed.splice(.., pairs.flat_map(|(a, b)| [place(a), place(b)]));
         Ok(())
     }
 
@@ -46,7 +58,7 @@ impl Structure for Chains<'_> {
         let first = self.parameters.examples().tokens(example).start;
         let weight = self.parameters.examples().weight(example);
         let weighted = |place, value: f32| visit(place, weight * value);
-        self.parameters.difference(first, self.gold(example), predicted, weighted);
+        self.parameters.difference(example, first, self.gold(example), predicted, weighted);
     }
 }
 
@@ -64,7 +76,8 @@ impl Trainer for Perceptron {
         let is_plain = self.update == Update::Perceptron;
         let inverse_temperature = if is_plain { 3.5 / examples.mean_square() } else { 1.0 } as f32;
         let parameters = &Parameters::new(examples, pairs, start, inverse_temperature)?;
-        let mut chains = Chains { parameters, decoder: Decoder::new(parameters)? };
+        let decoder = Decoder::new(parameters, &parameters.initial_weights())?;
+        let mut chains = Chains { parameters, decoder, changed: Vec::new() };
         let (average, report) = self.learn(&mut chains, |now, weights| {
             watch(now, &|| parameters.model(weights.clone().into_average()))
         })?;

@@ -70,6 +70,7 @@ def test_a_table_with_gaps_texts_and_wild_units_reaches_the_same_minimum(client)
 )
 def test_em_takes_the_same_steps_from_the_same_start(client, family):
     X = FRAMES if family in (None, "gaussian", "t") else FRAMES[:, 1:]
+    X = X / 9 - 1 if family == "von-mises" else X
     start = HMM(3, family=family, iterations=1, restarts=1).fit(X)
     settings = {"start": start, "iterations": 3, "tolerance": 0}
     expected = HMM(**settings).fit(X, [20_000] * 3)

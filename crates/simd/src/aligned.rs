@@ -3,7 +3,6 @@
 use std::ops::{Deref, DerefMut};
 
 use aligned_vec::{AVec, ConstAlign};
-use rayon::prelude::*;
 
 use crate::Real;
 
@@ -15,14 +14,21 @@ pub fn padded<F>(count: usize) -> usize {
     count.next_multiple_of(LINE / size_of::<F>())
 }
 
-/// `len` zeros, for a loop on one thread that reads them before it writes. It would wait for the
-/// system twice at each page, so all threads write them first. A vast table is left to the system,
-/// since most of it may never be written.
-pub fn paged_zeros<F: Real>(len: usize) -> Vec<F> {
-    match len * size_of::<F>() <= 64 << 20 {
-        true => (0..len).into_par_iter().with_min_len(1 << 16).map(|_| F::ZERO).collect(),
-        false => vec![F::ZERO; len],
+/// `len` zeros, on huge pages where the system has them. Those save most of the page faults, and of the
+/// misses in translating addresses when a table is read at random.
+#[cfg_attr(target_os = "linux", expect(unsafe_code))]
+pub fn paged_zeros<T: bytemuck::Zeroable>(len: usize) -> Vec<T> {
+    const HUGE_PAGE: usize = 2 << 20;
+    let mut zeros = bytemuck::zeroed_vec::<T>(len);
+    let start = zeros.as_mut_ptr().cast::<u8>();
+    let skipped = start.align_offset(HUGE_PAGE);
+    let _whole = size_of_val(&*zeros).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    #[cfg(target_os = "linux")]
+    if _whole > 0 {
+        // SAFETY: the range lies within the vector's own allocation, and this advice changes no contents.
+        unsafe { libc::madvise(start.wrapping_add(skipped).cast(), _whole, libc::MADV_HUGEPAGE) };
     }
+    zeros
 }
 
 /// Scratch space that starts on a cache line, so that no vector in it straddles two.

@@ -27,7 +27,9 @@ pub use array::Array;
 pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdInt, SimdMask, f64x2};
 pub use instruction_set::{InstructionSet, on_every_instruction_set};
 pub use math::{exp, ln, reciprocal_power_of_two};
-pub use real::{Real, Vector, lanes, load, load_or, prefetch, splat, store, store_clipped};
+pub use real::{
+    Real, Vector, lanes, load, load_or, prefetch, splat, store, store_clipped, transpose,
+};
 pub use search::find_bytes;
 pub use slices::{axpy, dot, exp_in_place, ln_in_place, softmax};
 

@@ -92,6 +92,17 @@ pub fn store_clipped<S: Simd, V: SimdBase<S>>(vector: V, values: &mut [V::Elemen
     }
 }
 
+/// Transposes the square that the first `V::LEN` vectors make.
+#[inline(always)]
+pub fn transpose<S: Simd, V: SimdBase<S>, const N: usize>(square: &mut [V; N]) {
+    for _ in 0..V::LEN.ilog2() {
+        let before = *square;
+        for i in 0..V::LEN / 2 {
+            (square[2 * i], square[2 * i + 1]) = before[i].interleave(before[i + V::LEN / 2]);
+        }
+    }
+}
+
 /// Asks the CPU to start loading the cache line of `values[at]`. Any `at` is harmless.
 #[inline(always)]
 #[cfg_attr(target_arch = "x86_64", expect(unsafe_code))]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use trellium_simd::{Array, Real, dispatch, prefetch};
+use trellium_simd::{Array, Real, dispatch};
 
 /// Marks a place in a full row that holds no parameter, and stays 0.
 const UNUSED: u16 = u16::MAX;
@@ -191,17 +191,10 @@ impl Layout {
         })
     }
 
-    /// Brings into cache what [`Self::place`] reads for these features, all at once.
-    #[inline]
-    pub fn prefetch(&self, features: &[u32]) {
-        if self.starts.is_empty() {
-            return;
-        }
-        features.iter().for_each(|&feature| prefetch(&self.starts, feature as usize));
-        for places in features.iter().map(|&feature| self.places(feature)) {
-            let is_read = (places.len() < self.labels) | (self.unused > 0);
-            prefetch(&self.place_labels, places.start * usize::from(is_read));
-        }
+    /// Whether a place in a full row holds a parameter.
+    #[inline(always)]
+    pub(crate) fn is_used(&self, place: usize) -> bool {
+        self.unused == 0 || self.place_labels[place] != UNUSED
     }
 
     /// The place of one pair's weight, if it has one.
@@ -210,8 +203,7 @@ impl Layout {
         let places = self.places(feature);
         if places.len() == self.labels {
             let place = places.start + label as usize;
-            let is_used = || self.unused == 0 || self.place_labels[place] != UNUSED;
-            return (place < places.end && is_used()).then_some(place);
+            return (place < places.end && self.is_used(place)).then_some(place);
         }
         places.into_iter().find(|&place| u32::from(self.place_labels[place]) == label)
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use trellium_simd::{
-    Real, Simd, SimdFloat, dispatch, lanes, load, load_or, prefetch, splat, store_clipped,
+    Real, Simd, SimdFloat, dispatch, lanes, load, load_or, prefetch, splat, store, store_clipped,
 };
 
 use crate::{Features, Layout};
@@ -33,11 +33,12 @@ impl Layout {
 #[derive(Clone, Debug, Default)]
 pub struct Scorer<F> {
     rows: Range<usize>,
-    /// The start of each full row of weights that the rows use, and where each row's run ends.
+    /// The start of each full row of weights that the rows use.
     full: Vec<u32>,
-    ends: Vec<usize>,
     /// For each weight in a list: its place, and its cell in the scores.
     listed: Vec<[u32; 2]>,
+    /// Where each row starts in `full` and in `listed`, then where the last one ends.
+    starts: [Vec<usize>; 2],
     /// The values beside `full` and `listed`, unless all are 1.
     values: [Vec<F>; 2],
 }
@@ -66,10 +67,17 @@ impl<F: Real> Scorer<F> {
             .iter()
             .for_each(|&id| prefetch(&layout.starts, id as usize));
         let place_labels = &*layout.place_labels;
-        let Self { full, ends, listed, values: [full_values, listed_values], .. } = self;
+        let Self {
+            full,
+            starts: [ends, listed_ends],
+            listed,
+            values: [full_values, listed_values],
+            ..
+        } = self;
         full.resize(entries, 0);
         full_values.resize(if features.is_binary() { 0 } else { entries }, F::ZERO);
-        ends.clear();
+        ends.splice(.., [0]);
+        listed_ends.splice(.., [0]);
         listed.clear();
         listed_values.clear();
         let mut spell_out = |lists: &[(u32, u32, u32, F)]| {
@@ -82,7 +90,8 @@ impl<F: Real> Scorer<F> {
         };
         // A branch between full rows and lists would be mispredicted. So each feature is written to
         // both queues, and only one of them moves on.
-        let (mut lists, mut waiting, mut count) = ([(0, 0, 0, F::ZERO); QUEUE], 0, 0);
+        let (mut lists, mut waiting, mut count, mut singles) =
+            ([(0, 0, 0, F::ZERO); QUEUE], 0, 0, 0);
         for (index, row) in rows.enumerate() {
             for (id, value) in features.row(row).iter() {
                 let Range { start, end } = layout.places(id);
@@ -92,12 +101,14 @@ impl<F: Real> Scorer<F> {
                 prefetch(place_labels, start);
                 count += usize::from(end - start == labels);
                 waiting += usize::from(end - start != labels);
+                singles += (end - start) * usize::from(end - start != labels);
                 if waiting == QUEUE {
                     spell_out(&lists);
                     waiting = 0;
                 }
             }
             ends.push(count);
+            listed_ends.push(singles);
         }
         spell_out(&lists[..waiting]);
         full.truncate(count);
@@ -105,15 +116,53 @@ impl<F: Real> Scorer<F> {
         self
     }
 
-    /// Starts to bring into cache what [`Self::score`] reads first, for a caller who knows its order.
-    pub fn prefetch(&self, layout: &Layout, features: &Features<F>) {
+    /// Where some of the prepared `rows` lie in `full` and in `listed`.
+    #[inline(always)]
+    fn spans(&self, rows: &Range<usize>) -> [Range<usize>; 2] {
+        self.starts
+            .each_ref()
+            .map(|starts| starts[rows.start - self.rows.start]..starts[rows.end - self.rows.start])
+    }
+
+    /// Starts to bring into cache what scoring some of the prepared `rows` reads first, for a caller who knows its order.
+    #[inline]
+    pub fn prefetch(&self, layout: &Layout, features: &Features<F>, rows: Range<usize>) {
         if layout.starts.is_empty() {
-            prefetch_all(&features.starts[self.rows.clone()]);
-            prefetch_all(features.joined(self.rows.clone()).ids());
+            return prefetch_all(features.joined(rows).ids());
         }
-        prefetch_all(&self.full);
-        prefetch_all(&self.ends);
-        prefetch_all(&self.listed);
+        let [full, listed] = self.spans(&rows);
+        prefetch_all(&self.full[full]);
+        prefetch_all(&self.listed[listed]);
+    }
+
+    /// Gives `visit` the place of each weight that one of the prepared rows has for a `label`, and its feature's value.
+    #[inline]
+    pub fn places(
+        &self,
+        layout: &Layout,
+        features: &Features<F>,
+        row: usize,
+        label: u32,
+        mut visit: impl FnMut(usize, F),
+    ) {
+        if layout.starts.is_empty() {
+            return features.row(row).iter().for_each(|(id, value)| {
+                layout.place(id, label).into_iter().for_each(|place| visit(place, value))
+            });
+        }
+        let ([full, listed], label) = (self.spans(&(row..row + 1)), label as usize);
+        let value = |kind: usize, entry: usize| *self.values[kind].get(entry).unwrap_or(&F::ONE);
+        for (entry, &start) in full.clone().zip(&self.full[full]) {
+            if layout.is_used(start as usize + label) {
+                visit(start as usize + label, value(0, entry));
+            }
+        }
+        let own = (row - self.rows.start) * layout.labels() + label;
+        for (entry, &[place, cell]) in listed.clone().zip(&self.listed[listed]) {
+            if cell as usize == own {
+                visit(place as usize, value(1, entry));
+            }
+        }
     }
 
     /// Writes the scores of the prepared rows, for the same `layout` and `features`.
@@ -121,50 +170,51 @@ impl<F: Real> Scorer<F> {
     /// # Panics
     /// If `weights` or `scores` is too short.
     pub fn score(&self, layout: &Layout, weights: &[F], features: &Features<F>, scores: &mut [F]) {
+        self.score_part(layout, weights, features, self.rows.clone(), scores);
+    }
+
+    /// As [`Self::score`], for some of the prepared `rows`.
+    pub fn score_part(
+        &self,
+        layout: &Layout,
+        weights: &[F],
+        features: &Features<F>,
+        rows: Range<usize>,
+        scores: &mut [F],
+    ) {
         let labels = layout.labels();
-        let scores = &mut scores[..self.rows.len() * labels];
+        let scores = &mut scores[..rows.len() * labels];
         if layout.starts.is_empty() {
-            let (entries, ends) = (
-                features.joined(0..features.len()),
-                &features.starts[self.rows.start..=self.rows.end],
-            );
-            let known = layout.features();
+            let (ids, known) = (features.joined(0..rows.end).ids(), layout.features());
             let place =
                 move |id, value| if id < known { (id * labels, value) } else { (0, F::ZERO) };
             return add_rows(
                 weights,
                 labels,
-                entries.ids(),
-                &features.values,
-                ends[0],
-                &ends[1..],
+                (ids, &features.values),
+                &features.starts[rows.start..=rows.end],
                 place,
                 scores,
             );
         }
-        let [full_values, listed_values] = &self.values;
-        self.listed
-            .iter()
-            .take(LISTED_AHEAD)
-            .for_each(|&[place, _]| prefetch(weights, place as usize));
+        let ([full, listed], [full_values, listed_values]) = (self.spans(&rows), &self.values);
+        let (values, listed) =
+            (listed_values.get(listed.clone()).unwrap_or_default(), &self.listed[listed]);
+        listed.iter().take(LISTED_AHEAD).for_each(|&[place, _]| prefetch(weights, place as usize));
+        let first = rows.start - self.rows.start;
         add_rows(
             weights,
             labels,
-            &self.full,
-            full_values,
-            0,
-            &self.ends,
+            (&self.full[..full.end], full_values),
+            &self.starts[0][first..=first + rows.len()],
             |start, value| (start, value),
             scores,
         );
-        for (entry, &[place, cell]) in self.listed.iter().enumerate() {
-            prefetch(
-                weights,
-                self.listed[(entry + LISTED_AHEAD).min(self.listed.len() - 1)][0] as usize,
-            );
+        for (entry, &[place, cell]) in listed.iter().enumerate() {
+            prefetch(weights, listed[(entry + LISTED_AHEAD).min(listed.len() - 1)][0] as usize);
             let weight = weights[place as usize];
-            scores[cell as usize] +=
-                listed_values.get(entry).map_or(weight, |&value| value * weight);
+            scores[cell as usize - first * labels] +=
+                values.get(entry).map_or(weight, |&value| value * weight);
         }
     }
 }
@@ -176,22 +226,19 @@ pub(crate) fn prefetch_all<T>(values: &[T]) {
     (0..end).step_by(64 / size_of::<T>()).for_each(|at| prefetch(values, at));
 }
 
-/// For each run of `ids` and `values`, from `first` to each of the `ends`, adds up the rows of
+/// For each run of `ids` and `values`, between neighbours in `starts`, adds up the rows of
 /// `weights` that `place` gives.
 #[inline(never)]
-#[expect(clippy::too_many_arguments)]
 fn add_rows<F: Real>(
     weights: &[F],
     labels: usize,
-    ids: &[u32],
-    values: &[F],
-    mut first: usize,
-    ends: &[usize],
+    (ids, values): (&[u32], &[F]),
+    starts: &[usize],
     place: impl Fn(usize, F) -> (usize, F) + Copy,
     scores: &mut [F],
 ) {
     const AHEAD: usize = 48;
-    let is_far = is_far(weights);
+    let (is_far, mut first, ends) = (is_far(weights), starts[0], &starts[1..]);
     dispatch!(for vector_bytes(weights, labels), simd => {
         let read = labels.next_multiple_of(lanes::<F, _>(simd));
         let fetch = move |id: u32| prefetch_row(weights, place(id as usize, F::ONE).0, read);
@@ -253,6 +300,10 @@ pub fn sum_rows<F: Real, S: Simd>(
     out: &mut [F],
 ) {
     let mut column = 0;
+    if length >= 128 && is_far(matrix) {
+        column = length - length % lanes::<F, S>(simd);
+        stream_rows(simd, matrix, terms.clone(), &mut out[..column]);
+    }
     while column < length {
         column += match (length - column).div_ceil(lanes::<F, S>(simd)) {
             1 => sum_tile::<1, F, S>(simd, matrix, column, terms.clone(), out),
@@ -261,6 +312,36 @@ pub fn sum_rows<F: Real, S: Simd>(
             4 => sum_tile::<4, F, S>(simd, matrix, column, terms.clone(), out),
             _ => sum_tile::<6, F, S>(simd, matrix, column, terms.clone(), out),
         };
+    }
+}
+
+/// As [`sum_rows`], for long rows of whole vectors. It reads four at a time from end to end, which the CPU foresees.
+#[inline(always)]
+fn stream_rows<F: Real, S: Simd>(
+    simd: S,
+    matrix: &[F],
+    mut terms: impl Iterator<Item = (usize, F)>,
+    out: &mut [F],
+) {
+    let width = lanes::<F, S>(simd);
+    out.fill(F::ZERO);
+    while let Some((start, value)) = terms.next() {
+        let mut rows = [(&matrix[start..][..out.len()], F::ZERO); 4];
+        rows[0].1 = value;
+        for (row, (start, value)) in rows[1..].iter_mut().zip(&mut terms) {
+            *row = (&matrix[start..][..out.len()], value);
+        }
+        let [a, b, c, d] = rows.map(
+            #[inline(always)]
+            |(row, _)| row.chunks_exact(width),
+        );
+        for (cell, ((a, b), (c, d))) in out.chunks_exact_mut(width).zip(a.zip(b).zip(c.zip(d))) {
+            let mut sum = load(simd, cell, 0);
+            for (part, (_, value)) in [a, b, c, d].into_iter().zip(rows) {
+                sum = load(simd, part, 0).mul_add(value, sum);
+            }
+            store(sum, cell, 0);
+        }
     }
 }
 

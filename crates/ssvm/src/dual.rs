@@ -2,14 +2,22 @@
 //!
 //! With αᵢ a distribution over the labellings of sequence i,
 //! w = Σᵢ E[f(xᵢ, yᵢ) − f(xᵢ, y)] / `l2`, and the dual is Σᵢ E[Δ(yᵢ, y)] − (`l2`/2)·‖w‖².
+//!
+//! Threads find the directions for a batch of windows, all under the same weights. One then takes the steps in
+//! order, each with an exact line search under the weights as they are by then. A step costs far less than its
+//! direction did, so each direction is used several times.
 
-use std::ops::Range;
-
-use trellium_linear_chain::{Decoder, Parameters, SparseSum, stretches};
-use trellium_simd::paged_zeros;
+use rayon::prelude::*;
+use trellium_linear_chain::Parameters;
+use trellium_simd::{paged_zeros, prefetch};
 
 use crate::Error;
-use crate::flow::{Flow, Trail, WHOLE};
+use crate::direction::{Direction, Finder};
+use crate::flow::WHOLE;
+use crate::window::Window;
+
+/// The most windows in a batch, and the fewest batches in a pass.
+const BATCH: (usize, usize) = (256, 64);
 
 pub(crate) struct Dual<'a> {
     parameters: &'a Parameters<'a>,
@@ -17,101 +25,100 @@ pub(crate) struct Dual<'a> {
     pub(crate) weights: Vec<f32>,
     /// Σᵢ E[Δ(yᵢ, y)].
     pub(crate) expected_loss: f64,
-    flows: Vec<Flow>,
-    decoder: Decoder<'a>,
-    /// The most violating path.
-    toward: Vec<u32>,
-    /// The least violating path that has flow, and its edges.
-    away: Vec<u32>,
-    away_edges: Vec<usize>,
-    /// Where the two differ.
-    differing: Vec<Range<usize>>,
-    trail: Trail,
-    direction: SparseSum,
+    finders: Vec<Finder<'a>>,
+    /// The places of the transitions that the finders have yet to follow, and a mark for each.
+    changed: Vec<usize>,
+    is_changed: Vec<bool>,
 }
 
 impl<'a> Dual<'a> {
     /// All the flow on the gold paths, where w = 0.
     pub(crate) fn new(parameters: &'a Parameters<'a>, l2: f64) -> Result<Self, Error> {
-        let examples = parameters.examples();
-        let gold = |sequence| Flow::along(examples.gold_of(sequence));
+        let weights = paged_zeros(parameters.transitions().end);
+        let finders = (0..rayon::current_num_threads().min(BATCH.0 / 8))
+            .map(|_| Finder::new(parameters, &weights));
+        let (finders, is_changed) =
+            (finders.collect::<Result<_, Error>>()?, vec![false; parameters.transitions().len()]);
         Ok(Self {
             parameters,
             l2,
-            weights: paged_zeros(parameters.transitions().end),
+            weights,
             expected_loss: 0.0,
-            flows: (0..examples.sequences()).map(gold).collect(),
-            decoder: Decoder::new(parameters)?,
-            toward: Vec::new(),
-            away: Vec::new(),
-            away_edges: Vec::new(),
-            differing: Vec::new(),
-            trail: Trail::new(),
-            direction: SparseSum::default(),
+            finders,
+            changed: Vec::new(),
+            is_changed,
         })
     }
 
-    /// Improves one sequence's distribution, and returns the gain in the dual.
-    pub(crate) fn improve(&mut self, sequence: usize) -> Result<f64, Error> {
-        let gold = self.parameters.examples().gold_of(sequence);
-        self.toward.clone_from(&self.decoder.decode(&self.weights, sequence, 1.0)?.labels);
-        self.flows[sequence].lowest_path(
-            self.decoder.last(),
-            gold,
-            &mut self.trail,
-            &mut self.away,
-            &mut self.away_edges,
-        );
-
-        let mut differing = std::mem::take(&mut self.differing);
-        differing.extend(stretches(&self.toward, &self.away));
-        let gain = differing.drain(..).map(|stretch| self.step(sequence, stretch)).sum();
-        self.differing = differing;
-        if gain > 0.0 {
-            self.flows[sequence].tidy();
+    /// Finds new directions for each of the `windows`, takes them, and sets its gain.
+    pub(crate) fn pass(&mut self, windows: &mut [Window]) -> Result<(), Error> {
+        let size = (windows.len() / BATCH.1).clamp(1, BATCH.0);
+        for batch in windows.chunks_mut(size) {
+            let Self { parameters, weights, finders, changed, is_changed, .. } = self;
+            let share = batch.len().div_ceil(finders.len()).max(8);
+            finders.iter_mut().try_for_each(|finder| finder.decoder.follow(weights, changed))?;
+            changed
+                .drain(..)
+                .for_each(|place| is_changed[place - parameters.transitions().start] = false);
+            let shares = finders.par_iter_mut().zip(batch.par_chunks_mut(share));
+            shares.try_for_each(|(finder, windows)| finder.find(parameters, weights, windows))?;
+            self.sweep(batch);
         }
-        Ok(gain)
+        Ok(())
     }
 
-    /// Moves the best amount of flow over one `stretch` where the two paths differ.
-    fn step(&mut self, sequence: usize, stretch: Range<usize>) -> f64 {
-        let examples = self.parameters.examples();
-        let (tokens, terms) = (examples.tokens(sequence), &mut self.direction.terms);
-        let gold = examples.gold_of(sequence);
-        let around = stretch.start.saturating_sub(1)..tokens.len().min(stretch.end + 1);
-        let (away, toward) = (&self.away[around.clone()], &self.toward[around.clone()]);
-        terms.clear();
-        self.parameters.difference(tokens.start + around.start, away, toward, |place, value| {
-            terms.push((place as u32, value))
-        });
-
-        // Moving a share γ adds γ·slope − γ²·curvature/2 to the dual.
-        let wrong =
-            |path: &[u32]| stretch.clone().filter(|&at| path[at] != gold[at]).count() as f64;
-        let loss = wrong(&self.toward) - wrong(&self.away);
-        let term = |&(place, value): &(u32, f32)| f64::from(value * self.weights[place as usize]);
-        let slope = loss - terms.iter().map(term).sum::<f64>();
-        if slope <= 0.0 {
-            return 0.0;
+    /// Takes the directions that the `windows` have, and sets their gains.
+    pub(crate) fn sweep(&mut self, windows: &mut [Window]) {
+        for at in 0..windows.len() {
+            if let Some(later) = windows.get(at + 3) {
+                later.directions.prefetch();
+                later.flow.prefetch();
+            }
+            for &(place, _) in
+                windows.get(at + 1).iter().flat_map(|next| &next.directions.terms).take(256)
+            {
+                prefetch(&self.weights, place as usize);
+            }
+            self.step(&mut windows[at]);
         }
-        self.direction.merge();
-        let terms = &self.direction.terms;
-        // A sequence that counts twice is one with half the penalty, and twice the gain.
-        let (weight, square) = (f64::from(examples.weight(sequence)), |x: f32| f64::from(x * x));
-        // The sum of no terms is −0.
-        let curvature = weight * terms.iter().map(|&(_, x)| square(x)).sum::<f64>().abs() / self.l2;
+    }
 
-        let (flow, edges) =
-            (&mut self.flows[sequence], &self.away_edges[stretch.start..around.end]);
-        let mass = flow.capacity(edges).min((slope / curvature * f64::from(WHOLE)) as u32);
-        if mass == 0 {
-            return 0.0;
+    /// Moves the best amount of flow in each of a `window`'s directions.
+    fn step(&mut self, Window { sequence, flow, directions, gain, .. }: &mut Window) {
+        let Self { parameters, l2, weights, expected_loss, changed, is_changed, .. } = self;
+        let (transitions, weights) = (parameters.transitions().start, &mut weights[..]);
+        *gain = 0.0;
+        for Direction { loss, square, terms, edges } in &directions.each {
+            // Moving a share γ adds γ·slope − γ²·curvature/2 to the dual. A sequence that counts twice is one with
+            // half the penalty, and twice the gain.
+            let (terms, weight) = (
+                &directions.terms[terms.clone()],
+                f64::from(parameters.examples().weight(*sequence)),
+            );
+            let slope = loss
+                - terms
+                    .iter()
+                    .map(|&(place, value)| f64::from(value * weights[place as usize]))
+                    .sum::<f64>();
+            let curvature = weight * square / *l2;
+            let wanted = (slope.abs() / curvature * f64::from(WHOLE)) as u32;
+            let mass =
+                flow.divert(&directions.edges[edges.clone()], usize::from(slope < 0.0), wanted);
+            if mass == 0 {
+                continue;
+            }
+            let share = (f64::from(mass) / f64::from(WHOLE)).copysign(slope);
+            let scale = (weight * share / *l2) as f32;
+            for &(place, value) in terms {
+                weights[place as usize] += scale * value;
+                if let Some(pair) = (place as usize).checked_sub(transitions)
+                    && !std::mem::replace(&mut is_changed[pair], true)
+                {
+                    changed.push(place as usize);
+                }
+            }
+            *expected_loss += weight * share * loss;
+            *gain += weight * share * (slope - share * curvature / 2.0);
         }
-        flow.divert(stretch.start, edges, &self.toward, mass);
-        let share = f64::from(mass) / f64::from(WHOLE);
-        let scale = (weight * share / self.l2) as f32;
-        terms.iter().for_each(|&(place, value)| self.weights[place as usize] += scale * value);
-        self.expected_loss += weight * share * loss;
-        weight * share * (slope - share * curvature / 2.0)
     }
 }

@@ -1,5 +1,7 @@
 //! A distribution over the labellings of one sequence, as a flow through its trellis.
 
+use std::ops::Range;
+
 use trellium_chain::Worker;
 
 /// The whole flow. Masses are integers, so that what enters a node is exactly what leaves it.
@@ -15,7 +17,7 @@ struct Edge {
 }
 
 /// The edges that carry flow, in order of position. Those emptied stay until [`Flow::tidy`].
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Flow(Vec<Edge>);
 
 /// Scratch space for [`Flow::lowest_path`]: for each edge, the lowest score of a path that ends
@@ -28,9 +30,49 @@ fn edge_of(path: &[u32], position: usize, mass: u32) -> Edge {
 }
 
 impl Flow {
-    /// All the flow on one path.
-    pub(crate) fn along(path: &[u32]) -> Self {
-        Self((0..path.len()).map(|position| edge_of(path, position, WHOLE)).collect())
+    /// The flow along the `gold` labels, except in some `parts`, in order. Each has its first position,
+    /// and whether it is held to the gold label there.
+    pub(crate) fn joined<'a>(
+        gold: &[u32],
+        parts: impl Iterator<Item = (usize, &'a Self, bool)>,
+    ) -> Self {
+        let (mut edges, mut next) = (Vec::with_capacity(gold.len()), 0);
+        for (first, part, is_held) in parts {
+            edges.extend(
+                (next..first + usize::from(is_held)).map(|position| edge_of(gold, position, WHOLE)),
+            );
+            let own = part.0.iter().filter(|edge| edge.position > 0 || !is_held);
+            edges.extend(own.map(|edge| Edge { position: edge.position + first as u32, ..*edge }));
+            next = edges.last().map_or(0, |edge| edge.position as usize + 1);
+        }
+        edges.extend((next..gold.len()).map(|position| edge_of(gold, position, WHOLE)));
+        Self(edges)
+    }
+
+    /// The positions at which some flow has another label than the `gold` one.
+    pub(crate) fn strays(&self, gold: &[u32]) -> impl Iterator<Item = usize> {
+        self.0
+            .iter()
+            .filter(|edge| u32::from(edge.to) != gold[edge.position as usize])
+            .map(|edge| edge.position as usize)
+    }
+
+    /// The flow through some `positions`. Unless the first is 0, all of it must be on one label there.
+    pub(crate) fn part(&self, positions: Range<usize>) -> Self {
+        let [start, end] = [positions.start, positions.end]
+            .map(|bound| self.0.partition_point(|edge| (edge.position as usize) < bound));
+        let shifted = |edge: &Edge| {
+            let position = edge.position - positions.start as u32;
+            Edge { position, from: if position == 0 { 0 } else { edge.from }, ..*edge }
+        };
+        let mut part = Self(self.0[start..end].iter().map(shifted).collect());
+        part.tidy();
+        part
+    }
+
+    /// Asks for its memory.
+    pub(crate) fn prefetch(&self) {
+        (0..self.0.len().min(16)).step_by(5).for_each(|at| trellium_simd::prefetch(&self.0, at));
     }
 
     /// Of the paths that carry flow, finds the one with the lowest score plus Hamming loss.
@@ -78,20 +120,32 @@ impl Flow {
         }
     }
 
-    /// The most flow that can leave all these edges.
-    pub(crate) fn capacity(&self, edges: &[usize]) -> u32 {
-        edges.iter().map(|&edge| self.0[edge].mass).min().unwrap_or(0)
+    /// The index of the edge of `path` into a `position`, which is added if it is new. `near` is any edge into there.
+    pub(crate) fn open(&mut self, path: &[u32], position: usize, near: usize) -> usize {
+        let wanted = edge_of(path, position, 0);
+        let is_beside = |&at: &usize| self.0[at].position == wanted.position;
+        let layer =
+            (0..near).rev().take_while(is_beside).chain((near..self.0.len()).take_while(is_beside));
+        let found = layer
+            .into_iter()
+            .find(|&at| (self.0[at].from, self.0[at].to) == (wanted.from, wanted.to));
+        found.unwrap_or_else(|| {
+            self.0.push(wanted);
+            self.0.len() - 1
+        })
     }
 
-    /// Moves `mass` from the `edges` into the positions from `first` on, to those of `path`.
-    pub(crate) fn divert(&mut self, first: usize, edges: &[usize], path: &[u32], mass: u32) {
-        for (position, &edge) in (first..).zip(edges) {
-            self.0[edge].mass -= mass;
-            self.0.push(edge_of(path, position, mass));
+    /// Moves up to `most` from one `side` of these pairs of `edges` to the other, and returns how much.
+    pub(crate) fn divert(&mut self, edges: &[[usize; 2]], side: usize, most: u32) -> u32 {
+        let mass = edges.iter().fold(most, |mass, pair| mass.min(self.0[pair[side]].mass));
+        for pair in edges {
+            self.0[pair[side]].mass -= mass;
+            self.0[pair[1 - side]].mass += mass;
         }
+        mass
     }
 
-    /// Restores the order after [`Self::divert`], merges repeats and drops empty edges.
+    /// Restores the order after [`Self::open`], merges repeats and drops empty edges.
     pub(crate) fn tidy(&mut self) {
         let key = |edge: &Edge| {
             u64::from(edge.position) << 32 | u64::from(edge.from) << 16 | u64::from(edge.to)

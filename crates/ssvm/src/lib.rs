@@ -20,11 +20,13 @@
 //! The solver is block-coordinate pairwise Frank-Wolfe on the dual. A sequence's dual variables are
 //! a distribution over its labellings, held as a flow through the trellis. A step moves flow from
 //! the least violating path that has some to the most violating one, separately for each stretch
-//! where the two differ, with an exact line search.
+//! where the two differ, with an exact line search. Threads share the search for those paths.
 
+mod direction;
 mod dual;
 mod flow;
 mod ssvm;
+mod window;
 
 pub use ssvm::Ssvm;
 pub use trellium_linear_chain::prelude::*;

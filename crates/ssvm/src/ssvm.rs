@@ -4,15 +4,20 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use trellium_linear_chain::{BadSetting, Decoder, Parameters, Watch};
+use trellium_linear_chain::{BadSetting, Parameters, Watch};
 use trellium_simd::{dispatch, dot};
 
 use crate::dual::Dual;
+use crate::window::{Window, redraw, survey};
 use crate::{Error, Examples, Fit, Model, Pairs, Progress, Report, Stopped, Trainer};
 
+/// The most tokens in a window of the first iteration, when all are wrong. It doubles with each.
+const FIRST_WINDOW: usize = 6;
 /// The passes between two measurements of the gap.
-const PASSES: usize = 4;
-/// After the first, a pass takes only the sequences that last gained this share of the mean gain.
+const PASSES: usize = 6;
+/// How often the directions are taken again after each pass.
+const SWEEPS: usize = 2;
+/// After the first, a pass takes only the windows that last gained this share of the mean gain.
 const WORTHWHILE: f64 = 0.3;
 /// The weight of the newest pass in the running mean.
 const SHARE: f32 = 0.3;
@@ -71,21 +76,56 @@ impl Ssvm {
     }
 }
 
-/// Σ maxᵧ [Δ(yᵢ, y) + w·f(xᵢ, y) − w·f(xᵢ, yᵢ)].
-fn hinge_loss(parameters: &Parameters<'_>, weights: &[f32]) -> Result<f64, Error> {
-    let examples = parameters.examples();
-    let sequences = (0..examples.sequences()).into_par_iter().with_min_len(64);
-    let losses = sequences.map_init(
-        || Decoder::new(parameters),
-        |decoder, sequence| {
-            let decoder = decoder.as_mut().map_err(|error| error.clone())?;
-            let worst = decoder.decode(weights, sequence, 1.0)?.score;
-            let (worker, scores) = decoder.last();
-            let hinge = (worst - worker.score(scores, examples.gold_of(sequence))?).max(0.0);
-            Ok(f64::from(examples.weight(sequence)) * hinge)
-        },
-    );
-    Ok(losses.collect::<Result<Vec<f64>, Error>>()?.iter().sum())
+/// The passes of one iteration, which also move the running `mean` of the weights. Returns whether any flow moved.
+fn ascend(
+    dual: &mut Dual<'_>,
+    windows: &mut [Window],
+    mean: &mut [f32],
+    (is_first, negligible): (bool, f32),
+    rng: &mut Xoshiro256PlusPlus,
+) -> Result<bool, Error> {
+    let mut worthwhile = windows.len();
+    for pass in 0..PASSES {
+        windows[..worthwhile].shuffle(rng);
+        dual.pass(&mut windows[..worthwhile])?;
+        worthwhile = to_front(&mut windows[..worthwhile]);
+        let mut swept = windows.len();
+        for _ in 0..SWEEPS {
+            let (front, back) = windows[..swept].split_at_mut(worthwhile);
+            front.shuffle(rng);
+            dual.sweep(back);
+            dual.sweep(front);
+            swept = worthwhile + to_front(back);
+        }
+        // If a whole pass moved nothing, the dual's own weights are final.
+        let is_still = pass == 0 && worthwhile == 0;
+        let share = if is_still || pass == 0 && is_first { 1.0 } else { SHARE };
+        mean.par_chunks_mut(1 << 16).zip(dual.weights.par_chunks(1 << 16)).for_each(
+            |(mean, weights)| {
+                dispatch!(_simd => for (mean, weight) in mean.iter_mut().zip(weights) {
+                    let moved = *mean + share * (weight - *mean);
+                    *mean = if moved.abs() < negligible { 0.0 } else { moved };
+                });
+            },
+        );
+        if is_still {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Puts first the `windows` that gained a worthwhile amount, and returns how many they are.
+fn to_front(windows: &mut [Window]) -> usize {
+    let total = windows.iter().map(|window| window.gain).sum::<f64>();
+    let (least, mut kept) = (WORTHWHILE * total / windows.len() as f64, 0);
+    for at in 0..windows.len() {
+        if windows[at].gain > least {
+            windows.swap(kept, at);
+            kept += 1;
+        }
+    }
+    kept
 }
 
 impl Trainer for Ssvm {
@@ -107,48 +147,40 @@ impl Trainer for Ssvm {
 
         // The dual's own weights jitter about the optimum. Their running mean gives the model.
         let mut mean = parameters.initial_weights();
-        let mut history = vec![hinge_loss(parameters, &mean)? + penalty(&mean)];
+        let hinge_loss = match start {
+            Some(_) => survey(parameters, &mean)?.0,
+            None => {
+                (0..examples.sequences())
+                    .map(|at| f64::from(examples.weight(at)) * examples.tokens(at).len() as f64)
+                    .sum::<f64>()
+                    * f64::from(examples.labels() > 1)
+            }
+        };
+        let mut history = vec![hinge_loss + penalty(&mean)];
+        let (mut windows, mut marked) = (Vec::new(), vec![true; examples.gold().len()]);
         // The dual has to climb from 0, so a start is the model until the mean does better.
         let mut unbeaten = start.map(|_| mean.clone());
         let negligible = (NEGLIGIBLE / l2) as f32;
-        let (mut gap, mut settled) = (history[0], false);
+        let (mut gap, mut still) = (history[0], 0);
         let stopped = loop {
             let (iteration, objective) = (history.len() - 1, history[history.len() - 1]);
             if gap <= self.tolerance * objective {
                 break Stopped::Converged;
             }
+            // The first still iteration may have had windows from other weights than the final ones.
+            let settled = still > 2;
             if settled || iteration == self.iterations {
                 break if settled { Stopped::Stalled } else { Stopped::IterationLimit };
             }
-            let mut active: Vec<usize> = (0..examples.sequences()).collect();
-            for pass in 0..PASSES {
-                active.shuffle(&mut rng);
-                let improve = |index: usize| {
-                    parameters.prefetch(active[(index + 1) % active.len()]);
-                    dual.improve(active[index])
-                };
-                let gains = (0..active.len()).map(improve).collect::<Result<Vec<_>, _>>()?;
-                let least = WORTHWHILE * gains.iter().sum::<f64>() / gains.len() as f64;
-                active = active
-                    .iter()
-                    .zip(gains)
-                    .filter(|(_, gain)| *gain > least)
-                    .map(|(&sequence, _)| sequence)
-                    .collect();
-                // If a whole pass moved nothing, the dual's own weights are final.
-                let share =
-                    if pass == 0 && (iteration == 0 || active.is_empty()) { 1.0 } else { SHARE };
-                settled |= pass == 0 && active.is_empty();
-                mean.par_chunks_mut(1 << 16).zip(dual.weights.par_chunks(1 << 16)).for_each(
-                    |(mean, weights)| {
-                        dispatch!(_simd => for (mean, weight) in mean.iter_mut().zip(weights) {
-                            let moved = *mean + share * (weight - *mean);
-                            *mean = if moved.abs() < negligible { 0.0 } else { moved };
-                        });
-                    },
-                );
-            }
-            let mut objective = hinge_loss(parameters, &mean)? + penalty(&mean);
+            windows = redraw(parameters, windows, &marked, FIRST_WINDOW << iteration.min(24));
+            // On a thread of the pool, a batch is shared out without a wait for the system.
+            let ascend = |_: &_| {
+                ascend(&mut dual, &mut windows, &mut mean, (iteration == 0, negligible), &mut rng)
+            };
+            still = if rayon::scope(ascend)? { 0 } else { still + 1 };
+            let hinge_loss;
+            (hinge_loss, marked) = survey(parameters, &mean)?;
+            let mut objective = hinge_loss + penalty(&mean);
             unbeaten.take_if(|_| objective < history[0]);
             if unbeaten.is_some() {
                 objective = history[0];

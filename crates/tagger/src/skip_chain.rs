@@ -136,6 +136,7 @@ impl Structure for Graphs<'_> {
     fn difference(&self, example: usize, predicted: &[u32], mut visit: impl FnMut(usize, f32)) {
         let (gold, labels) = (self.gold(example), self.chain.layout().labels());
         self.chain.difference(
+            example,
             self.chain.examples().tokens(example).start,
             gold,
             predicted,

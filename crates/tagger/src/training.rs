@@ -155,9 +155,15 @@ impl<'a> Training<'a> {
         corpus: Cow<'_, Corpus>,
         progress: impl FnMut(Progress, Option<f64>) -> ControlFlow<()>,
     ) -> Result<Fit, Error> {
-        let tokeniser = self.learn_tokeniser(&corpus)?;
-        let mut fit = self.fit_weights(corpus, progress)?;
-        fit.model.tokeniser = tokeniser;
+        if corpus.columns() == 0 {
+            return self.fit_weights(corpus, progress);
+        }
+        let mut tokeniser = Ok(Tokeniser::default());
+        let mut fit = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| tokeniser = self.learn_tokeniser(&corpus));
+            self.fit_weights(Cow::Borrowed(&corpus), progress)
+        })?;
+        fit.model.tokeniser = tokeniser?;
         Ok(fit)
     }
 

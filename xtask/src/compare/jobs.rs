@@ -28,6 +28,7 @@ pub(super) fn all() -> Vec<Job> {
 const CRFSUITE: &str = "python-crfsuite";
 const TRAIN_CRF: &str = "trellium tagger train @train.crfsuite -o %crf --algorithm crf --weights observed --l2 2 --json";
 const TRAIN_POS: &str = "trellium tagger train @pos.txt -o %pos";
+const TRAIN_MORPHOLOGY: &str = "trellium tagger train @morphology.txt -o %morphology";
 const GIVEN_HMM: &str = "trellium hmm train @series.csv -o %hmm --start @series.json \
     --iterations 1 --fix start,transitions,weights,means,covariances";
 const TRAIN_DENSE: &str = "trellium classifier train @dense.csv -o %dense --json";
@@ -78,6 +79,9 @@ fn tagger() -> Vec<Job> {
         let peer = format!("run_crfsuite.py tag_words @pos.txt @{data} %crfsuite-pos");
         Job::new(name, title, ours).after(TRAIN_POS).check(&check).peer(CRFSUITE, &peer)
     };
+    let train = |name, title, rest| {
+        Job::new(name, title, &format!("trellium tagger train -o %small @{rest}"))
+    };
     vec![
         Job::new("crf", "CRF training", TRAIN_CRF)
             .check(&objective)
@@ -106,21 +110,19 @@ fn tagger() -> Vec<Job> {
             "pos-short.txt",
         )
         .one_core(),
+        train("defaults", "Training with no options, 300 sentences", "pos-few.txt"),
+        train("large", "Training with no options, names", "named.txt"),
+        train("unbroken", "The same without sentence breaks", "unbroken.txt"),
+        train("large-crf", "A CRF on the default features", "entities.txt --algorithm crf"),
+        Job::new("morphology", "Training with no options, hundreds of labels", TRAIN_MORPHOLOGY),
         Job::new(
-            "defaults",
-            "Training with no options",
-            "trellium tagger train @pos-few.txt -o %small",
-        ),
-        Job::new(
-            "greek",
-            "Training with no options, Greek letters",
-            "trellium tagger train @pos-greek.txt -o %small",
-        ),
-        Job::new(
-            "svm",
-            "Structured SVM training",
-            "trellium tagger train @names.crfsuite -o %small --algorithm ssvm",
-        ),
+            "morphology-tag",
+            "Tagging with that model",
+            "trellium tagger predict %morphology @morphology-test.txt",
+        )
+        .after(TRAIN_MORPHOLOGY),
+        train("greek", "Training with no options, Greek letters", "pos-greek.txt"),
+        train("svm", "Structured SVM training, items", "names.crfsuite"),
     ]
 }
 
@@ -134,6 +136,7 @@ fn hmm() -> Vec<Job> {
         })
     };
     let all = ["dynamax", "hmmlearn-rs", "hmmlearn"];
+    let batched = ["dynamax", "hmmlearn-rs", "hmmlearn", "pomegranate"];
     // For each frame: every component's density and moments, and three products with transitions.
     let [states, components, d]: [usize; 3] = [8, 32, 13];
     let cost = |each: usize| Cost::Arithmetic("f64", components * each + 6 * states * states);
@@ -142,8 +145,8 @@ fn hmm() -> Vec<Job> {
         em("full", "EM iteration, 8 states × 4, full", &all).cost(cost(2 * d * (d + 3))).headline(),
         em("diag", "EM iteration, 8 states × 4, diagonal", &all).cost(cost(8 * d)).headline(),
         em("long", "EM iteration, one long sequence", &all).headline(),
-        em("scalars", "EM iteration, short sequences, 1 dimension", &all),
-        em("wide", "EM iteration, 64 dimensions, full", &all)
+        em("scalars", "EM iteration, short sequences, 1 dimension", &batched),
+        em("wide", "EM iteration, 64 dimensions, full", &batched)
             .cost(Cost::Arithmetic("f64", 4 * 2 * 64 * 67)),
         em("categorical", "EM iteration, 8 states, 20 symbols", &["dynamax", "hmmlearn"]),
         em("poisson", "EM iteration, 8 states, 3 columns of counts", &["dynamax", "hmmlearn"]),
@@ -209,6 +212,13 @@ fn classifier() -> Vec<Job> {
     };
     vec![
         fit("softmax", "Softmax regression, sparse", "tokens.svm", "l2", &[newton]).headline(),
+        Job::new(
+            "rival",
+            "The same, checked by accuracy",
+            "trellium classifier train @tokens.svm -o %small --l2 1",
+        )
+        .check(&accuracy("classifier eval %small @tokens.svm", 0.002, 0.02))
+        .peer("LIBLINEAR", "run_sklearn.py liblinear @tokens.svm"),
         fit("small", "Softmax regression, small and sparse", "names.svm", "l2", &[newton, lbfgs]),
         fit("l1", "Softmax regression with L1", "few.svm", "l1", &[saga]),
         fit("dense", "Softmax regression, 40 dense columns", "dense.csv", "l2", &[lbfgs, cholesky]),
@@ -317,7 +327,8 @@ fn chain() -> Vec<Job> {
     let sizes = [2, 10, 17, 48, 300].map(|labels| ("chain", labels));
     let mut jobs = Vec::new();
     for (routine, title, what, operations) in routines {
-        for (kind, labels) in sizes.into_iter().chain([("batch", 4), ("batch", 10)]) {
+        for (kind, labels) in sizes.into_iter().chain([("batch", 4), ("batch", 10), ("batch", 17)])
+        {
             for (precision, margin) in [("f32", 1e-5), ("f64", 1e-10)] {
                 let (input, batch) = (format!("@{kind}-{labels}.json"), kind == "batch");
                 let job = Job::new(

@@ -69,13 +69,16 @@ fn groups(results: &Results) -> String {
     GROUPS.iter().map(group).collect()
 }
 
-fn smallest(results: &Results) -> String {
+/// The main jobs, and the six with the smallest lead.
+fn summary(results: &Results) -> String {
     let mut ratios: Vec<_> = results
         .iter()
         .filter_map(|(job, record)| Some((record.ratio(record.best())?, job, record)))
         .collect();
-    ratios.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let rows = ratios.iter().take(10).map(|(_, job, record)| {
+    ratios.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let last = ratios.len().saturating_sub(6);
+    let shown = ratios.iter().enumerate().filter(|(at, (_, job, _))| job.headline || *at >= last);
+    let rows = shown.map(|(_, (_, job, record))| {
         let peer = &record.peers[0].0;
         format!("{} | {} | {}: {}", job.title, lead(record, record.best()), peer.name, time(peer))
     });
@@ -156,7 +159,7 @@ pub(super) fn write(bench: &Bench, jobs: &[Job]) -> Result<()> {
         ("most", RULE.most.to_string()),
         ("once", RULE.once.to_string()),
         ("large", format!("{:.0} ms", LARGE * 1e3)),
-        ("smallest", smallest(&results)),
+        ("summary", summary(&results)),
         ("groups", groups(&results)),
         ("threads", threads(&results)),
         ("sets", sets(&results)),

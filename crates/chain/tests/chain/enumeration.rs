@@ -139,10 +139,16 @@ fn check_batch<F: Score>(case: &Case) {
     let ours = case.chain().forward_backward_batch(&scores, &lengths).unwrap();
     let expected: Vec<_> = paths.iter().map(|paths| posterior(paths, case.labels)).collect();
     close::<F, _>(&ours.log_partitions, &expected.iter().map(|each| each.0).collect::<Vec<_>>());
-    close::<F, _>(
-        &ours.marginals,
-        &expected.into_iter().flat_map(|each| each.1).collect::<Vec<_>>(),
-    );
+    let marginals = Vec::from_iter(expected.iter().flat_map(|each| each.1.clone()));
+    close::<F, _>(&ours.marginals, &marginals);
+
+    let (mut worker, mut counts) = (case.chain().worker(), vec![0.0; case.labels.pow(2)]);
+    for edges in expected.iter().flat_map(|each| each.2.chunks(case.labels.pow(2))) {
+        counts.iter_mut().zip(edges).for_each(|(count, edge)| *count += edge);
+    }
+    let summed = worker.expectations_batch(&scores, &lengths).unwrap();
+    close::<F, _>(summed.marginals, &marginals);
+    close::<F, _>(summed.transitions, &counts);
 }
 
 fn units() -> impl Strategy<Value = f64> {
@@ -166,7 +172,24 @@ proptest! {
     }
 
     #[test]
-    fn a_batch(seed: u64, labels in 1..17_usize, unit in units(), forbidden in forbidden()) {
+    fn pruning_among_many_labels_loses_no_path(seed: u64, labels in 96..140_usize, forbidden in forbidden()) {
+        let case = Case::new(seed, labels, 1.0, forbidden, 24);
+        // The more the scores outweigh the transitions, the more labels are skipped.
+        let scores = Vec::from_iter(case.sequences.concat().iter().map(|score| score * (1 + seed % 5) as f64));
+        let mut best = case.start.clone();
+        for (position, row) in scores.chunks(labels).enumerate() {
+            let step = |to: usize| (0..labels).map(|from| best[from] + case.transitions[from * labels + to]).fold(f64::NEG_INFINITY, f64::max);
+            best = (0..labels).map(|to| row[to] + if position == 0 { best[to] } else { step(to) }).collect();
+        }
+        let expected = best.iter().zip(&case.end).map(|(a, b)| a + b).fold(f64::NEG_INFINITY, f64::max);
+        on_every_instruction_set(|| {
+            assert_eq!(case.chain::<f32>().worker().viterbi(&cast(&scores)).unwrap().score, expected);
+            assert_eq!(case.chain::<f64>().worker().viterbi(&scores).unwrap().score, expected);
+        });
+    }
+
+    #[test]
+    fn a_batch(seed: u64, labels in 1..26_usize, unit in units(), forbidden in forbidden()) {
         let case = Case::new(seed, labels, unit, forbidden, 40);
         on_every_instruction_set(|| {
             check_batch::<f32>(&case);

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use trellium_chain::Posterior;
 use trellium_emissions::Term;
 
 use crate::design::{Arranged, Design};
@@ -42,7 +43,6 @@ impl Expectations {
 struct Buffers {
     chain: trellium_chain::Worker<f64>,
     scores: Vec<f64>,
-    posteriors: Vec<f64>,
     shares: Vec<Row>,
     scratch: Scratch,
     /// The last step that `chain` was set for.
@@ -94,7 +94,7 @@ impl Buffers {
         Self {
             chain: model.chain.worker(),
             scores: Vec::new(),
-            posteriors: Vec::new(),
+
             shares: Vec::new(),
             scratch: Scratch::default(),
             model: model.clone(),
@@ -113,7 +113,7 @@ impl Buffers {
             self.model = model.clone();
             self.chain.chain_mut().clone_from(&model.chain);
         }
-        let Self { chain, scores, posteriors, shares, scratch, .. } = self;
+        let Self { chain, scores, shares, scratch, .. } = self;
         let (shape, states) = (model.shape(), model.shape().states);
         // These rows hold p(component | state, frame).
         let rows =
@@ -121,27 +121,11 @@ impl Buffers {
         shares.resize(if rows <= KEPT_SHARES { rows } else { 0 }, Row::default());
         scorer.score(frames.clone(), scores, shares, scratch);
 
-        let (mut start, mut transitions) = (vec![0.0; states], vec![0.0; states * states]);
-        let mut log_likelihood = 0.0;
-        let mut count = |posterior: trellium_chain::Posterior<f64>| {
-            log_likelihood += posterior.log_partition;
-            add(&mut start, posterior.marginals);
-            add(&mut transitions, posterior.transitions);
-        };
-        let posteriors = if batch.spans(states).count() == 1 {
-            let posterior = chain.expectations(scores)?;
-            count(posterior);
-            posterior.marginals
-        } else {
-            posteriors.clear();
-            for span in batch.spans(states) {
-                let posterior = chain.expectations(&scores[span])?;
-                count(posterior);
-                posteriors.extend_from_slice(posterior.marginals);
-            }
-            posteriors
-        };
-
+        let lengths = Vec::from_iter(batch.spans(1).map(|span| span.len()));
+        let Posterior { log_partition: log_likelihood, marginals: posteriors, transitions, .. } =
+            chain.expectations_batch(scores, &lengths)?;
+        let (mut start, transitions) = (vec![0.0; states], transitions.to_vec());
+        batch.spans(states).for_each(|span| add(&mut start, &posteriors[span]));
         let weigh = |piece: usize, scratch: &mut Scratch| {
             let (first, end) = (piece * PIECE, frames.len().min((piece + 1) * PIECE));
             let (own, posteriors) = (

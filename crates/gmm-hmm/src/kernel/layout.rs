@@ -2,7 +2,7 @@
 //! [`Lanes`] for each frame. All go through one 8 × 8 transposition in registers.
 
 use fearless_simd::{Select, Simd, SimdBase, f64x8};
-use trellium_simd::{store, store_clipped};
+use trellium_simd::{store, store_clipped, transpose};
 
 use super::{BLOCK, GROUP, Lanes, Row};
 
@@ -13,12 +13,7 @@ type Square<S> = [f64x8<S>; GROUP];
 
 #[inline(always)]
 fn transposed<S: Simd>(mut square: Square<S>) -> Square<S> {
-    for _ in 0..3 {
-        let before = square;
-        for i in 0..4 {
-            (square[2 * i], square[2 * i + 1]) = before[i].interleave(before[i + 4]);
-        }
-    }
+    transpose(&mut square);
     square
 }
 

@@ -3,7 +3,7 @@
 //! With u = (1, y − centre), these are the entries of Σ γ·u·uᵀ. While all components share a
 //! centre, each product uᵢ·uⱼ is formed once, and the sums are one matrix product.
 
-use fearless_simd::{Simd, SimdBase, SimdFloat, f64x8};
+use fearless_simd::{Simd, SimdBase, SimdFloat, f64x4, f64x8};
 use trellium_simd::{dispatch, lanes, load, store};
 
 use super::gaps::{Conditional, Group};
@@ -172,6 +172,9 @@ impl Accumulator {
         for at in incomplete.iter().copied().chain(frames..BLOCK) {
             columns.iter_mut().for_each(|column| column.0[at] = 0.0);
         }
+        if self.shape.components() <= GROUP / 2 && self.shape.has_matrices() && centre.len() > 4 {
+            return self.add_few(simd, columns, &posteriors[0], &mut moments.0);
+        }
         let mut rows = [Row::default(); TILE];
         for (first, pairs) in (0..).step_by(TILE).zip(self.products.as_chunks::<TILE>().0) {
             for (row, &(i, j)) in rows.iter_mut().zip(pairs) {
@@ -195,6 +198,48 @@ impl Accumulator {
                     }
                 }
                 group += 1;
+            }
+        }
+    }
+
+    /// With half a group of components, a product is not worth keeping: the posteriors go into one factor instead.
+    #[inline(always)]
+    fn add_few<S: Simd>(
+        &self,
+        simd: S,
+        columns: &[Row],
+        posteriors: &[Lanes; BLOCK],
+        sums: &mut [Lanes],
+    ) {
+        let (last, zero) = (columns.len() - 1, f64x4::splat(simd, 0.0));
+        let mut weighted = [[zero; 3]; BLOCK];
+        for top in (0..=last).step_by(3) {
+            for (frame, weighted) in weighted.iter_mut().enumerate() {
+                let posterior = f64x4::from_slice(simd, &posteriors[frame].0[..4]);
+                for (i, weighted) in (top..).zip(weighted) {
+                    *weighted = posterior * columns[i.min(last)].0[frame];
+                }
+            }
+            for left in (0..=last.min(top + 2)).step_by(4) {
+                let others = [0, 1, 2, 3].map(|j| &columns[last.min(left + j)].0);
+                let mut totals = [[zero; 3]; 4];
+                for (frame, weighted) in weighted.iter().enumerate() {
+                    for (totals, other) in totals.iter_mut().zip(others) {
+                        for (total, weighted) in totals.iter_mut().zip(weighted) {
+                            *total = weighted.mul_add(other[frame], *total);
+                        }
+                    }
+                }
+                for (j, totals) in (left..).zip(totals) {
+                    for (i, total) in (top..).zip(totals) {
+                        if j <= i && i <= last {
+                            let sum = &mut sums
+                                [if j == 0 { i } else { self.position(i - 1, j - 1) }]
+                            .0[..4];
+                            (f64x4::from_slice(simd, sum) + total).store_slice(sum);
+                        }
+                    }
+                }
             }
         }
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Shard;
+use crate::train::scaling::HALF;
 
 /// For some features: how much weight has each value of the next byte, among the values whose first bytes are known.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -74,7 +75,7 @@ pub(super) fn medians<E>(
             question.columns.iter_mut().zip(&mut halves).zip(counts.chunks(256))
         {
             let total: f64 = counts.iter().sum();
-            let Some(left) = half.or((total > 0.0).then_some(total / 2.0)) else { continue };
+            let Some(left) = half.or((total > 0.0).then_some(total * HALF)) else { continue };
             let (mut byte, mut below) = (0, 0.0);
             let last = counts.iter().rposition(|&count| count > 0.0).unwrap_or(0);
             while byte < last && below + counts[byte] <= left {

@@ -14,6 +14,9 @@ const PIECE: f64 = 0.5;
 /// make a penalty of 1 the one with the best held-out log loss.
 const SQUARE: (f64, f64) = (11.0, 0.75);
 
+/// The share of the weight below a median. The excess keeps rounding from deciding a tie.
+pub(crate) const HALF: f64 = 0.5 + 1e-10;
+
 /// The factor of each feature, from the examples with `weights` above 0; none if all are 1.
 pub(super) fn factors(examples: &Examples, weights: &[f64]) -> Vec<f64> {
     let mut factors = vec![1.0; if examples.scalings.is_empty() { 0 } else { examples.width }];
@@ -60,7 +63,7 @@ pub(crate) fn of_spread(middle: f64, spread: Option<f64>) -> f64 {
 /// The value at which the weights of the `values` pass half of their sum.
 fn median(mut values: &mut [(f64, f64)]) -> Option<f64> {
     let weight = |values: &[(f64, f64)]| values.iter().map(|value| value.1).sum::<f64>();
-    let mut left = weight(values) / 2.0;
+    let mut left = weight(values) * HALF;
     while values.len() > 1 {
         let half = values.len() / 2;
         values.select_nth_unstable_by(half, |a, b| a.0.total_cmp(&b.0));

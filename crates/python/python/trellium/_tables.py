@@ -17,7 +17,7 @@ def numbers(X: Any) -> NDArray[np.float64]:
     array = np.asarray(X)
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported")
-    return np.asarray(array, np.float64, order="C")
+    return np.require(array, np.float64, ["C", "A"])
 
 
 def check_shape(shape: tuple[int, ...]) -> None:

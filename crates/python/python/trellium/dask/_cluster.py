@@ -48,6 +48,15 @@ def _call(shard: Any, method: str, *arguments: Any) -> Any:
     return shard.call(method, *arguments)
 
 
+def _evaluate(shard: Any, weights: Vector, *shared: Any) -> Any:
+    return shard.call("evaluate", _aligned(weights), *shared)
+
+
+def _aligned(array: Vector) -> Vector:
+    """An array that came over the network may start at any byte."""
+    return np.require(array, requirements=["C", "A"])
+
+
 def _same(value: Any) -> Any:
     return value
 
@@ -144,13 +153,16 @@ class Cluster:
             parts = [
                 submit(self.client, np.take, parts[at // FAN], own) for at, own in enumerate(places)
             ]
-        parts = self.each("evaluate", own=parts)
+        parts = [
+            submit(self.client, _evaluate, *pair, *self.shared)
+            for pair in zip(self.shards, parts, strict=True)
+        ]
         above = [[len(weights)], *(sizes for _, sizes in self._tree[:-1])]
         for (places, _), sizes in reversed(list(zip(self._tree, above, strict=True))):
             nodes = zip(sizes, _groups(places), _groups(parts), strict=True)
             parts = [submit(self.client, _add, *node) for node in nodes]
         loss, gradient = parts[0].result()
-        return loss, gradient
+        return loss, _aligned(gradient)
 
     def reached(self, iteration: int, objective: float, state: bytes) -> None:
         """Show an iteration, and keep its state."""
