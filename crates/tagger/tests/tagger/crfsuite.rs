@@ -1,15 +1,16 @@
 //! A model that python-crfsuite 0.9.12 wrote, and the answers that it gave.
 
-use trellium_io::Source;
+use trellium_io::{Source, Text};
 use trellium_tagger::crfsuite::ModelFile;
-use trellium_tagger::{Decoding, Tagger};
+use trellium_tagger::{Decoding, Format, Reader, Tagger};
 
 const FILE: &[u8] = include_bytes!("weather.crfsuite");
 
 #[test]
 fn it_tags_as_crfsuite_does() {
     let tagger = Tagger::from_bytes(FILE).unwrap();
-    let corpus = crate::read("sun\twalk\tshop:0.5\nrain\tclean\nfog\ta\\:b\n").unwrap();
+    let text = Text::new("in.txt", "sun\twalk\tshop:0.5\nrain\tclean\nfog\ta\\:b\n");
+    let corpus = Reader::new().format(Format::Crfsuite).read_text(text).unwrap();
     for tagger in [Tagger::from_bytes(&tagger.to_bytes().unwrap()).unwrap(), tagger] {
         let predictions =
             tagger.worker().predict(&corpus, Decoding::new().confidence(true)).unwrap();
