@@ -21,9 +21,9 @@ def frames(seed: int) -> tuple[Any, list[int]]:
 
 
 def sentences(seed: int, count: int = 2000) -> tuple[list[list[str]], list[list[str]]]:
-    """Every shard draws on the same 300 words, whose labels have some noise."""
+    """So few words that every shard has the same features: their pairs count as vocabulary too."""
     random = np.random.default_rng(seed)
-    words = random.integers(300, size=(count, 20))
+    words = random.integers(20, size=(count, 20))
     labels = (words + (random.random(words.shape) < 0.1)) % 9
     return np.char.add("w", words.astype(str)).tolist(), np.char.add(
         "T", labels.astype(str)
