@@ -113,6 +113,11 @@ pub const CRFSUITE: Target = Target {
         let tagger = Tagger::from_bytes(data)?;
         let saved = Tagger::from_bytes(&tagger.to_bytes().unwrap()).unwrap();
         assert_eq!(saved.strongest_features(3), tagger.strongest_features(3));
-        predict(&tagger, &Reader::new(), b"sun\twalk\tshop:0.5\nrain\tclean\n", Decoding::new().confidence(true))
+        predict(
+            &tagger,
+            &Reader::new().format(Format::Crfsuite),
+            b"sun\twalk\tshop:0.5\nrain\tclean\n",
+            Decoding::new().confidence(true),
+        )
     },
 };
