@@ -103,7 +103,9 @@ def test_a_forked_process_has_threads_of_its_own():
 
 
 def test_ctrl_c_stops_a_fit():
-    endless = HMM(6, iterations=10**9, tolerance=0, restarts=1)
+    # A job that a shell starts in the background ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    endless = HMM(6, iterations=10**4, tolerance=0, restarts=1)
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         endless.fit(np.random.default_rng(0).normal(size=(200_000, 2)))
