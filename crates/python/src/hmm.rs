@@ -57,17 +57,20 @@ impl Frames<'_> {
                 work(&data, (schema, roles))
             }
             Self::File(path) => {
-                let table =
-                    TableOptions::new().keep_empty_rows().read(Text::from_path(path, None)?)?;
-                let (schema, roles) =
-                    (schema.within(table.header()), Roles { known_states: None, ..roles.clone() });
-                let data = Dataset::from_table_with(table, &schema, &roles)?;
+                let data = read(Text::from_path(path, None)?, TableOptions::new(), schema, roles)?;
                 em.map_or(Ok(()), |em| em.check_values(data.sequences()))
                     .map_err(|error| data.locate(error))?;
                 work(data.sequences(), (data.schema(), data.roles()))
             }
         }
     }
+}
+
+fn read(text: Text, options: TableOptions, schema: &Schema, roles: &Roles) -> Result<Dataset> {
+    let table = options.keep_empty_rows().read(text)?;
+    let (schema, roles) =
+        (schema.within(table.header()), Roles { known_states: None, ..roles.clone() });
+    Ok(Dataset::from_table_with(table, &schema, &roles)?)
 }
 
 #[derive(FromPyObject)]
@@ -196,6 +199,35 @@ saved_methods!(Hmm, Saved);
 
 #[pymethods]
 impl Hmm {
+    /// What the command would make of a table: the columns to model, that of the sequences, and whether the rows
+    /// are in the order of the frames.
+    #[staticmethod]
+    fn layout(
+        py: Python<'_>,
+        csv: Vec<u8>,
+        columns: Vec<String>,
+        sequence: Option<String>,
+    ) -> Result<(Vec<String>, Option<String>, bool)> {
+        run(py, || {
+            let (options, schema) = (
+                TableOptions::new().separator(b',').header(true),
+                Schema { columns, sequence, label: None },
+            );
+            let data = read(Text::new("X", csv), options, &schema, &Roles::default())?;
+            let Schema { columns, sequence, .. } = data.schema().clone();
+            Ok((columns, sequence, data.frames_by_row().is_sorted()))
+        })
+    }
+
+    /// The frame of each row of a file.
+    fn frames_by_row(&self, py: Python<'_>, path: PathBuf) -> Result<Vec<usize>> {
+        let Saved { schema, roles, .. } = &self.0;
+        run(py, || {
+            Ok(read(Text::from_path(&path, None)?, TableOptions::new(), schema, roles)?
+                .frames_by_row())
+        })
+    }
+
     #[staticmethod]
     fn fit(
         given: Given<'_>,

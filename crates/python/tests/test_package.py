@@ -79,6 +79,26 @@ def test_the_earthquakes_give_the_published_likelihood():
     assert model.filter(counts)[-1] == pytest.approx(model.predict_proba(counts)[-1])
 
 
+def test_a_data_frame_is_read_as_its_file_is(tmp_path):
+    for name in "earthquakes.csv", "economy.csv":
+        path = ROOT / "datasets" / name
+        frame, expected = pd.read_csv(path), HMM().fit(path)
+        found = HMM().fit(frame)
+        assert found.families_ == expected.families_
+        assert found.predict(frame).tolist() == expected.predict(path).tolist()
+    with pytest.raises(ValueError, match="oldest first"):
+        found.predict(frame[::-1])
+    frame[::-1].to_csv(tmp_path / "newest-first.csv", index=False)
+    assert found.filter(tmp_path / "newest-first.csv") == pytest.approx(found.filter(frame)[::-1])
+
+
+def test_data_frames_keep_their_sequences():
+    frame = pd.DataFrame({"unit": np.repeat(["a", "b"], 40), "level": np.sin(np.arange(80))})
+    model = HMM(sequence="unit").fit(frame)
+    assert model.score(frame) == pytest.approx(model.score(frame[["level"]].to_numpy(), [40, 40]))
+    assert HMM().fit(frame, [40, 40]).objective_ == pytest.approx(model.objective_)
+
+
 def test_the_chain_agrees_with_enumeration():
     scores, steps = np.split(np.random.default_rng(0).normal(size=(7, 3)), [4])
     paths = list(itertools.product(range(3), repeat=4))

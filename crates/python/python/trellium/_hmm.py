@@ -28,8 +28,8 @@ class Chart(str):
 class HMM(Estimator[_native.Hmm]):
     """A hidden Markov model, with a family for each column that suits how it was recorded.
 
-    `X` has a row for each frame: an array, a data frame of numbers, or a file's path. `lengths`
-    cuts it into sequences. NaN is a missing value.
+    `X` has a row for each frame: an array, a data frame, or a file's path. `lengths` cuts it into
+    sequences. NaN is a missing value. Dates, ids and clocks in a table are not modelled.
 
     Parameters
     ----------
@@ -46,7 +46,7 @@ class HMM(Estimator[_native.Hmm]):
     first_state : {"learnt", "stationary", "uniform"}
         Where the probabilities of the first state come from.
     prior, floor : float, optional
-        The imagined frames in each row of probabilities, and the least variance.
+        The pseudo-counts in each row of probabilities, and the least variance.
     iterations, tolerance, restarts, seed
         The most steps, the least gain a frame, the starts to try, and their seed.
     columns : list of str
@@ -121,8 +121,23 @@ class HMM(Estimator[_native.Hmm]):
         settings.start = None if start is None else start._model.to_bytes()
         return settings
 
+    def _measurements(self, X: Any, lengths: ArrayLike | None, columns: Sequence[str]) -> Any:
+        """A data frame without what the command would leave out, judged by its first rows."""
+        if len(X) < 3 or not all(isinstance(name, str) for name in X.columns):
+            return X
+        named = self.sequence if lengths is None and self.sequence in X.columns else None
+        csv = X.head(20_000).to_csv(index=False).encode()
+        kept, sequence, is_in_order = _native.Hmm.layout(csv, list(columns), named)
+        if lengths is None and sequence is not None and named is None:
+            raise ValueError(f"{sequence!r} names several sequences; pass sequence={sequence!r}")
+        if lengths is None and not is_in_order:
+            raise ValueError("the rows are out of order; sort them by sequence, oldest first")
+        return X[[name for name in X.columns if name.strip() in kept or name == named]]
+
     def _training_data(self, X: Any, lengths: ArrayLike | None = None) -> tuple[Any, Sequence[str]]:
         """The frames for the library, and the names of their columns."""
+        if hasattr(X, "columns"):
+            X = self._measurements(X, lengths, self.columns)
         if hasattr(X, "columns") and self.sequence is not None and lengths is None:
             lengths = [len(list(run)) for _, run in groupby(X[self.sequence])]
             X = X.drop(columns=self.sequence)
@@ -144,22 +159,30 @@ class HMM(Estimator[_native.Hmm]):
         if lengths is None and self.sequence in list(getattr(X, "columns", ())):
             lengths = self._training_data(X)[0][1]
         is_named = hasattr(X, "columns") and (columns[0] != "1" or "1" in map(str, X.columns))
+        if is_named:
+            self._measurements(X, lengths, columns)
         frames = _frames(X, lengths, columns if is_named else ())
         if isinstance(frames, tuple) and frames[0].shape[1] != len(columns):
             raise ValueError(f"X has {frames[0].shape[1]} columns, expected {len(columns)}")
         return frames
 
+    def _by_row(self, X: Any, results: NDArray[Any]) -> NDArray[Any]:
+        """A file's rows may run backwards, or mix their sequences."""
+        return results[self._model.frames_by_row(X)] if isinstance(X, str | PathLike) else results
+
     def predict(self, X: Any, lengths: ArrayLike | None = None) -> NDArray[np.int64]:
         """The states on the most probable path."""
-        return self._model.decode(self._frames(X, lengths))[0]
+        return self._by_row(X, self._model.decode(self._frames(X, lengths))[0])
 
     def predict_proba(self, X: Any, lengths: ArrayLike | None = None) -> Floats:
         """The probability of each state at each frame, given the whole of its sequence."""
-        return self._model.posteriors(self._frames(X, lengths)).reshape(-1, len(self.start_))
+        found = self._model.posteriors(self._frames(X, lengths))
+        return self._by_row(X, found.reshape(-1, len(self.start_)))
 
     def filter(self, X: Any, lengths: ArrayLike | None = None) -> Floats:
         """As `predict_proba`, given only the frames so far: what a backtest may know."""
-        return self._model.filter(self._frames(X, lengths)).reshape(-1, len(self.start_))
+        found = self._model.filter(self._frames(X, lengths))
+        return self._by_row(X, found.reshape(-1, len(self.start_)))
 
     def score(self, X: Any, lengths: ArrayLike | None = None) -> float:
         """The log-likelihood of all the sequences."""

@@ -132,7 +132,7 @@ class Tagger(Estimator[_native.Tagger]):
 def _lists(sentences: Sentences) -> list[list[Any]]:
     """A string would pass for a list of characters."""
     lists = []
-    for sentence in sentences:
+    for sentence in [sentences] if isinstance(sentences, str) else sentences:
         if isinstance(sentence, str):
             raise TypeError(
                 f"found the string {sentence[:40]!r}, expected a list; see Tagger.split"
