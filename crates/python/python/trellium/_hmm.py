@@ -134,13 +134,16 @@ class HMM(Estimator[_native.Hmm]):
             raise ValueError("the rows are out of order; sort them by sequence, oldest first")
         return X[[name for name in X.columns if name.strip() in kept or name == named]]
 
+    def _runs(self, X: Any) -> list[int]:
+        """The lengths of a data frame's sequences."""
+        return [len(list(run)) for _, run in groupby(X[self.sequence])]
+
     def _training_data(self, X: Any, lengths: ArrayLike | None = None) -> tuple[Any, Sequence[str]]:
         """The frames for the library, and the names of their columns."""
         if hasattr(X, "columns"):
             X = self._measurements(X, lengths, self.columns)
-        if hasattr(X, "columns") and self.sequence is not None and lengths is None:
-            lengths = [len(list(run)) for _, run in groupby(X[self.sequence])]
-            X = X.drop(columns=self.sequence)
+            if self.sequence is not None and lengths is None:
+                X, lengths = X.drop(columns=self.sequence), self._runs(X)
         frames = _frames(X, lengths, self.columns)
         if self.columns or not isinstance(frames, tuple):
             return frames, self.columns
@@ -156,11 +159,11 @@ class HMM(Estimator[_native.Hmm]):
 
     def _frames(self, X: Any, lengths: ArrayLike | None) -> Any:
         columns = self._model.columns()
-        if lengths is None and self.sequence in list(getattr(X, "columns", ())):
-            lengths = self._training_data(X)[0][1]
         is_named = hasattr(X, "columns") and (columns[0] != "1" or "1" in map(str, X.columns))
         if is_named:
             self._measurements(X, lengths, columns)
+        if lengths is None and self.sequence in list(getattr(X, "columns", ())):
+            lengths = self._runs(X)
         frames = _frames(X, lengths, columns if is_named else ())
         if isinstance(frames, tuple) and frames[0].shape[1] != len(columns):
             raise ValueError(f"X has {frames[0].shape[1]} columns, expected {len(columns)}")
