@@ -3,16 +3,21 @@
 //! With few labels a step is too short to fill the vector units, so sequences of like length go
 //! through together, one in each lane. Whatever the lanes cannot answer goes to a [`Worker`].
 
+use std::ops::RangeInclusive;
+
 use rayon::prelude::*;
-use trellium_simd::{Aligned, dispatch, lanes, paged_zeros};
+use trellium_simd::{Aligned, paged_zeros};
 
 use crate::error::check_length;
-use crate::lanes::{Job, LANE_LABELS};
+use crate::lanes::{self, Job};
 use crate::score::LaneKernel;
 use crate::{Chain, Error, Posterior, Score, Worker};
 
 /// The longest sequence that is given a lane: the group's scores should stay in cache.
 const LANE_LENGTH: usize = 512;
+/// The labels for which a sequence in each lane beats a label in each: in Viterbi, and in forward-backward.
+const VITERBI_LABELS: RangeInclusive<usize> = 5..=24;
+const POSTERIOR_LABELS: RangeInclusive<usize> = 1..=64;
 /// The scores in one thread's task.
 const TASK: usize = 1 << 16;
 
@@ -37,7 +42,7 @@ pub struct Posteriors<F> {
 impl<F: Score> Chain<F> {
     /// [`Worker::viterbi`] on sequences of the given `lengths`, whose `scores` follow one another.
     pub fn viterbi_batch(&self, scores: &[F], lengths: &[usize]) -> Result<Paths, Error> {
-        let kernel = F::kernels().viterbi_lanes;
+        let kernel = (F::kernels().viterbi_lanes, VITERBI_LABELS);
         let (labels, scores) = self.batch(scores, lengths, 1, kernel, |worker, scores, out| {
             let path = worker.viterbi(scores)?;
             out.copy_from_slice(&path.labels);
@@ -53,7 +58,7 @@ impl<F: Score> Chain<F> {
         scores: &[F],
         lengths: &[usize],
     ) -> Result<Posteriors<F>, Error> {
-        let kernel = F::kernels().posterior_lanes;
+        let kernel = (F::kernels().posterior_lanes, POSTERIOR_LABELS);
         let (marginals, log_partitions) =
             self.batch(scores, lengths, self.labels(), kernel, |worker, scores, out| {
                 let posterior = worker.forward_backward(scores)?;
@@ -69,27 +74,31 @@ impl<F: Score> Chain<F> {
         scores: &[F],
         lengths: &[usize],
         width: usize,
-        together: LaneKernel<F, Output>,
+        (together, suited): (LaneKernel<F, Output>, RangeInclusive<usize>),
         alone: impl Fn(&mut Worker<F>, &[F], &mut [Output]) -> Result<f64, Error> + Sync,
     ) -> Result<(Vec<Output>, Vec<f64>), Error> {
         let mut outputs = paged_zeros(self.positions(scores, lengths)? * width);
-        let mut totals = vec![f64::NAN; lengths.len()];
-        let mut jobs = self.jobs(scores, lengths, (&mut outputs, width), &mut totals);
+        let mut jobs = self.jobs(scores, lengths, &mut outputs, width);
         let task = (TASK * jobs.len() / scores.len().max(1)).max(1);
         let state = || (self.worker(), Aligned::default());
         let failures = jobs.par_chunks_mut(task).map_init(state, |(worker, scratch), jobs| {
-            self.run_lanes(jobs, together, &mut [], scratch);
+            if suited.contains(&self.labels()) {
+                self.run_lanes(jobs, together, &mut [], scratch);
+            }
             let unanswered = jobs.iter_mut().filter(|job| !job.total.is_finite());
             let failures = unanswered.filter_map(|job| {
-                let outcome = alone(worker, job.scores, job.output).map(|total| *job.total = total);
+                let scores = &job.scores[..job.length * self.labels()];
+                let outcome = alone(worker, scores, job.output).map(|total| job.total = total);
                 outcome.err().map(|cause| (job.sequence, cause))
             });
             failures.min_by_key(|(sequence, _)| *sequence)
         });
-        match failures.flatten().min_by_key(|(sequence, _)| *sequence) {
-            Some((sequence, cause)) => Err(Error::InSequence { sequence, cause: Box::new(cause) }),
-            None => Ok((outputs, totals)),
+        if let Some((sequence, cause)) = failures.flatten().min_by_key(|(sequence, _)| *sequence) {
+            return Err(Error::InSequence { sequence, cause: Box::new(cause) });
         }
+        let mut totals = vec![0.0; lengths.len()];
+        jobs.iter().for_each(|job| totals[job.sequence] = job.total);
+        Ok((outputs, totals))
     }
 
     fn positions(&self, scores: &[F], lengths: &[usize]) -> Result<usize, Error> {
@@ -102,13 +111,14 @@ impl<F: Score> Chain<F> {
         &self,
         mut scores: &'a [F],
         lengths: &[usize],
-        (mut outputs, width): (&'a mut [Output], usize),
-        totals: &'a mut [f64],
+        mut outputs: &'a mut [Output],
+        width: usize,
     ) -> Vec<Job<'a, F, Output>> {
-        let jobs = lengths.iter().zip(totals).enumerate().map(|(sequence, (&length, total))| {
-            let scores = scores.split_off(..length * self.labels()).unwrap_or_default();
+        let jobs = lengths.iter().enumerate().map(|(sequence, &length)| {
             let output = outputs.split_off_mut(..length * width).unwrap_or_default();
-            Job { scores, length, output, total, sequence }
+            let job = Job { scores, length, upcoming: &[], output, total: f64::NAN, sequence };
+            scores = &scores[length * self.labels()..];
+            job
         });
         jobs.collect()
     }
@@ -121,11 +131,11 @@ impl<F: Score> Chain<F> {
         counts: &mut [f64],
         scratch: &mut Aligned<F>,
     ) {
-        let lanes = dispatch!(simd => lanes::<F, _>(simd));
-        if self.labels() > LANE_LABELS.min(5 * lanes) {
-            return;
-        }
+        let lanes = lanes::width::<F>();
         jobs.sort_unstable_by_key(|job| (job.length, job.sequence));
+        for at in lanes..jobs.len() {
+            jobs[at - lanes].upcoming = jobs[at].scores;
+        }
         for jobs in jobs.chunks_mut(lanes) {
             let (shortest, longest) = (jobs[0].length, jobs[jobs.len() - 1].length);
             let is_half_full =
@@ -151,31 +161,32 @@ impl<F: Score> Worker<F> {
         }
         check_length("edges", self.edges.len(), 0)?;
         let (labels, mut marginals) = (self.chain.labels(), std::mem::take(&mut self.batch));
-        let (mut totals, mut counts) = (vec![f64::NAN; lengths.len()], vec![0.0; labels * labels]);
-        let mut jobs =
-            self.chain.jobs(scores, lengths, (marginals.reuse(scores.len()), labels), &mut totals);
-        self.chain.run_lanes(
-            &mut jobs,
-            F::kernels().posterior_lanes,
-            &mut counts,
-            &mut self.lattice.scratch,
-        );
-        for job in jobs.into_iter().filter(|job| job.total.is_nan()) {
-            let posterior = self.expectations(job.scores)?;
+        let mut counts = vec![0.0; labels * labels];
+        let mut jobs = self.chain.jobs(scores, lengths, marginals.reuse(scores.len()), labels);
+        if POSTERIOR_LABELS.contains(&labels) {
+            self.chain.run_lanes(
+                &mut jobs,
+                F::kernels().posterior_lanes,
+                &mut counts,
+                &mut self.lattice.scratch,
+            );
+        }
+        for job in jobs.iter_mut().filter(|job| job.total.is_nan()) {
+            let posterior = self.expectations(&job.scores[..job.length * labels])?;
             job.output.copy_from_slice(posterior.marginals);
             counts
                 .iter_mut()
                 .zip(posterior.transitions)
                 .for_each(|(count, own)| *count += own.widen());
-            *job.total = posterior.log_partition;
+            job.total = posterior.log_partition;
         }
+        let log_partition = jobs.iter().map(|job| job.total).sum();
         self.batch = marginals;
-        let transitions = self.lattice.transitions.reuse(counts.len());
-        transitions.iter_mut().zip(counts).for_each(|(out, count)| *out = F::of(count));
+        self.lattice.set_transitions(&counts);
         Ok(Posterior {
-            log_partition: totals.iter().sum(),
+            log_partition,
             marginals: &self.batch,
-            transitions,
+            transitions: &self.lattice.transitions,
             edges: &[],
         })
     }

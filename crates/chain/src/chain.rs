@@ -1,5 +1,6 @@
 //! The scores that do not depend on the position.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use trellium_simd::Real;
@@ -209,8 +210,16 @@ impl<F: Real> Chain<F> {
 
     /// What [`Self::scaled`] takes out of the score of every path of `length` ≥ 1.
     pub(crate) fn offset(&self, length: usize) -> f64 {
+        self.offset_within(0..length, length)
+    }
+
+    /// The share of that [offset](Self::offset) that falls on some `positions`.
+    pub(crate) fn offset_within(&self, positions: Range<usize>, length: usize) -> f64 {
         let [forward, backward] = self.scaled();
-        forward.first_offset + (length - 1) as f64 * forward.next_offset + backward.first_offset
+        let steps = positions.end - positions.start.max(1);
+        let start = if positions.start == 0 { forward.first_offset } else { 0.0 };
+        let end = if positions.end == length { backward.first_offset } else { 0.0 };
+        start + steps as f64 * forward.next_offset + end
     }
 
     pub(crate) fn widen(&self) -> Chain<f64> {

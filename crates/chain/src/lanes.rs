@@ -1,88 +1,204 @@
-//! A sequence in each lane: at most one job a lane, the longest last. This file has what both recursions share.
+//! A sequence in each vector lane, which fills the vectors however few the labels are. This file has what
+//! both recursions share: tables of positions × labels × lanes, and the step from one row to the next.
 
+mod messages;
 mod posterior;
 mod viterbi;
 
-pub(crate) use posterior::forward_backward;
+pub(crate) use posterior::{forward_backward, in_segments};
 use trellium_simd::{
-    Real, Select, Simd, SimdBase, Vector, lanes, load, load_or, splat, store, store_clipped,
-    transpose,
+    Real, Simd, SimdBase, SimdFloat, SimdMask, Vector, dispatch, lanes, load, load_or, prefetch,
+    reciprocal_power_of_two, splat, store, transpose,
 };
 pub(crate) use viterbi::viterbi;
 
-/// The most labels for which lanes across sequences beat lanes across labels, with wide vectors.
-pub(crate) const LANE_LABELS: usize = 24;
+use crate::matrix::{MAX_PLUS, Matrix, with_constant};
+
 /// The lanes of the widest vector.
 const MOST_LANES: usize = 16;
 
+/// The number of lanes.
+pub(crate) fn width<F: Real>() -> usize {
+    dispatch!(simd => lanes::<F, _>(simd))
+}
+
 /// One sequence, and the places for its answer.
 pub(crate) struct Job<'a, F, Output> {
+    /// Its scores, and then any others: a lane whose sequence has ended works on those in vain.
     pub(crate) scores: &'a [F],
     pub(crate) length: usize,
+    /// The scores that its lane takes next, if they are far away in memory.
+    pub(crate) upcoming: &'a [F],
     pub(crate) output: &'a mut [Output],
     /// NaN until the sequence is answered.
-    pub(crate) total: &'a mut f64,
+    pub(crate) total: f64,
     pub(crate) sequence: usize,
 }
 
-/// The length of a table for these `jobs`: positions × labels × lanes, in whole squares.
-fn table_size<F, Output>(jobs: &[Job<'_, F, Output>], lanes: usize) -> usize {
-    jobs[jobs.len() - 1].scores.len().next_multiple_of(lanes) * lanes
+/// A number for each job's lane, and 0 in the others.
+fn by_lane<F: Real>(values: impl Iterator<Item = usize>) -> [F; MOST_LANES] {
+    let mut all = [F::ZERO; MOST_LANES];
+    all.iter_mut().zip(values).for_each(|(lane, value)| *lane = F::of(value as f64));
+    all
 }
 
-/// Copies the scores into `table`, with 0 after each sequence's end. Returns the length in each lane.
+/// Asks for one position's worth of the scores that the lanes take next.
 #[inline(always)]
-fn interleave<F: Real, S: Simd, Output>(
+fn fetch<F, Output>(jobs: &[Job<'_, F, Output>], labels: usize, position: usize) {
+    // With short rows a line serves several positions, so the jobs take turns.
+    let (line, turns) = (64 / size_of::<F>(), jobs.len().next_power_of_two());
+    for turn in position * labels * turns / line..(position + 1) * labels * turns / line {
+        if let Some(job) = jobs.get(turn & (turns - 1)) {
+            prefetch(job.upcoming, (turn >> turns.trailing_zeros()) * line);
+        }
+    }
+}
+
+/// Copies the `jobs`' scores into `table`, which is whole squares of lanes × lanes.
+fn interleave<F: Real, Output>(jobs: &[Job<'_, F, Output>], table: &mut [F]) {
+    let streams: [_; MOST_LANES] =
+        std::array::from_fn(|lane| jobs[lane.min(jobs.len() - 1)].scores);
+    let shortest = streams.iter().fold(usize::MAX, |least, stream| least.min(stream.len()));
+    dispatch!(simd => {
+        let width = lanes::<F, _>(simd);
+        for (index, out) in table.chunks_exact_mut(width * width).enumerate() {
+            let (at, mut square) = (index * width, [splat(simd, F::ZERO); MOST_LANES]);
+            if at + width <= shortest {
+                for lane in 0..width {
+                    prefetch(streams[lane], at + 256 / size_of::<F>());
+                    square[lane] = load(simd, streams[lane], at);
+                }
+            } else {
+                let mut padded = [F::ZERO; MOST_LANES * MOST_LANES];
+                for (stream, line) in streams.iter().zip(padded.chunks_mut(width)).take(width) {
+                    store(load_or(simd, stream, at, F::ZERO), line, 0);
+                }
+                for lane in 0..width {
+                    square[lane] = load(simd, &padded, lane * width);
+                }
+            }
+            transpose(&mut square);
+            for (line, &vector) in square[..width].iter().enumerate() {
+                store(vector, out, line * width);
+            }
+        }
+    });
+}
+
+/// The reverse of [`interleave`], into the `jobs`' outputs.
+fn deal<F: Real>(table: &[F], jobs: &mut [Job<'_, F, F>]) {
+    dispatch!(simd => {
+        let (width, mut outputs) = (lanes::<F, _>(simd), <[&mut [F]; MOST_LANES]>::default());
+        outputs.iter_mut().zip(jobs).for_each(|(output, job)| *output = job.output);
+        for (index, cells) in table.chunks_exact(width * width).enumerate() {
+            let (at, mut square) = (index * width, [splat(simd, F::ZERO); MOST_LANES]);
+            for (line, vector) in square[..width].iter_mut().enumerate() {
+                *vector = load(simd, cells, line * width);
+            }
+            transpose(&mut square);
+            for lane in 0..width {
+                if let Some(out) = outputs[lane].get_mut(at..at + width) {
+                    store(square[lane], out, 0);
+                }
+            }
+        }
+        for (lane, output) in outputs.into_iter().enumerate() {
+            let whole = output.len() - output.len() % width;
+            for at in whole..output.len() {
+                output[at] = table[at * width + lane];
+            }
+        }
+    });
+}
+
+/// Takes from each row of `table` its greatest score, which goes to `peaks`. Returns false if a score is NaN or +∞,
+/// or all in a row are −∞.
+fn centre<F: Real>(labels: usize, table: &mut [F], peaks: &mut [F]) -> bool {
+    dispatch!(simd => with_constant!(labels, [2 3 4], labels => {
+        let width = lanes::<F, _>(simd);
+        let mut valid = splat(simd, F::ZERO).is_finite();
+        for (position, out) in peaks.chunks_exact_mut(width).enumerate() {
+            let row = &mut table[position * labels * width..][..labels * width];
+            let mut peak = load(simd, row, 0);
+            for cell in row.chunks_exact(width) {
+                peak = peak.max(load(simd, cell, 0));
+            }
+            for cell in row.chunks_exact_mut(width) {
+                let score = load(simd, cell, 0) - peak;
+                valid &= score.simd_le(F::ZERO);
+                store(score, cell, 0);
+            }
+            store(peak, out, 0);
+        }
+        valid.all_true()
+    }))
+}
+
+/// Evaluates `$body` with the constant `$N` set to the columns that [`step`] should take at a time.
+macro_rules! with_tile {
+    ($labels:expr, $N:ident => $body:expr) => {
+        with_tile!($labels.div_ceil($labels.div_ceil(12)), $N => $body, 1 2 3 4 5 6 7 8 9 10 11 12)
+    };
+    ($columns:expr, $N:ident => $body:expr, $($count:literal)*) => {
+        match $columns {
+            $($count => {
+                const $N: usize = $count;
+                $body
+            })*
+            _ => unreachable!("a tile has at most 12 columns"),
+        }
+    };
+}
+use with_tile;
+
+/// The number of labels, which for a narrow tile of `N` columns is known at compile time.
+#[inline(always)]
+fn tiled<const N: usize>(labels: usize) -> usize {
+    if N <= 4 { N } else { labels }
+}
+
+/// One step in a semiring: `out` = (`messages` ∘ `emissions` + `floor`) × `matrix`, scaled so that the greatest
+/// of the bracket is about 1. Returns the scale.
+#[inline(always)]
+fn step<const SEMIRING: bool, const N: usize, F: Real, S: Simd>(
     simd: S,
-    jobs: &[Job<'_, F, Output>],
-    table: &mut [F],
+    (matrix, floor): (&Matrix<F>, F),
+    [messages, emissions]: [&[F]; 2],
+    out: &mut [F],
 ) -> Vector<F, S> {
-    let (width, zero) = (lanes::<F, S>(simd), splat(simd, F::ZERO));
-    let (mut lengths, mut scores) = ([F::ZERO; MOST_LANES], [&[][..]; MOST_LANES]);
-    for (lane, job) in jobs.iter().enumerate().take(width) {
-        (lengths[lane], scores[lane]) = (F::of(job.length as f64), job.scores);
-    }
-    for (index, out) in table.chunks_exact_mut(width * width).enumerate() {
-        let (at, mut square) = (index * width, [zero; MOST_LANES]);
-        for lane in 0..width {
-            if at < scores[lane].len() {
-                square[lane] = load_or(simd, scores[lane], at, F::ZERO);
+    let (width, weights, stride) = (lanes::<F, S>(simd), &matrix.values[..], matrix.stride);
+    let zero = splat(simd, if SEMIRING == MAX_PLUS { F::NEG_INFINITY } else { F::ZERO });
+    let (labels, mut first) = (out.len() / width, 0);
+    loop {
+        let (mut sums, mut top) = ([zero; N], zero);
+        let cells = messages.chunks_exact(width).zip(emissions.chunks_exact(width));
+        for (from, (message, emission)) in cells.enumerate() {
+            let (message, emission) = (load(simd, message, 0), load(simd, emission, 0));
+            let value = match SEMIRING {
+                MAX_PLUS => message + emission,
+                _ => message.mul_add(emission, floor),
+            };
+            top = top.max(value);
+            for (sum, &weight) in sums.iter_mut().zip(&weights[from * stride + first..][..N]) {
+                *sum = match SEMIRING {
+                    MAX_PLUS => sum.max(value + weight),
+                    _ => value.mul_add(weight, *sum),
+                };
             }
         }
-        transpose(&mut square);
-        for (line, &vector) in square[..width].iter().enumerate() {
-            store(vector, out, line * width);
+        let scale = if SEMIRING == MAX_PLUS { top } else { reciprocal_power_of_two(simd, top) };
+        let out = &mut out[first * width..][..N * width];
+        for (column, &sum) in sums.iter().enumerate() {
+            store(
+                if SEMIRING == MAX_PLUS { sum - scale } else { sum * scale },
+                out,
+                column * width,
+            );
         }
-    }
-    load(simd, &lengths, 0)
-}
-
-/// The reverse of [`interleave`], into the jobs' outputs.
-#[inline(always)]
-fn deal<F: Real, S: Simd>(simd: S, table: &[F], jobs: &mut [Job<'_, F, F>]) {
-    let width = lanes::<F, S>(simd);
-    for (index, cells) in table.chunks_exact(width * width).enumerate() {
-        let (at, mut square) = (index * width, [splat(simd, F::ZERO); MOST_LANES]);
-        for (line, vector) in square[..width].iter_mut().enumerate() {
-            *vector = load(simd, cells, line * width);
+        if first + N == labels {
+            return scale;
         }
-        transpose(&mut square);
-        for (lane, &vector) in square[..width].iter().enumerate() {
-            if let Some(job) = jobs.get_mut(lane).filter(|job| at < job.output.len()) {
-                store_clipped(vector, job.output, at);
-            }
-        }
+        // The last tile overlaps the one before.
+        first = (first + N).min(labels - N);
     }
-}
-
-/// The greatest of one position's interleaved scores; NaN in the lanes where one is NaN or +∞.
-#[inline(always)]
-fn peak<F: Real, S: Simd>(simd: S, row: &[F]) -> Vector<F, S> {
-    let mut peak = load(simd, row, 0);
-    let mut valid = peak.simd_lt(F::INFINITY);
-    for cell in row.chunks_exact(lanes::<F, S>(simd)) {
-        valid &= load(simd, cell, 0).simd_lt(F::INFINITY);
-        peak = peak.max(load(simd, cell, 0));
-    }
-    valid.select(peak, splat(simd, F::of(f64::NAN)))
 }

@@ -14,6 +14,17 @@ pub(crate) fn least_mass<F: Real>() -> F {
     F::of(if F::SINGLE { 1e-18 } else { 1e-150 })
 }
 
+/// Whether two messages differ by a factor and no more than `slack` times rounding, in every label.
+pub(crate) fn proportional<F: Real>(
+    a: impl Iterator<Item = f64> + Clone,
+    b: impl Iterator<Item = f64> + Clone,
+    slack: f64,
+) -> bool {
+    let tolerance = slack * if F::SINGLE { 1e-6 } else { 1e-14 };
+    let ratio = a.clone().sum::<f64>() / b.clone().sum::<f64>();
+    a.zip(b).all(|(a, b)| (a - ratio * b).abs() <= tolerance * a)
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Lattice<F> {
     /// This and both messages end in a spare row, so that every row can be read in whole vectors.
@@ -38,6 +49,11 @@ impl<F: Real> Lattice<F> {
         let (emissions, spare) = self.emissions.reuse(size + chain.stride()).split_at_mut(size);
         spare.fill(F::ZERO);
         emissions
+    }
+
+    pub(crate) fn set_transitions(&mut self, counts: &[f64]) {
+        let transitions = self.transitions.reuse(counts.len());
+        transitions.iter_mut().zip(counts).for_each(|(out, &count)| *out = F::of(count));
     }
 }
 

@@ -25,6 +25,7 @@
 //! | The best path | [`Worker::viterbi`], [`Chain::viterbi_batch`] |
 //! | log Z and marginals | [`Worker::forward_backward`], [`Chain::forward_backward_batch`] |
 //! | Marginals of label pairs | [`Worker::expectations`] and [`Worker::expectations_batch`] (summed), [`Worker::edge_marginals`] |
+//! | The same for a long sequence, a part at a time | [`Worker::piece`] |
 //! | The most violating path | [`Worker::loss_augmented`] |
 //! | Constraints | [`Chain::forbid`], [`Chain::restrict`] |
 //! | Transitions that vary with the position | [`Worker::edges_mut`] |
@@ -43,6 +44,7 @@ mod log_space;
 mod marginals;
 mod matrix;
 mod n_best;
+mod pieces;
 mod pruned;
 mod sample;
 mod scaled;
@@ -55,6 +57,7 @@ pub use batch::{Paths, Posteriors};
 pub use chain::Chain;
 pub use error::Error;
 pub use filter::Filter;
+pub use pieces::{Piece, Totals};
 pub use score::Score;
 pub use viterbi::Path;
 pub use worker::{Posterior, Worker};

@@ -8,7 +8,6 @@ use trellium_simd::{
 };
 
 use crate::chain::FORWARD;
-use crate::few_labels::{self, return_if_few};
 use crate::lattice::{Messages, floor, least_mass};
 use crate::matrix::{Matrix, UNROLL, with_vectors};
 
@@ -43,7 +42,6 @@ impl<F: Real> Messages<'_, F> {
         scratch: &mut Aligned<F>,
     ) -> Option<F> {
         let (labels, stride) = (self.chain.labels(), self.chain.stride());
-        return_if_few!(labels, K => few_labels::combine::<F, K>(self, first, marginals, counts));
         let transitions = &self.chain.scaled()[FORWARD].matrices.next;
         let sums = if counts.is_empty() { 0 } else { transitions.values.len() };
         let (sums, scratch) = scratch.reuse(sums + 2 * BLOCK * stride).split_at_mut(sums);

@@ -127,20 +127,27 @@ fn tile<const SEMIRING: bool, const WIDTH: usize, const SUMS: usize, F: Real, S:
     WIDTH
 }
 
-/// Evaluates `$body` with `$vectors` set to the number of vectors in a row of `$labels`: a constant
-/// for up to six vectors, where loop overhead would otherwise rule.
-macro_rules! with_vectors {
-    ($simd:expr, $F:ty, $labels:expr, $vectors:ident => $body:expr) => {
-        with_vectors!($simd, $F, $labels, $vectors => $body, 1 2 3 4 5 6)
-    };
-    ($simd:expr, $F:ty, $labels:expr, $vectors:ident => $body:expr, $($count:literal)*) => {
-        match $labels.div_ceil(trellium_simd::lanes::<$F, _>($simd)) {
+/// Evaluates `$body` with `$name` set to `$value`: a constant if it is one of those listed, where the overhead of
+/// loops would otherwise rule.
+macro_rules! with_constant {
+    ($value:expr, [$($count:literal)*], $name:ident => $body:expr) => {
+        match $value {
             $($count => {
-                let $vectors = $count;
+                let $name = $count;
                 $body
             })*
-            $vectors => $body,
+            $name => $body,
         }
+    };
+}
+pub(crate) use with_constant;
+
+/// Evaluates `$body` with `$vectors` set to the number of vectors in a row of `$labels`.
+macro_rules! with_vectors {
+    ($simd:expr, $F:ty, $labels:expr, $vectors:ident => $body:expr) => {
+        crate::matrix::with_constant!(
+            $labels.div_ceil(trellium_simd::lanes::<$F, _>($simd)), [1 2 3 4 5 6], $vectors => $body
+        )
     };
 }
 pub(crate) use with_vectors;

@@ -4,7 +4,6 @@ use rand::{Rng, RngExt};
 use trellium_simd::softmax;
 
 use crate::chain::BACKWARD;
-use crate::forward_backward::is_long;
 use crate::lattice::Lattice;
 use crate::{Error, Path, Score, Worker};
 
@@ -19,10 +18,9 @@ impl<F: Score> Worker<F> {
         let (labels, length) = (self.chain.labels(), self.chain.length(scores)?);
         crate::error::check_length("edges", self.edges.len(), 0)?;
         self.lattice.transitions.reuse(0);
-        // The scaled messages serve where they can be trusted, and are kept whole.
-        let scaled = (!is_long(length))
-            .then(|| (F::kernels().forward_backward)(&self.chain, scores, &mut self.lattice));
-        let quick = scaled.flatten().and_then(|_| {
+        // The scaled messages serve where they can be trusted.
+        let scaled = (F::kernels().whole)(&self.chain, scores, &mut self.lattice);
+        let quick = scaled.and_then(|_| {
             let Lattice { forward, emissions, .. } = &self.lattice;
             let into = &self.chain.scaled()[BACKWARD].matrices;
             draw(length, labels, count, rng, |position, next, weights: &mut [F]| {

@@ -13,7 +13,6 @@ use trellium_simd::{
 
 use crate::Chain;
 use crate::chain::{BACKWARD, Direction, FORWARD};
-use crate::few_labels::{self, return_if_few};
 use crate::lattice::{Lattice, floor};
 use crate::matrix::{SUM_PRODUCT, product, with_vectors};
 
@@ -23,7 +22,6 @@ pub(crate) fn exponentiate<F: Real>(chain: &Chain<F>, scores: &[F], out: &mut [F
 }
 
 fn centre<F: Real>(chain: &Chain<F>, scores: &[F], out: &mut [F]) -> Option<f64> {
-    return_if_few!(chain.labels(), K => few_labels::centre::<F, K>(scores, out));
     let rows = chain.rows(scores);
     dispatch!(for chain.labels() * size_of::<F>(), simd => with_vectors!(simd, F, chain.labels(), vectors => {
         let (mut total, mut row) = (0.0, 0);
@@ -95,7 +93,6 @@ pub(crate) fn sweep<F: Real>(chain: &Chain<F>, lattice: &mut Lattice<F>) {
     let Lattice { emissions, forward, backward, scales, recent, .. } = lattice;
     let (emissions, forward, backward) = (&emissions[..], &mut forward[..], &mut backward[..]);
     let scales = &mut scales[..];
-    return_if_few!(labels, K => few_labels::sweep::<F, K>(chain, emissions, [forward, backward], scales));
     let (ahead, behind) = recent.reuse(4 * chain.stride()).split_at_mut(2 * chain.stride());
     dispatch!(for labels * size_of::<F>(), simd => with_vectors!(simd, F, labels, vectors => {
         let mut forward = Sweep::new(&scaled[FORWARD].matrices, F::ZERO, ahead, forward);

@@ -5,7 +5,7 @@ use trellium_simd::{Aligned, Real};
 use crate::lanes::{self, Job};
 use crate::lattice::Lattice;
 use crate::viterbi::{Trellis, best_path};
-use crate::{Chain, forward_backward};
+use crate::{Chain, Piece, Totals, forward_backward, pieces};
 
 /// `f32` or `f64`. Totals are `f64` with either.
 pub trait Score: Real {
@@ -18,12 +18,16 @@ pub trait Score: Real {
 pub struct Kernels<F: Real> {
     pub(crate) viterbi: ViterbiKernel<F>,
     pub(crate) forward_backward: PosteriorKernel<F>,
+    pub(crate) whole: PosteriorKernel<F>,
+    pub(crate) piece: PieceKernel<F>,
     pub(crate) viterbi_lanes: LaneKernel<F, u32>,
     pub(crate) posterior_lanes: LaneKernel<F, F>,
 }
 
 type ViterbiKernel<F> = fn(&Chain<F>, &[F], &mut Trellis<F>, &mut [u32]) -> Option<f64>;
 type PosteriorKernel<F> = fn(&Chain<F>, &[F], &mut Lattice<F>) -> Option<f64>;
+type PieceKernel<F> =
+    for<'a> fn(&Chain<F>, &Piece, &[F], bool, &'a mut Lattice<F>) -> Option<(&'a [F], Totals)>;
 pub(crate) type LaneKernel<F, Output> =
     fn(&Chain<F>, &mut [Job<F, Output>], &mut [f64], &mut Aligned<F>);
 
@@ -35,6 +39,8 @@ macro_rules! score {
                 &Kernels {
                     viterbi: best_path,
                     forward_backward: forward_backward::forward_backward,
+                    whole: forward_backward::whole,
+                    piece: pieces::run,
                     viterbi_lanes: lanes::viterbi,
                     posterior_lanes: lanes::forward_backward,
                 }

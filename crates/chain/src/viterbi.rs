@@ -9,7 +9,7 @@ use trellium_simd::{
 
 use crate::Chain;
 use crate::chain::{BACKWARD, FORWARD};
-use crate::few_labels::{self, return_if_few};
+use crate::few_labels;
 use crate::matrix::{MAX_PLUS, product, with_vectors};
 use crate::pruned::{self, MANY_LABELS};
 
@@ -42,7 +42,33 @@ pub(crate) fn best_path<F: Real>(
     trellis: &mut Trellis<F>,
     path: &mut [u32],
 ) -> Option<f64> {
-    return_if_few!(chain.labels(), K => few_labels::viterbi::<F, K>(chain, scores, trellis.best.reuse(scores.len()), path));
+    match chain.labels() {
+        2 => {
+            return few_labels::viterbi::<F, 2>(
+                chain,
+                scores,
+                trellis.best.reuse(scores.len()),
+                path,
+            );
+        }
+        3 => {
+            return few_labels::viterbi::<F, 3>(
+                chain,
+                scores,
+                trellis.best.reuse(scores.len()),
+                path,
+            );
+        }
+        4 => {
+            return few_labels::viterbi::<F, 4>(
+                chain,
+                scores,
+                trellis.best.reuse(scores.len()),
+                path,
+            );
+        }
+        _ => {}
+    }
     if chain.labels() >= MANY_LABELS {
         dispatch!(simd => {
         let vectors = chain.labels().div_ceil(lanes::<F, _>(simd));
@@ -139,7 +165,9 @@ fn back_trace<F: Real, S: Simd>(
             (label, top) = (last, best + end);
         }
     }
-    top.widen().is_finite().then_some(())?;
+    if !top.widen().is_finite() {
+        return None;
+    }
     let into = &chain.directions[BACKWARD].next;
     let (into, stride) = (&into.values[..], into.stride);
     for position in (1..path.len()).rev() {
@@ -160,7 +188,9 @@ fn back_trace<F: Real, S: Simd>(
             matches |= (incoming + own).simd_eq(target).to_bitmask() << (column % 64);
         }
         label = first + matches.trailing_zeros() as usize;
-        (matches != 0 && label < labels).then_some(())?;
+        if matches == 0 || label >= labels {
+            return None;
+        }
     }
     path[0] = label as u32;
     Some(())

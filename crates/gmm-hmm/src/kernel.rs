@@ -9,7 +9,7 @@ mod gaussian;
 mod layout;
 mod moments;
 
-use fearless_simd::{Simd, SimdBase, f64x8};
+use fearless_simd::{Simd, SimdBase, SimdFloat, f64x8};
 
 pub(crate) use emissions::Emissions;
 pub(crate) use moments::{Accumulator, Centres, Moments};
@@ -18,6 +18,8 @@ pub(crate) use moments::{Accumulator, Centres, Moments};
 pub(crate) const BLOCK: usize = 32;
 /// The components in a group.
 const GROUP: usize = 8;
+/// With no more components than this, vectors are half as wide.
+const HALF: usize = GROUP / 2;
 /// Squared distances stop here, so that every frame has a finite score under every state.
 const FARTHEST: f64 = 1e200;
 
@@ -45,6 +47,13 @@ impl Lanes {
     #[inline(always)]
     fn set<S: Simd>(&mut self, vector: f64x8<S>) {
         vector.store_array(&mut self.0);
+    }
+
+    /// Adds a `vector` to as many lanes as it has.
+    #[inline(always)]
+    fn add<S: Simd, V: SimdFloat<S, Element = f64>>(&mut self, simd: S, vector: V) {
+        let own = &mut self.0[..V::LEN];
+        (V::from_slice(simd, own) + vector).store_slice(own);
     }
 }
 

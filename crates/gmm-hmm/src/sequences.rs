@@ -8,6 +8,8 @@ use nalgebra::DMatrix;
 use rayon::prelude::*;
 use trellium_simd::dispatch;
 
+use trellium_chain::Piece;
+
 use crate::error::check_length;
 use crate::shape::check_count;
 use crate::{Error, MAX_DIMENSIONS, MAX_MAGNITUDE};
@@ -198,6 +200,11 @@ impl Batch<'_> {
     /// Its frames, counted through all sequences.
     pub(crate) fn frames(&self) -> Range<usize> {
         self.offsets[0]..self.offsets[self.offsets.len() - 1]
+    }
+
+    /// Its pieces, if it is one long sequence.
+    pub(crate) fn pieces(&self) -> Vec<Piece> {
+        Piece::all(if self.offsets.len() == 2 { self.frames().len() } else { 0 })
     }
 
     /// Where each sequence lies in an array that has `width` values for each frame of the batch.

@@ -1,16 +1,13 @@
 //! Inference on whole sequences.
 
 use rayon::prelude::*;
-use trellium_chain::Chain;
+use trellium_chain::{Piece, Totals};
 
 use crate::error::check_length;
 use crate::kernel::Scratch;
 use crate::scorer::{PIECE, Scorer};
-use crate::sequences::count_missing;
+use crate::sequences::{Batch, count_missing};
 use crate::{Error, Hmm, Sequences};
-
-/// What a chain makes of the emission scores of sequences of the given lengths.
-type Infer<T> = fn(&Chain<f64>, &[f64], &[usize]) -> Result<T, trellium_chain::Error>;
 
 /// A model with scratch space that it keeps between calls. Every method takes one sequence as
 /// frames × [`Hmm::width`], with NaN for missing values, and fails if that is not what it gets.
@@ -80,39 +77,67 @@ impl Hmm {
 
     /// As [`Hmm::decode_all`], and also ln p(frames, states) of all those paths together.
     pub fn best_paths(&self, sequences: &Sequences) -> Result<(Vec<u32>, f64), Error> {
-        let parts = self.by_batch(sequences, Chain::viterbi_batch)?;
+        let parts = self.by_batch(
+            sequences,
+            |_, _| None,
+            |scores, lengths| self.chain.viterbi_batch(scores, lengths),
+        )?;
         let total = parts.iter().flat_map(|paths| &paths.scores).sum();
         Ok((joined(parts.into_iter().map(|paths| paths.labels).collect()), total))
     }
 
     /// [`Worker::posteriors`] on every sequence, in parallel: frames × states.
     pub fn posteriors_all(&self, sequences: &Sequences) -> Result<Vec<f64>, Error> {
-        self.by_batch(sequences, |chain, scores, lengths| {
-            Ok(chain.forward_backward_batch(scores, lengths)?.marginals)
-        })
-        .map(joined)
+        let infer = |scores: &[f64], lengths: &[usize]| {
+            Ok(self.chain.forward_backward_batch(scores, lengths)?.marginals)
+        };
+        self.by_batch(sequences, |_, _| None, infer).map(joined)
     }
 
     /// [`Worker::log_likelihood`] of each sequence, in parallel.
     pub fn log_likelihoods(&self, sequences: &Sequences) -> Result<Vec<f64>, Error> {
-        self.by_batch(sequences, |chain, scores, lengths| match lengths {
-            // One sequence may be long, and this needs no memory for its marginals.
-            [_] => Ok(vec![chain.worker().log_partition(scores)?]),
-            _ => Ok(chain.forward_backward_batch(scores, lengths)?.log_partitions),
-        })
-        .map(joined)
+        let infer = |scores: &[f64], lengths: &[usize]| {
+            Ok(self.chain.forward_backward_batch(scores, lengths)?.log_partitions)
+        };
+        let in_pieces = |scorer: &Scorer, batch: &Batch| Some(vec![self.in_pieces(scorer, batch)?]);
+        self.by_batch(sequences, in_pieces, infer).map(joined)
     }
 
-    /// What `infer` gives for each run of sequences, in order.
-    fn by_batch<T: Send>(&self, sequences: &Sequences, infer: Infer<T>) -> Result<Vec<T>, Error> {
+    /// The log-likelihood of one long sequence, with no memory for all its scores.
+    fn in_pieces(&self, scorer: &Scorer, batch: &Batch) -> Option<f64> {
+        let first = batch.frames().start;
+        let run = |Worker { chain, scores, scratch, .. }: &mut Worker, piece: Piece| {
+            scorer.score(
+                first + piece.window.start..first + piece.window.end,
+                scores,
+                &mut [],
+                scratch,
+            );
+            Some(chain.piece(&piece, scores, false)?.1)
+        };
+        let totals = batch.pieces().into_par_iter().with_min_len(8).map_init(|| self.worker(), run);
+        Totals::join_all(totals.collect::<Option<_>>()?).map(|all| all.log_partition)
+    }
+
+    /// For each run of sequences, in order: the answer of `shortcut` if it has one, and otherwise what `infer` makes
+    /// of their scores and lengths.
+    fn by_batch<T: Send>(
+        &self,
+        sequences: &Sequences,
+        shortcut: impl Fn(&Scorer, &Batch) -> Option<T> + Sync,
+        infer: impl Fn(&[f64], &[usize]) -> Result<T, trellium_chain::Error> + Sync,
+    ) -> Result<Vec<T>, Error> {
         check_length("a frame", sequences.dimensions(), self.width())?;
         self.shape().check_frames(sequences.longest())?;
         let data = self.parts.design.arrange(sequences);
         let scorer = Scorer::new(self, &data);
         let batches = sequences.batches(PIECE).into_par_iter();
         let parts = batches.map_init(<(Vec<f64>, Scratch)>::default, |(scores, scratch), batch| {
+            if let Some(answer) = shortcut(&scorer, &batch) {
+                return Ok(answer);
+            }
             scorer.score(batch.frames(), scores, &mut [], scratch);
-            infer(&self.chain, scores, &Vec::from_iter(batch.spans(1).map(|span| span.len())))
+            infer(scores, &Vec::from_iter(batch.spans(1).map(|span| span.len())))
         });
         Ok(parts.collect::<Result<_, _>>()?)
     }

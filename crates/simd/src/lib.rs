@@ -24,9 +24,9 @@ mod slices;
 
 pub use aligned::{Aligned, padded, paged_zeros};
 pub use array::Array;
-pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdInt, SimdMask, f64x2};
+pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdInt, SimdMask};
 pub use instruction_set::{InstructionSet, on_every_instruction_set};
-pub use math::{exp, ln, reciprocal_power_of_two};
+pub use math::{exp, exponent, ln, reciprocal_power_of_two};
 pub use real::{
     Real, Vector, lanes, load, load_or, prefetch, splat, store, store_clipped, transpose,
 };

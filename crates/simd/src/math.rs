@@ -37,36 +37,62 @@ const TAYLOR: [f64; 13] = {
 /// half the largest number are +∞.
 #[inline(always)]
 pub fn exp<F: Real, S: Simd>(simd: S, x: Vector<F, S>) -> Vector<F, S> {
+    exp_each::<1, F, S>(simd, [x])[0]
+}
+
+/// [`exp`] of several vectors in step. One alone is a long chain of operations that each wait for the last.
+#[inline(always)]
+pub(crate) fn exp_each<const N: usize, F: Real, S: Simd>(
+    simd: S,
+    mut values: [Vector<F, S>; N],
+) -> [Vector<F, S>; N] {
     let (fraction_bits, bias) = format::<F>();
     let (high, low) = ln_2::<F>();
-    // At the two bounds the exponent field below is all zeros or all ones: 0 or +∞.
-    let x = splat(simd, F::of(-bias * LN_2)).max(x);
-    let x = splat(simd, F::of((bias + 1.0) * LN_2)).min(x);
     // eˣ = 2ⁿ·eʳ with |r| ≤ ½ ln 2. Adding `shift` rounds to n and leaves n + bias in the low bits.
     let shift = F::of(1.5 * (1_u64 << fraction_bits) as f64 + bias);
-    let shifted = x.mul_add(F::of(LOG2_E), shift);
-    let n = shifted - shift;
-    let r = n.mul_add(-low, n.mul_add(-high, x));
-    let degree = if F::SINGLE { 7 } else { 12 };
-    let mut series = splat(simd, F::of(TAYLOR[degree]));
-    for &term in TAYLOR[..degree].iter().rev() {
-        series = series.mul_add(r, F::of(term));
+    let mut powers = values;
+    for (value, power) in values.iter_mut().zip(&mut powers) {
+        // At the two bounds the exponent field below is all zeros or all ones: 0 or +∞.
+        let x = splat(simd, F::of(-bias * LN_2)).max(*value);
+        let x = splat(simd, F::of((bias + 1.0) * LN_2)).min(x);
+        let shifted = x.mul_add(F::of(LOG2_E), shift);
+        let n = shifted - shift;
+        *value = n.mul_add(-low, n.mul_add(-high, x));
+        *power = Vector::<F, S>::from_bits(shifted.to_bits() << fraction_bits);
     }
-    series * Vector::<F, S>::from_bits(shifted.to_bits() << fraction_bits)
+    let degree = if F::SINGLE { 7 } else { 12 };
+    let mut series = [splat(simd, F::of(TAYLOR[degree])); N];
+    for &term in TAYLOR[..degree].iter().rev() {
+        for (series, &r) in series.iter_mut().zip(&values) {
+            *series = series.mul_add(r, F::of(term));
+        }
+    }
+    for (series, power) in series.iter_mut().zip(powers) {
+        *series *= power;
+    }
+    series
+}
+
+/// ⌊log₂ x⌋ in each lane, for a positive, normal x.
+#[inline(always)]
+pub fn exponent<F: Real, S: Simd>(simd: S, x: Vector<F, S>) -> Vector<F, S> {
+    let (fraction_bits, bias) = format::<F>();
+    let integer = (1_u64 << fraction_bits) as f64;
+    let bits = (x.to_bits() >> fraction_bits) | splat(simd, F::of(integer)).to_bits();
+    Vector::<F, S>::from_bits(bits) - F::of(integer + bias)
 }
 
 /// ln x in each lane, for finite x ≥ 0. Zero and subnormal numbers give −∞.
 #[inline(always)]
 pub fn ln<F: Real, S: Simd>(simd: S, x: Vector<F, S>) -> Vector<F, S> {
-    let (fraction_bits, bias) = format::<F>();
+    let (fraction_bits, _) = format::<F>();
     let (high, low) = ln_2::<F>();
     // x = 2ⁿ·m with m in [1/√2, √2).
     let one = splat(simd, F::ONE).to_bits();
-    let field = (x.to_bits() + (one - splat(simd, F::of(SQRT_2 / 2.0)).to_bits())) >> fraction_bits;
-    let m = Vector::<F, S>::from_bits(x.to_bits() + one - (field << fraction_bits));
-    let integer = (1_u64 << fraction_bits) as f64;
-    let n = Vector::<F, S>::from_bits(field | splat(simd, F::of(integer)).to_bits())
-        - F::of(integer + bias);
+    let raised = x.to_bits() + (one - splat(simd, F::of(SQRT_2 / 2.0)).to_bits());
+    let m =
+        Vector::<F, S>::from_bits(x.to_bits() + one - (raised >> fraction_bits << fraction_bits));
+    let n = exponent::<F, S>(simd, Vector::<F, S>::from_bits(raised));
     // ln m = 2·(s + s³/3 + s⁵/5 + …) with s = (m − 1)/(m + 1).
     let s = (m - F::ONE) / (m + F::ONE);
     let square = s * s;

@@ -2,12 +2,26 @@
 
 use fearless_simd::{Simd, SimdBase, SimdFloat};
 
-use crate::{Real, Vector, dispatch, exp, lanes, ln, load, load_or, splat, store_clipped};
+use crate::math::exp_each;
+use crate::{Real, Vector, dispatch, exp, lanes, ln, load, load_or, splat, store, store_clipped};
 
 /// Replaces each x by eˣ, as [`exp`] computes it.
 pub fn exp_in_place<F: Real>(values: &mut [F]) {
-    dispatch!(simd => for chunk in values.chunks_mut(lanes::<F, _>(simd)) {
-        store_clipped(exp::<F, _>(simd, load_or(simd, chunk, 0, F::ZERO)), chunk, 0);
+    dispatch!(simd => {
+        let width = lanes::<F, _>(simd);
+        let mut runs = values.chunks_exact_mut(4 * width);
+        for run in &mut runs {
+            let mut four = [splat(simd, F::ZERO); 4];
+            for (i, vector) in four.iter_mut().enumerate() {
+                *vector = load(simd, run, i * width);
+            }
+            for (i, &vector) in exp_each::<4, F, _>(simd, four).iter().enumerate() {
+                store(vector, run, i * width);
+            }
+        }
+        for chunk in runs.into_remainder().chunks_mut(width) {
+            store_clipped(exp::<F, _>(simd, load_or(simd, chunk, 0, F::ZERO)), chunk, 0);
+        }
     });
 }
 

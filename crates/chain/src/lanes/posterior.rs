@@ -1,14 +1,21 @@
-//! Forward-backward with a sequence in each lane.
+//! From the messages in the lanes to marginals, expected transitions and log Z.
+
+use std::f64::consts::LN_2;
+use std::ops::Range;
 
 use trellium_simd::{
-    Aligned, Real, Select, Simd, SimdBase, SimdFloat, SimdMask, Vector, dispatch, exp, lanes, ln,
-    load, splat, store,
+    Aligned, Real, Select, Simd, SimdBase, SimdFloat, SimdMask, dispatch, exponent, lanes, load,
+    splat, store,
 };
 
-use super::{Job, LANE_LABELS, MOST_LANES, deal, interleave, peak, table_size};
+use super::messages::Messages;
+use super::{Job, MOST_LANES, by_lane, deal, width};
 use crate::chain::{BACKWARD, Chain, FORWARD};
 use crate::lattice::{floor, least_mass};
-use crate::matrix::Matrix;
+use crate::matrix::with_constant;
+
+/// Positions whose pair counts are added together, while they are in cache.
+const BLOCK: usize = 128;
 
 /// Answers the jobs if all stay within the bounds of [`crate::scaled`], and adds their expected transitions to
 /// the `counts`, unless those are empty.
@@ -18,178 +25,182 @@ pub(crate) fn forward_backward<F: Real>(
     counts: &mut [f64],
     scratch: &mut Aligned<F>,
 ) {
-    dispatch!(simd => smooth(simd, chain, jobs, counts, scratch));
+    let Some(mut messages) = Messages::of(chain, jobs, false, scratch) else { return };
+    let ends = by_lane(jobs.iter().map(|job| job.length));
+    let Some(logs) = messages.finish(jobs, [[F::ZERO; MOST_LANES], ends], counts) else { return };
+    for (lane, job) in jobs.iter_mut().enumerate() {
+        job.total =
+            logs[lane] + messages.log_mass(job.length, lane, true) + chain.offset(job.length);
+    }
 }
 
-#[inline(always)]
-fn smooth<F: Real, S: Simd>(
-    simd: S,
+/// Forward-backward on one sequence, cut into a segment for each lane. It writes all the `marginals`, unless they are
+/// empty, but only the `own` positions add to the `counts`. Returns their share of the scaled chain's log Z, and the
+/// forward message with its emission before the first of them and at the last.
+pub(crate) fn in_segments<F: Real>(
     chain: &Chain<F>,
-    jobs: &mut [Job<F, F>],
+    (scores, own): (&[F], Range<usize>),
+    mut marginals: &mut [F],
     counts: &mut [f64],
     scratch: &mut Aligned<F>,
-) {
-    let (labels, width) = (chain.labels(), lanes::<F, S>(simd));
-    let (size, row, longest) =
-        (table_size(jobs, width), labels * width, jobs[jobs.len() - 1].length);
-    let (emissions, rest) = scratch.reuse(3 * size + longest * width).split_at_mut(size);
-    let (pasts, rest) = rest.split_at_mut(size);
-    let (marginals, scales) = rest.split_at_mut(size);
-    let lengths = interleave(simd, jobs, emissions);
-    let [forward, backward] =
-        [FORWARD, BACKWARD].map(|direction| &chain.scaled()[direction].matrices);
-    let (zero, one) = (splat(simd, F::ZERO), splat(simd, F::ONE));
-    let [mut own, mut incoming] = [[zero; LANE_LABELS]; 2];
+) -> Option<(f64, [Vec<f64>; 2])> {
+    let (labels, length) = (chain.labels(), scores.len() / chain.labels());
+    let segment = length.div_ceil(width::<F>());
+    let job = |first: usize| {
+        let length = segment.min(length - first);
+        let output = marginals.split_off_mut(..length * labels).unwrap_or_default();
+        Job {
+            scores: &scores[first * labels..],
+            length,
+            upcoming: &[],
+            output,
+            total: f64::NAN,
+            sequence: 0,
+        }
+    };
+    let mut jobs = Vec::from_iter((0..length).step_by(segment).map(job));
+    let mut messages = Messages::of(chain, &jobs, true, scratch)?;
+    let within = |lane: usize, bound: usize| bound.saturating_sub(lane * segment).min(segment);
+    let bounds =
+        [own.start, own.end].map(|at| by_lane((0..jobs.len()).map(|lane| within(lane, at))));
+    let logs = messages.finish(&mut jobs, bounds, counts)?;
 
-    // `pasts` gets the forward message times the emission. The message is scaled by the sum of the row before,
-    // whose logarithm goes to the total.
-    let (mut totals, mut sum) = ([0.0; MOST_LANES], one);
-    for (incoming, &first) in incoming.iter_mut().zip(forward.first.row(0)) {
-        *incoming = splat(simd, first);
+    let (first, last, mut total) = (own.start / segment, (own.end - 1) / segment, 0.0);
+    for (lane, log) in (first..=last).zip(&logs[first..]) {
+        let (start, end) = (within(lane, own.start), within(lane, own.end));
+        total += log + messages.log_mass(end, lane, lane * segment + end == length);
+        if lane > 0 || start > 0 {
+            total -= messages.log_mass(start, lane, false);
+        }
     }
-    for position in 0..longest {
-        let (emissions, past) =
-            (&mut emissions[position * row..][..row], &mut pasts[position * row..][..row]);
-        let (peak, scale) = (peak(simd, emissions), sum.recip());
-        let log_sum = lengths.simd_gt(F::of(position as f64)).select(ln::<F, S>(simd, sum), zero);
-        for ((total, peak), log_sum) in
-            totals.iter_mut().zip(peak.to_array()).zip(log_sum.to_array())
+    let seam = |(lane, bound)| messages.lane(messages.forward, within(lane, bound), lane).collect();
+    Some((total, [(first, own.start), (last, own.end)].map(seam)))
+}
+
+impl<F: Real> Messages<'_, F> {
+    /// Writes the jobs' marginals, and adds to the `counts` the transitions into the positions within each lane's
+    /// `bounds`. Returns the logarithm of what scaling took out of those positions.
+    fn finish(
+        &mut self,
+        jobs: &mut [Job<F, F>],
+        bounds: [[F; MOST_LANES]; 2],
+        counts: &mut [f64],
+    ) -> Option<[f64; MOST_LANES]> {
+        let (labels, lengths) = (self.chain.labels(), by_lane(jobs.iter().map(|job| job.length)));
+        let logs = dispatch!(simd => with_constant!(labels, [2 3 4], labels => {
+            self.combine(simd, labels, lengths, bounds)
+        }))?;
+        if !jobs[0].output.is_empty() {
+            deal(self.emissions, jobs);
+        }
+        if !counts.is_empty() {
+            dispatch!(simd => match labels {
+                ..=2 => self.add_pairs::<2, 2, _>(simd, counts),
+                4 | 8 => self.add_pairs::<4, 2, _>(simd, counts),
+                _ => self.add_pairs::<3, 3, _>(simd, counts),
+            });
+        }
+        Some(logs)
+    }
+
+    /// The emissions give way to the marginals, and the messages to the two factors of
+    /// P(yₜ₋₁ = i, yₜ = j) = forward[t − 1][i] · transition[i][j] · backward[t][j].
+    #[inline(always)]
+    fn combine<S: Simd>(
+        &mut self,
+        simd: S,
+        labels: usize,
+        lengths: [F; MOST_LANES],
+        [starts, ends]: [[F; MOST_LANES]; 2],
+    ) -> Option<[f64; MOST_LANES]> {
+        let (width, zero) = (lanes::<F, S>(simd), splat(simd, F::ZERO));
+        let (row, dead_end) = (labels * width, floor::<F>() * F::of(2.0 * labels as f64));
+        let (mut logs, mut doublings) = ([0.0; MOST_LANES], zero);
+        let (mut position, mut trusted) = (zero, zero.is_finite());
+        let messages = self.forward[row..]
+            .chunks_exact_mut(row)
+            .zip(self.backward[row..].chunks_exact_mut(row));
+        let shifts = self.peaks.chunks_exact(width).zip(self.scales.chunks_exact(width));
+        for (((forward, backward), emissions), (peak, scale)) in
+            messages.zip(self.emissions.chunks_exact_mut(row)).zip(shifts)
         {
-            *total += peak.widen() + log_sum.widen();
-        }
-        store(scale, scales, position * width);
-        sum = zero;
-        for (((cell, out), own), &incoming) in emissions
-            .chunks_exact_mut(width)
-            .zip(past.chunks_exact_mut(width))
-            .zip(&mut own)
-            .zip(&incoming)
-        {
-            let emission = exp::<F, S>(simd, load(simd, cell, 0) - peak);
-            *own = incoming * scale * emission;
-            sum += *own;
-            store(emission, cell, 0);
-            store(*own, out, 0);
-        }
-        product(simd, &own[..labels], &forward.next, &mut incoming);
-    }
-
-    // Each lane's backward pass starts at its own end. The emissions give way to the factors that make
-    // P(yₜ₋₁ = i, yₜ = j) = past[t − 1][i] · transition[i][j] · factor[t][j].
-    let (mut trusted, mut last_mass) = (zero.is_finite(), one);
-    let dead_end = floor::<F>() * F::of(2.0 * labels as f64);
-    for position in (0..longest).rev() {
-        let [running, inside] = [position, position + 1].map(|at| F::of(at as f64));
-        let (running, inside, scale) =
-            (lengths.simd_gt(running), lengths.simd_gt(inside), sum.recip());
-        let (emissions, past) =
-            (&mut emissions[position * row..][..row], &pasts[position * row..][..row]);
-        let mut mass = zero;
-        sum = zero;
-        let cells =
-            emissions.chunks_exact(width).zip(past.chunks_exact(width)).zip(backward.first.row(0));
-        for ((((cell, past), &end), own), incoming) in cells.zip(&mut own).zip(&mut incoming) {
-            let message = inside.select(*incoming * scale, splat(simd, end));
-            *own = message.mul_add(load(simd, cell, 0), floor::<F>());
-            sum += *own;
-            *incoming = message.simd_gt(dead_end).select(message, zero);
-            mass = incoming.mul_add(load(simd, past, 0), mass);
-        }
-        let normaliser = mass.recip();
-        let factor = load(simd, scales, position * width) * normaliser;
-        let cells = emissions
-            .chunks_exact_mut(width)
-            .zip(past.chunks_exact(width))
-            .zip(marginals[position * row..].chunks_exact_mut(width));
-        for (((cell, past), out), &message) in cells.zip(&incoming) {
-            store(message * load(simd, past, 0) * normaliser, out, 0);
-            store(running.select(message * load(simd, cell, 0) * factor, zero), cell, 0);
-        }
-        trusted &= mass.simd_ge(least_mass::<F>()) | lengths.simd_le(F::of(position as f64));
-        last_mass = inside.select(last_mass, mass);
-        product(simd, &own[..labels], &backward.next, &mut incoming);
-    }
-    if !trusted.all_true() || !totals.iter().all(|total| total.is_finite()) {
-        return;
-    }
-
-    deal(simd, marginals, jobs);
-    let last_mass = ln::<F, S>(simd, last_mass);
-    for (lane, job) in jobs.iter_mut().enumerate().take(width) {
-        *job.total = totals[lane] + chain.offset(job.length) + last_mass[lane].widen();
-    }
-    let pairs = [&pasts[..(longest - 1) * row], &emissions[row..longest * row]];
-    for from in (0..labels).step_by(3).take(counts.len()) {
-        for to in (0..labels).step_by(3) {
-            add_pairs(simd, pairs, [from, to], &forward.next, labels, counts);
-        }
-    }
-}
-
-/// Writes `values` × `matrix` to the front of `out`.
-#[inline(always)]
-fn product<F: Real, S: Simd>(
-    simd: S,
-    values: &[Vector<F, S>],
-    matrix: &Matrix<F>,
-    out: &mut [Vector<F, S>; LANE_LABELS],
-) {
-    let mut done = 0;
-    while done < values.len() {
-        done += match values.len() - done {
-            ..=4 => tile::<4, F, S>(simd, values, matrix, done, out),
-            _ => tile::<8, F, S>(simd, values, matrix, done, out),
-        };
-    }
-}
-
-/// `N` columns of that product from `first` on, whose sums hide one another's latency.
-#[inline(always)]
-fn tile<const N: usize, F: Real, S: Simd>(
-    simd: S,
-    values: &[Vector<F, S>],
-    matrix: &Matrix<F>,
-    first: usize,
-    out: &mut [Vector<F, S>],
-) -> usize {
-    let (mut sums, weights) = ([splat(simd, F::ZERO); N], &matrix.values[first..]);
-    for (from, value) in values.iter().enumerate() {
-        for (sum, &weight) in sums.iter_mut().zip(&weights[from * matrix.stride..][..N]) {
-            *sum = value.mul_add(weight, *sum);
-        }
-    }
-    out[first..first + N].copy_from_slice(&sums);
-    N
-}
-
-/// Adds the expected transitions from up to three labels to up to three, which start at `from` and `to`.
-#[inline(always)]
-fn add_pairs<F: Real, S: Simd>(
-    simd: S,
-    [pasts, factors]: [&[F]; 2],
-    [from, to]: [usize; 2],
-    transitions: &Matrix<F>,
-    labels: usize,
-    counts: &mut [f64],
-) {
-    let width = lanes::<F, S>(simd);
-    // The last tile of a row or a column repeats its last label.
-    let places = |first: usize| [0, 1, 2].map(|step| (first + step).min(labels - 1) * width);
-    let (rows, columns, mut sums) = (places(from), places(to), [[splat(simd, F::ZERO); 3]; 3]);
-    for (past, factor) in
-        pasts.chunks_exact(labels * width).zip(factors.chunks_exact(labels * width))
-    {
-        for (sums, &i) in sums.iter_mut().zip(&rows) {
-            for (sum, &j) in sums.iter_mut().zip(&columns) {
-                *sum = load(simd, past, i).mul_add(load(simd, factor, j), *sum);
+            let mut mass = zero;
+            let cells = forward.chunks_exact_mut(width).zip(backward.chunks_exact_mut(width));
+            for ((forward, backward), cell) in cells.zip(emissions.chunks_exact_mut(width)) {
+                let (emission, future) = (load(simd, cell, 0), load(simd, backward, 0));
+                let past = load(simd, forward, 0) * emission;
+                let future = future.simd_gt(dead_end).select(future, zero);
+                mass += past * future;
+                store(past, forward, 0);
+                store(past * future, cell, 0);
+                store(future * emission, backward, 0);
             }
+            let counts =
+                position.simd_ge(load(simd, &starts, 0)) & position.simd_lt(load(simd, &ends, 0));
+            let (normaliser, scale) = (mass.recip(), load(simd, scale, 0));
+            let factor = counts.select(scale * normaliser, zero);
+            for (cell, backward) in
+                emissions.chunks_exact_mut(width).zip(backward.chunks_exact_mut(width))
+            {
+                store(load(simd, cell, 0) * normaliser, cell, 0);
+                store(load(simd, backward, 0) * factor, backward, 0);
+            }
+            doublings += counts.select(exponent::<F, S>(simd, scale), zero);
+            for (log, peak) in
+                logs.iter_mut().zip(counts.select(load(simd, peak, 0), zero).to_array())
+            {
+                *log += peak.widen();
+            }
+            let is_sound = mass.simd_ge(least_mass::<F>()) & factor.simd_lt(F::INFINITY);
+            trusted &= is_sound | position.simd_ge(load(simd, &lengths, 0));
+            position += F::ONE;
         }
+        logs.iter_mut()
+            .zip(doublings.to_array())
+            .for_each(|(log, count)| *log -= count.widen() * LN_2);
+        (trusted.all_true() && logs.iter().all(|log| log.is_finite())).then_some(logs)
     }
-    for (i, sums) in sums.iter().enumerate() {
-        for (j, sum) in sums.iter().enumerate() {
-            if from + i < labels && to + j < labels {
-                counts[(from + i) * labels + to + j] +=
-                    sum.reduce_sum().widen() * transitions.row(from + i)[to + j].widen();
+
+    /// After [`Self::finish`]: the logarithm of the forward mass of a lane's first `positions`, which may be the last.
+    fn log_mass(&self, positions: usize, lane: usize, is_last: bool) -> f64 {
+        let ends = self.chain.scaled()[BACKWARD].matrices.first.row(0);
+        let terms = self.lane(self.forward, positions, lane).zip(ends);
+        terms.map(|(past, end)| if is_last { past * end.widen() } else { past }).sum::<f64>().ln()
+    }
+
+    /// Adds the expected transitions, from `FROM` labels to `TO` at a time.
+    #[inline(always)]
+    fn add_pairs<const FROM: usize, const TO: usize, S: Simd>(&self, simd: S, counts: &mut [f64]) {
+        let (labels, width) = (self.chain.labels(), lanes::<F, S>(simd));
+        let (row, transitions) = (labels * width, &self.chain.scaled()[FORWARD].matrices.next);
+        for first in (0..self.length).step_by(BLOCK) {
+            let size = BLOCK.min(self.length - first) * row;
+            for from in (0..labels).step_by(FROM) {
+                for to in (0..labels).step_by(TO) {
+                    // A tile that runs over the end of a row reads the next, and drops those sums.
+                    let pasts = &self.forward[first * row + from * width..];
+                    let futures = &self.backward[(first + 1) * row + to * width..];
+                    let (mut sums, mut at) = ([[splat(simd, F::ZERO); TO]; FROM], 0);
+                    while at < size {
+                        let (past, future) =
+                            (&pasts[at..at + FROM * width], &futures[at..at + TO * width]);
+                        for (i, sums) in sums.iter_mut().enumerate() {
+                            for (j, sum) in sums.iter_mut().enumerate() {
+                                *sum = load(simd, past, i * width)
+                                    .mul_add(load(simd, future, j * width), *sum);
+                            }
+                        }
+                        at += row;
+                    }
+                    for (i, sums) in sums.iter().enumerate() {
+                        for (j, sum) in sums.iter().enumerate() {
+                            if from + i < labels && to + j < labels {
+                                counts[(from + i) * labels + to + j] += sum.reduce_sum().widen()
+                                    * transitions.row(from + i)[to + j].widen();
+                            }
+                        }
+                    }
+                }
             }
         }
     }

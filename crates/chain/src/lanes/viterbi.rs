@@ -1,106 +1,85 @@
-//! Viterbi with a sequence in each lane. Labels are held as floating-point numbers.
+//! Viterbi with a sequence in each lane.
 
-use trellium_simd::{
-    Aligned, Real, Select, Simd, SimdBase, SimdFloat, SimdMask, Vector, dispatch, lanes, load,
-    splat, store,
-};
+use trellium_simd::{Aligned, Real, Select, Simd, SimdBase, Vector, dispatch, lanes, load, splat};
 
-use super::{Job, LANE_LABELS, interleave, peak, table_size};
-use crate::chain::{Chain, FORWARD};
+use super::{Job, MOST_LANES, centre, fetch, interleave, step, tiled, width, with_tile};
+use crate::chain::{BACKWARD, Chain, FORWARD};
+use crate::matrix::MAX_PLUS;
 
-/// The labels whose maxima are found together, each hiding the others' latency.
-const TILE: usize = 4;
-
+/// Answers the `jobs`, of which the longest is last, unless their scores are at fault.
 pub(crate) fn viterbi<F: Real>(
     chain: &Chain<F>,
     jobs: &mut [Job<F, u32>],
     _: &mut [f64],
     scratch: &mut Aligned<F>,
 ) {
-    dispatch!(simd => decode(simd, chain, jobs, scratch));
+    let (labels, width, longest) = (chain.labels(), width::<F>(), jobs[jobs.len() - 1].length);
+    let size = (longest * labels).next_multiple_of(width) * width;
+    let (scores, messages) = scratch.reuse(2 * size).split_at_mut(size);
+    interleave(jobs, scores);
+    if !centre(labels, scores, &mut messages[..longest * width]) {
+        return;
+    }
+    for (cell, &start) in messages.chunks_mut(width).zip(chain.start()) {
+        cell.fill(start);
+    }
+    dispatch!(simd => with_tile!(labels, N => {
+        let row = tiled::<N>(labels) * lanes::<F, _>(simd);
+        let matrix = (&chain.directions[FORWARD].next, F::ZERO);
+        for position in 0..longest - 1 {
+            fetch(jobs, labels, position);
+            let (now, next) = messages[position * row..][..2 * row].split_at_mut(row);
+            step::<MAX_PLUS, N, F, _>(simd, matrix, [now, &scores[position * row..][..row]], next);
+        }
+    }));
+    dispatch!(simd => back_trace(simd, chain, [messages, scores], jobs));
+    for job in jobs.iter_mut().filter(|job| job.total.is_finite()) {
+        job.total = chain.total(job.scores, job.output);
+    }
 }
 
+/// Writes the paths, and gives each job a finite total if it has one.
 #[inline(always)]
-fn decode<F: Real, S: Simd>(
+fn back_trace<F: Real, S: Simd>(
     simd: S,
     chain: &Chain<F>,
+    tables: [&[F]; 2],
     jobs: &mut [Job<F, u32>],
-    scratch: &mut Aligned<F>,
 ) {
     let (labels, width) = (chain.labels(), lanes::<F, S>(simd));
-    let table = scratch.reuse(table_size(jobs, width));
-    let lengths = interleave(simd, jobs, table);
-    let table = &mut table[..jobs[jobs.len() - 1].scores.len() * width];
-
-    // Each score in the table gives way to its back-pointer. Lanes that have ended stand still.
-    let (zero, steps) = (splat(simd, F::ZERO), &chain.directions[FORWARD].next);
-    let [mut best, mut incoming, mut pointers] = [[zero; LANE_LABELS]; 3];
-    for (incoming, &start) in incoming.iter_mut().zip(chain.start()) {
-        *incoming = splat(simd, start);
-    }
-    let (mut top, mut finite) = (zero, zero.is_finite());
-    for (position, row) in table.chunks_exact_mut(labels * width).enumerate() {
-        let tiles = incoming.as_chunks_mut::<TILE>().0.iter_mut().zip(pointers.as_chunks_mut().0);
-        for (tile, (incoming, pointers)) in
-            tiles.enumerate().take(if position > 0 { labels.div_ceil(TILE) } else { 0 })
-        {
-            [*incoming, *pointers] = arg_max::<TILE, F, S>(
+    let (into, row) = (&chain.directions[BACKWARD].next, labels * width);
+    // In each lane, the score of a step from each label to what follows on the path.
+    let mut steps = [chain.end(); MOST_LANES];
+    for position in (0..jobs[jobs.len() - 1].length).rev() {
+        let [messages, scores] = [0, 1].map(|table| &tables[table][position * row..][..row]);
+        let mut own = splat(simd, F::ZERO);
+        let (mut top, mut best) = (splat(simd, F::NEG_INFINITY), own);
+        let mut rows = [&[][..]; MOST_LANES];
+        for lane in 0..width {
+            rows[lane] = &steps[lane][..labels];
+        }
+        for from in 0..labels {
+            let step = Vector::<F, S>::from_fn(
                 simd,
-                &best[..labels],
-                &steps.values[tile * TILE..],
-                steps.stride,
+                #[inline(always)]
+                |lane| rows[lane][from],
             );
-        }
-        let running = lengths.simd_gt(F::of(position as f64));
-        let (peak, lead, mut own) = (peak(simd, row), top, zero);
-        top = splat(simd, F::NEG_INFINITY);
-        for (((cell, best), incoming), pointer) in
-            row.chunks_exact_mut(width).zip(&mut best).zip(&incoming).zip(&pointers)
-        {
-            *best = running.select(*incoming + ((load(simd, cell, 0) - peak) - lead), *best);
-            top = top.max(*best);
-            store(running.select(*pointer, own), cell, 0);
+            let total =
+                load(simd, messages, from * width) + load(simd, scores, from * width) + step;
+            best = total.simd_gt(top).select(own, best);
+            top = top.max(total);
             own += F::ONE;
         }
-        finite &= peak.is_finite() & top.is_finite();
-    }
-
-    // The first cell of each row then gives way to the labels of the paths.
-    let [_, [mut label]] = arg_max::<1, F, S>(simd, &best[..labels], chain.end(), 1);
-    for row in table.chunks_exact_mut(labels * width).rev() {
-        let (mut from, mut own) = (zero, zero);
-        for cell in row.chunks_exact(width) {
-            from = label.simd_eq(own).select(load(simd, cell, 0), from);
-            own += F::ONE;
+        // Adding this leaves a small whole number in the low bits.
+        let shifted = best + F::of(if F::SINGLE { 1 << 23 } else { 1_u64 << 52 } as f64);
+        for (lane, (job, steps)) in jobs.iter_mut().zip(&mut steps).enumerate().take(width) {
+            let Some(label) = job.output.get_mut(position) else { continue };
+            *label = (shifted[lane].widen().to_bits() >> if F::SINGLE { 29 } else { 0 }) as u32
+                & 0x7F_FFFF;
+            *steps = into.row(*label as usize);
+            if position + 1 == job.length {
+                job.total = top[lane].widen();
+            }
         }
-        store(label, row, 0);
-        label = from;
     }
-    for (lane, job) in jobs.iter_mut().enumerate().filter(|(lane, _)| finite.test(*lane)) {
-        for (position, label) in job.output.iter_mut().enumerate() {
-            *label = table[position * labels * width + lane].widen() as u32;
-        }
-        *job.total = chain.total(job.scores, job.output);
-    }
-}
-
-/// For each of `N` columns j: the greatest `best[i] + steps[i * stride + j]`, and the lowest i that reaches it.
-#[inline(always)]
-fn arg_max<const N: usize, F: Real, S: Simd>(
-    simd: S,
-    best: &[Vector<F, S>],
-    steps: &[F],
-    stride: usize,
-) -> [[Vector<F, S>; N]; 2] {
-    let mut own = splat(simd, F::ZERO);
-    let (mut tops, mut indices) = ([splat(simd, F::NEG_INFINITY); N], [own; N]);
-    for (from, &best) in best.iter().enumerate() {
-        for (j, &step) in steps[from * stride..][..N].iter().enumerate() {
-            let total = best + step;
-            indices[j] = total.simd_gt(tops[j]).select(own, indices[j]);
-            tops[j] = tops[j].max(total);
-        }
-        own += F::ONE;
-    }
-    [tops, indices]
 }

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use trellium_chain::Posterior;
+use trellium_chain::{Piece, Posterior, Totals};
 use trellium_emissions::Term;
 
 use crate::design::{Arranged, Design};
 use crate::kernel::{Accumulator, BLOCK, Emissions, Moments, Row, Scratch};
-use crate::scorer::{BATCH, PIECE, Scorer};
+use crate::scorer::{PIECE, Scorer};
 use crate::sequences::Batch;
 use crate::{Error, Hmm, Sequences};
 
@@ -30,12 +30,13 @@ pub(super) struct Expectations {
 }
 
 impl Expectations {
-    fn add(&mut self, other: &Self) {
+    fn add(mut self, other: &Self) -> Self {
         self.log_likelihood += other.log_likelihood;
         add(&mut self.start, &other.start);
         add(&mut self.transitions, &other.transitions);
         self.moments.add(&other.moments);
         self.terms.iter_mut().zip(&other.terms).for_each(|(sums, other)| add(sums, other));
+        self
     }
 }
 
@@ -58,8 +59,12 @@ pub(super) struct Expectation<'a> {
 
 impl<'a> Expectation<'a> {
     pub(super) fn new(data: &'a Sequences, design: &Design) -> Self {
-        // A term's tally costs more to set up than a batch of Gaussians.
-        let frames = if design.others.is_empty() { BATCH } else { PIECE / 2 };
+        // A batch should fill the lanes, and a term's tally costs more to set up than Gaussians do.
+        let frames = if design.others.is_empty() {
+            (data.frames() / 32).clamp(512, 2048)
+        } else {
+            PIECE / 2
+        };
         Self { data: design.arrange(data), batches: data.batches(frames), idle: Mutex::default() }
     }
 
@@ -68,24 +73,60 @@ impl<'a> Expectation<'a> {
         model: &Hmm,
         accumulator: &Accumulator,
     ) -> Result<Expectations, Error> {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let scorer = Scorer::new(model, &self.data);
         let of_batch = |batch: usize| {
-            let spare = idle().pop();
-            let mut buffers = spare.unwrap_or_else(|| Buffers::new(model));
-            let expectations = buffers.expect(&scorer, accumulator, &self.batches[batch]);
-            idle().push(buffers);
-            expectations
+            let batch = &self.batches[batch];
+            match self.in_pieces(&scorer, accumulator, batch) {
+                Some(expectations) => Ok(expectations),
+                None => {
+                    self.with_buffers(model, |buffers| buffers.expect(&scorer, accumulator, batch))
+                }
+            }
         };
-        let mut all = tree_sum(0..self.batches.len(), &of_batch, &|left, right| {
-            left.and_then(|mut left| right.map(|right| left.add(&right)).map(|()| left))
-        })?;
+        let mut all =
+            tree_sum(0..self.batches.len(), &of_batch, &|left, right| Ok(left?.add(&right?)))?;
         for ((sums, term), observed) in
             all.terms.iter_mut().zip(model.terms()).zip(&self.data.observed)
         {
             *sums = term.sums(observed, std::mem::take(sums));
         }
         Ok(all)
+    }
+
+    /// The expectations of one long sequence, made a piece at a time, unless the chain remembers too far back.
+    fn in_pieces(
+        &self,
+        scorer: &Scorer,
+        accumulator: &Accumulator,
+        batch: &Batch,
+    ) -> Option<Expectations> {
+        let (frames, pieces) = (batch.frames(), batch.pieces());
+        if pieces.is_empty() {
+            return None;
+        }
+        let of_piece = |piece: usize| {
+            self.with_buffers(scorer.model, |buffers| {
+                buffers.expect_piece(scorer, accumulator, frames.start, &pieces[piece])
+            })
+        };
+        let (all, totals) = tree_sum(0..pieces.len(), &of_piece, &|left, right| {
+            let ((left, before), (right, after)) = left.zip(right)?;
+            Some((left.add(&right), before.join(after)?))
+        })?;
+        Some(Expectations {
+            log_likelihood: totals.log_partition,
+            transitions: totals.transitions,
+            ..all
+        })
+    }
+
+    fn with_buffers<T>(&self, model: &Hmm, work: impl FnOnce(&mut Buffers) -> T) -> T {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let spare = idle().pop();
+        let mut buffers = spare.unwrap_or_else(|| Buffers::new(model));
+        let outcome = work(&mut buffers);
+        idle().push(buffers);
+        outcome
     }
 }
 
@@ -94,11 +135,23 @@ impl Buffers {
         Self {
             chain: model.chain.worker(),
             scores: Vec::new(),
-
             shares: Vec::new(),
             scratch: Scratch::default(),
             model: model.clone(),
         }
+    }
+
+    /// Scores the `frames`, and keeps p(component | state, frame) if those are not too many.
+    fn score(&mut self, scorer: &Scorer, frames: Range<usize>) {
+        let (model, shape) = (scorer.model, scorer.model.shape());
+        if !std::sync::Arc::ptr_eq(&self.model.chain, &model.chain) {
+            self.model = model.clone();
+            self.chain.chain_mut().clone_from(&model.chain);
+        }
+        let rows =
+            if shape.mixtures > 1 { frames.len().div_ceil(BLOCK) * shape.components() } else { 0 };
+        self.shares.resize(if rows <= KEPT_SHARES { rows } else { 0 }, Row::default());
+        scorer.score(frames, &mut self.scores, &mut self.shares, &mut self.scratch);
     }
 
     /// Scores the frames, runs forward-backward on each sequence, and weighs the frames.
@@ -108,64 +161,72 @@ impl Buffers {
         accumulator: &Accumulator,
         batch: &Batch,
     ) -> Result<Expectations, Error> {
-        let (model, data, frames) = (scorer.model, scorer.data, batch.frames());
-        if !std::sync::Arc::ptr_eq(&self.model.chain, &model.chain) {
-            self.model = model.clone();
-            self.chain.chain_mut().clone_from(&model.chain);
-        }
+        let (frames, states) = (batch.frames(), scorer.model.shape().states);
+        self.score(scorer, frames.clone());
         let Self { chain, scores, shares, scratch, .. } = self;
-        let (shape, states) = (model.shape(), model.shape().states);
-        // These rows hold p(component | state, frame).
-        let rows =
-            if shape.mixtures > 1 { frames.len().div_ceil(BLOCK) * shape.components() } else { 0 };
-        shares.resize(if rows <= KEPT_SHARES { rows } else { 0 }, Row::default());
-        scorer.score(frames.clone(), scores, shares, scratch);
-
         let lengths = Vec::from_iter(batch.spans(1).map(|span| span.len()));
         let Posterior { log_partition: log_likelihood, marginals: posteriors, transitions, .. } =
             chain.expectations_batch(scores, &lengths)?;
         let (mut start, transitions) = (vec![0.0; states], transitions.to_vec());
         batch.spans(states).for_each(|span| add(&mut start, &posteriors[span]));
-        let weigh = |piece: usize, scratch: &mut Scratch| {
-            let (first, end) = (piece * PIECE, frames.len().min((piece + 1) * PIECE));
-            let (own, posteriors) = (
-                frames.start + first..frames.start + end,
-                &posteriors[first * states..end * states],
-            );
-            let kept = shares.get(first / BLOCK * shape.components()..).unwrap_or_default();
-            let moments = match &model.kernel {
-                Some(kernel) => weigh(
-                    kernel,
-                    accumulator,
-                    scorer.joint(own.clone()),
-                    (posteriors, kept),
-                    scratch,
-                ),
-                None => accumulator.zeros(),
-            };
-            let tally = |(term, observed): (&Term, _)| {
-                term.tally(observed, own.clone(), data.regressors(&model.parts.design), posteriors)
-            };
-            let terms = model.terms().iter().zip(&data.observed).map(tally).collect();
-            Expectations {
-                log_likelihood: 0.0,
-                start: Vec::new(),
-                transitions: Vec::new(),
-                moments,
-                terms,
-            }
+        let part = |part: usize, scratch: &mut Scratch| {
+            let (first, end) = (part * PIECE, frames.len().min((part + 1) * PIECE));
+            let posteriors = &posteriors[first * states..end * states];
+            tally(scorer, accumulator, frames.start + first, (posteriors, shares, first), scratch)
         };
-        let weighed = if frames.len() <= PIECE {
-            weigh(0, scratch)
+        let tallied = if frames.len() <= PIECE {
+            part(0, scratch)
         } else {
-            let of_piece = |piece| weigh(piece, &mut Scratch::default());
-            tree_sum(0..frames.len().div_ceil(PIECE), &of_piece, &|mut left, right| {
-                left.add(&right);
-                left
-            })
+            let of_part = |index| part(index, &mut Scratch::default());
+            tree_sum(0..frames.len().div_ceil(PIECE), &of_part, &|left, right| left.add(&right))
         };
-        Ok(Expectations { log_likelihood, start, transitions, ..weighed })
+        Ok(Expectations { log_likelihood, start, transitions, ..tallied })
     }
+
+    /// The same for a `piece` of the sequence that starts at frame `first`.
+    fn expect_piece(
+        &mut self,
+        scorer: &Scorer,
+        accumulator: &Accumulator,
+        first: usize,
+        piece @ Piece { own, window }: &Piece,
+    ) -> Option<(Expectations, Totals)> {
+        self.score(scorer, first + window.start..first + window.end);
+        let Self { chain, scores, shares, scratch, .. } = self;
+        let (posteriors, totals) = chain.piece(piece, scores, true)?;
+        let start =
+            posteriors[..if own.start == 0 { scorer.model.shape().states } else { 0 }].to_vec();
+        let given = (posteriors, &shares[..], own.start - window.start);
+        Some((
+            Expectations { start, ..tally(scorer, accumulator, first + own.start, given, scratch) },
+            totals,
+        ))
+    }
+}
+
+/// What the emissions need of the frames from `first` on, from their `posteriors`. Any `shares` begin so many frames
+/// `earlier`.
+fn tally(
+    scorer: &Scorer,
+    accumulator: &Accumulator,
+    first: usize,
+    (posteriors, shares, earlier): (&[f64], &[Row], usize),
+    scratch: &mut Scratch,
+) -> Expectations {
+    let (Scorer { model, data, .. }, shape) = (scorer, scorer.model.shape());
+    let frames = first..first + posteriors.len() / shape.states;
+    let kept = shares.get(earlier / BLOCK * shape.components()..).unwrap_or_default();
+    let moments = match &model.kernel {
+        Some(kernel) => {
+            weigh(kernel, accumulator, scorer.joint(frames.clone()), (posteriors, kept), scratch)
+        }
+        None => accumulator.zeros(),
+    };
+    let tally = |(term, observed): (&Term, _)| {
+        term.tally(observed, frames.clone(), data.regressors(&model.parts.design), posteriors)
+    };
+    let terms = model.terms().iter().zip(&data.observed).map(tally).collect();
+    Expectations { log_likelihood: 0.0, start: Vec::new(), transitions: Vec::new(), moments, terms }
 }
 
 /// The moments of frames, from their states' posteriors and, if they were kept, the shares.

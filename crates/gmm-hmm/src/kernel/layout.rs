@@ -1,10 +1,10 @@
 //! Moving values between their three layouts: by frame, in a [`Row`] for each column, and in
-//! [`Lanes`] for each frame. All go through one 8 × 8 transposition in registers.
+//! [`Lanes`] for each frame. They go through transpositions in registers.
 
-use fearless_simd::{Select, Simd, SimdBase, f64x8};
+use fearless_simd::{Select, Simd, SimdBase, f64x4, f64x8};
 use trellium_simd::{store, store_clipped, transpose};
 
-use super::{BLOCK, GROUP, Lanes, Row};
+use super::{BLOCK, GROUP, HALF, Lanes, Row};
 
 /// Smaller posteriors count as 0, which keeps subnormal numbers out of the products.
 const NEGLIGIBLE: f64 = 1e-150;
@@ -32,8 +32,8 @@ fn clipped(rest: &[f64]) -> Lanes {
 }
 
 #[inline(always)]
-fn flush<S: Simd>(simd: S, posteriors: f64x8<S>) -> f64x8<S> {
-    posteriors.simd_ge(NEGLIGIBLE).select(posteriors, f64x8::splat(simd, 0.0))
+fn flush<S: Simd, V: SimdBase<S, Element = f64>>(simd: S, posteriors: V) -> V {
+    posteriors.simd_ge(V::splat(simd, NEGLIGIBLE)).select(posteriors, V::splat(simd, 0.0))
 }
 
 /// Writes a block of frames with a row for each column. Lanes past its end are 0.
@@ -65,6 +65,19 @@ pub(super) fn to_rows<S: Simd>(simd: S, block: &[f64], rows: &mut [Row]) {
 pub(super) fn to_frames<S: Simd>(simd: S, rows: &[Row], block: &mut [f64]) {
     let width = rows.len();
     // A short chunk spills into the next frame, which the later stores then overwrite.
+    if width <= HALF && block.len() == BLOCK * width {
+        for frame in (0..BLOCK).step_by(HALF) {
+            let mut square = [f64x4::splat(simd, 0.0); HALF];
+            for (i, line) in square.iter_mut().enumerate() {
+                *line = f64x4::from_slice(simd, &rows[i.min(width - 1)].0[frame..][..HALF]);
+            }
+            transpose(&mut square);
+            for (i, &line) in square.iter().enumerate() {
+                store_clipped(line, block, (frame + i) * width);
+            }
+        }
+        return;
+    }
     for (chunk, rows) in rows.chunks(GROUP).enumerate().rev() {
         for frame in (0..BLOCK).step_by(GROUP) {
             for (i, line) in square_of(simd, rows, frame).iter().enumerate() {
@@ -90,7 +103,7 @@ fn square_of<S: Simd>(simd: S, rows: &[Row], frame: usize) -> Square<S> {
     transposed(square)
 }
 
-/// Copies frames of `width` posteriors into groups. Spare lanes get values that are never read.
+/// Copies frames of `width` posteriors into groups. Spare lanes, and frames past the block, get values that count for nothing.
 #[inline(always)]
 pub(super) fn to_groups<S: Simd>(
     simd: S,
@@ -98,6 +111,16 @@ pub(super) fn to_groups<S: Simd>(
     width: usize,
     groups: &mut [[Lanes; BLOCK]],
 ) {
+    if width <= HALF && posteriors.len() >= (BLOCK - 1) * width + HALF {
+        for (frame, out) in groups[0].iter_mut().enumerate() {
+            store(
+                flush(simd, f64x4::from_slice(simd, &posteriors[frame * width..][..HALF])),
+                &mut out.0,
+                0,
+            );
+        }
+        return;
+    }
     for (group, frames) in groups.iter_mut().enumerate() {
         for (frame, out) in frames.iter_mut().enumerate() {
             out.set(flush(simd, eight(simd, posteriors, frame * width + group * GROUP)));

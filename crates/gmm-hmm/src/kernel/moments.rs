@@ -8,7 +8,7 @@ use trellium_simd::{dispatch, lanes, load, store};
 
 use super::gaps::{Conditional, Group};
 use super::layout::{spread, to_groups, to_rows};
-use super::{BLOCK, Emissions, GROUP, Lanes, Row, Scratch};
+use super::{BLOCK, Emissions, GROUP, HALF, Lanes, Row, Scratch};
 use crate::Shape;
 
 /// The list of products is padded to a multiple of this, the tallest tile.
@@ -123,8 +123,8 @@ impl Accumulator {
         scratch.states.resize(states, Row::default());
         scratch.posteriors.resize(self.groups(), [Lanes::default(); BLOCK]);
         let mut shares = shares.chunks_exact(components);
-        let blocks = frames.chunks(BLOCK * dimensions).zip(posteriors.chunks(BLOCK * width));
-        dispatch!(simd => for (block, posteriors) in blocks {
+        dispatch!(simd => for (index, block) in frames.chunks(BLOCK * dimensions).enumerate() {
+            let posteriors = &posteriors[index * BLOCK * width..];
             match shares.next() {
                 Some(shares) => {
                     to_rows(simd, posteriors, &mut scratch.states);
@@ -172,7 +172,8 @@ impl Accumulator {
         for at in incomplete.iter().copied().chain(frames..BLOCK) {
             columns.iter_mut().for_each(|column| column.0[at] = 0.0);
         }
-        if self.shape.components() <= GROUP / 2 && self.shape.has_matrices() && centre.len() > 4 {
+        let are_few = self.shape.components() <= HALF;
+        if are_few && self.shape.has_matrices() && columns.len() >= TILE {
             return self.add_few(simd, columns, &posteriors[0], &mut moments.0);
         }
         let mut rows = [Row::default(); TILE];
@@ -187,14 +188,22 @@ impl Accumulator {
             let mut group = 0;
             while group < posteriors.len() {
                 let (sums, rest) = (&mut moments.0[group * len + first..], &posteriors[group..]);
-                if width == 8 && rest.len() >= 2 {
-                    tile::<S, 2, TILE>(simd, &rows, rest, sums, len);
+                if are_few {
+                    tile::<S, f64x4<S>, 1, TILE>(simd, &rows, rest, sums, len);
+                } else if width == 8 && rest.len() >= 2 {
+                    tile::<S, f64x8<S>, 2, TILE>(simd, &rows, rest, sums, len);
                     group += 1;
                 } else if width >= 4 {
-                    tile::<S, 1, TILE>(simd, &rows, rest, sums, len);
+                    tile::<S, f64x8<S>, 1, TILE>(simd, &rows, rest, sums, len);
                 } else {
                     for third in [0, 2, 4] {
-                        tile::<S, 1, 2>(simd, &rows[third..], rest, &mut sums[third..], len);
+                        tile::<S, f64x8<S>, 1, 2>(
+                            simd,
+                            &rows[third..],
+                            rest,
+                            &mut sums[third..],
+                            len,
+                        );
                     }
                 }
                 group += 1;
@@ -211,32 +220,35 @@ impl Accumulator {
         posteriors: &[Lanes; BLOCK],
         sums: &mut [Lanes],
     ) {
+        const ROWS: usize = 2;
         let (last, zero) = (columns.len() - 1, f64x4::splat(simd, 0.0));
-        let mut weighted = [[zero; 3]; BLOCK];
-        for top in (0..=last).step_by(3) {
+        let mut weighted = [[zero; ROWS]; BLOCK];
+        for top in (0..=last).step_by(ROWS) {
             for (frame, weighted) in weighted.iter_mut().enumerate() {
-                let posterior = f64x4::from_slice(simd, &posteriors[frame].0[..4]);
+                let posterior = f64x4::from_slice(simd, &posteriors[frame].0[..HALF]);
                 for (i, weighted) in (top..).zip(weighted) {
                     *weighted = posterior * columns[i.min(last)].0[frame];
                 }
             }
-            for left in (0..=last.min(top + 2)).step_by(4) {
-                let others = [0, 1, 2, 3].map(|j| &columns[last.min(left + j)].0);
-                let mut totals = [[zero; 3]; 4];
+            for left in (0..=last.min(top + ROWS - 1)).step_by(TILE) {
+                // The last tile of a row overlaps the one before.
+                let first = left.min(columns.len() - TILE);
+                let (others, mut totals) = (&columns[first..][..TILE], [[zero; TILE]; ROWS]);
                 for (frame, weighted) in weighted.iter().enumerate() {
-                    for (totals, other) in totals.iter_mut().zip(others) {
-                        for (total, weighted) in totals.iter_mut().zip(weighted) {
-                            *total = weighted.mul_add(other[frame], *total);
+                    for (j, other) in others.iter().enumerate() {
+                        for (totals, weighted) in totals.iter_mut().zip(weighted) {
+                            totals[j] = weighted.mul_add(other.0[frame], totals[j]);
                         }
                     }
                 }
-                for (j, totals) in (left..).zip(totals) {
-                    for (i, total) in (top..).zip(totals) {
-                        if j <= i && i <= last {
-                            let sum = &mut sums
-                                [if j == 0 { i } else { self.position(i - 1, j - 1) }]
-                            .0[..4];
-                            (f64x4::from_slice(simd, sum) + total).store_slice(sum);
+                for (i, totals) in totals.iter().enumerate() {
+                    let row = top + i;
+                    for (j, &total) in totals.iter().enumerate() {
+                        let column = first + j;
+                        if left <= column && column <= row && row <= last {
+                            let at =
+                                if column == 0 { row } else { last + row * (row - 1) / 2 + column };
+                            sums[at].add(simd, total);
                         }
                     }
                 }
@@ -306,7 +318,7 @@ impl Accumulator {
 
 /// sums[group][product] += Σ over frames of posterior × product, for G groups and P products.
 #[inline(always)]
-fn tile<S: Simd, const G: usize, const P: usize>(
+fn tile<S: Simd, V: SimdFloat<S, Element = f64>, const G: usize, const P: usize>(
     simd: S,
     products: &[Row],
     posteriors: &[[Lanes; BLOCK]],
@@ -314,18 +326,18 @@ fn tile<S: Simd, const G: usize, const P: usize>(
     stride: usize,
 ) {
     let (products, posteriors) = (&products[..P], &posteriors[..G]);
-    let mut totals = [[f64x8::splat(simd, 0.0); P]; G];
+    let mut totals = [[V::splat(simd, 0.0); P]; G];
     for frame in 0..BLOCK {
         for (totals, posteriors) in totals.iter_mut().zip(posteriors) {
-            let weight = posteriors[frame].get(simd);
+            let weight = V::from_slice(simd, &posteriors[frame].0[..V::LEN]);
             for (total, product) in totals.iter_mut().zip(products) {
-                *total = weight.mul_add(product.0[frame], *total);
+                *total = weight.mul_add(V::splat(simd, product.0[frame]), *total);
             }
         }
     }
     for (group, totals) in totals.into_iter().enumerate() {
         for (sum, total) in sums[group * stride..][..P].iter_mut().zip(totals) {
-            sum.set(sum.get(simd) + total);
+            sum.add(simd, total);
         }
     }
 }
