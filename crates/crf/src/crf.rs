@@ -1,8 +1,9 @@
 //! The settings, and the fit.
 
-use trellium_linear_chain::{Parameters, Watch};
+use trellium_linear_chain::{Parameters, Scales, Watch};
 use trellium_optim::Lbfgs;
 
+use crate::likelihood::MAX_VALUE;
 use crate::{Error, Examples, Fit, Likelihood, Model, Pairs, Progress, Report, Stopped, Trainer};
 
 /// Beside outliers, steps gain so little that the tolerance must be tighter by this factor.
@@ -84,9 +85,13 @@ impl Trainer for Crf {
         start: Option<&Model>,
         watch: Watch<'_>,
     ) -> Result<Fit, Error> {
-        let parameters = &Parameters::new(examples, (self.pairs, CAPACITY), start, 1.0)?;
-        let mut loss = Likelihood::new(parameters)?;
-        let stages = Vec::from_iter(loss.scales.clipping_limits(self.l2));
+        let parameters = Parameters::new(examples, (self.pairs, CAPACITY), start, 1.0)?;
+        examples.check_values(MAX_VALUE)?;
+        let stages = Vec::from_iter(
+            Scales::of(examples.features(), examples.width()).clipping_limits(self.l2),
+        );
+        let parameters =
+            &if stages.is_empty() && self.l1 == 0.0 { parameters.merged() } else { parameters };
         let tolerance = self.tolerance * if stages.is_empty() { 1.0 } else { OUTLIER_TOLERANCE };
 
         let (mut weights, mut report) = (parameters.initial_weights(), Report::empty());
@@ -109,7 +114,7 @@ impl Trainer for Crf {
             let same = Parameters::with_layout(&clipped, layout, transitions)?;
             minimise(&mut Likelihood::new(&same)?, self.iterations / (stages.len() + 1))?;
         }
-        minimise(&mut loss, self.iterations)?;
+        minimise(&mut Likelihood::new(parameters)?, self.iterations)?;
         let (model, settings) = (parameters.model(weights)?, self.tolerance(tolerance).settings());
         Ok(Fit { model, report, parameters: parameters.count(), duality_gap: None, settings })
     }

@@ -42,19 +42,21 @@ pub(crate) struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    /// `None` if the model is so sure that they hardly differ.
-    pub(crate) fn draw(parameters: &'a Parameters<'a>, weights: &[f32]) -> Option<Self> {
+    /// Draws under these `weights`, which give these `scores`. `None` if the model is so sure that they hardly differ.
+    pub(crate) fn draw(
+        parameters: &'a Parameters<'a>,
+        weights: &[f32],
+        scores: &[f32],
+    ) -> Option<Self> {
         let (examples, labels) = (parameters.examples(), parameters.layout().labels());
         let chain = Chain::new(labels, &weights[parameters.transitions()]).ok()?;
         let task = |first: usize| {
-            let (mut worker, mut scores, mut found) = (chain.worker(), Vec::new(), Vec::new());
+            let (mut worker, mut found) = (chain.worker(), Vec::new());
             let mut rng = Xoshiro256PlusPlus::seed_from_u64(first as u64);
             for sequence in first..examples.sequences().min(first + TASK) {
                 let tokens = examples.tokens(sequence);
-                scores.resize(tokens.len() * labels, 0.0);
-                parameters.score(weights, sequence, &mut scores);
-                parameters.prefetch(sequence + 1);
-                let paths = worker.sample(&scores, DRAWS, &mut rng).ok()?;
+                let scores = &scores[tokens.start * labels..tokens.end * labels];
+                let paths = worker.sample(scores, DRAWS, &mut rng).ok()?;
                 for (a, b) in paths.iter().zip(paths.iter().cycle().skip(1)) {
                     found.extend(stretches(&a.labels, &b.labels).map(|Range { start, end }| {
                         let around = start.saturating_sub(1)..tokens.len().min(end + 1);

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use trellium_chain::{Chain, Worker};
-use trellium_linear_chain::{Error, Layout, Parameters, Scales};
+use trellium_linear_chain::{Error, Features, Layout, Parameters, Scales};
 use trellium_optim::{Block, Lbfgs, Loss};
-use trellium_simd::axpy;
+use trellium_simd::{axpy, paged_zeros};
 use trellium_sparse::Transpose;
 
 use crate::hessian::Sample;
@@ -40,9 +40,13 @@ struct Task {
 pub struct Likelihood<'a> {
     parameters: &'a Parameters<'a>,
     transpose: Transpose<f32>,
-    pub(crate) scales: Scales,
+    scales: Scales,
+    /// Where features are merged, `transpose` lacks their factors. These are the factor at each place, and room for the
+    /// weights times it.
+    factors: Vec<f32>,
+    scaled: Vec<f32>,
     tasks: Vec<Task>,
-    /// For each token and label: its marginal, less 1 for the gold label, times its sequence's weight.
+    /// For each token and label: its score, and then its marginal, less 1 for the gold label, times its sequence's weight.
     residuals: Vec<f32>,
     /// The same two for the features of transitions, and room for their gradient.
     edges: Option<(Transpose<f32>, Vec<f32>)>,
@@ -70,19 +74,69 @@ impl<'a> Likelihood<'a> {
                 }),
             }
         }
-        let transpose = Transpose::new(examples.features(), parameters.layout());
-        let residuals = trellium_simd::paged_zeros(total * examples.labels());
-        let scales = Scales::of(examples.features(), examples.width());
+        let (layout, mut merged, mut factors) = (parameters.layout(), Features::new(), Vec::new());
+        if let Some(columns) = parameters.columns() {
+            merged = examples.features().filtered(|id| columns.of(id));
+            factors = paged_zeros(layout.size());
+            (0..)
+                .zip(columns.factors())
+                .for_each(|(id, &factor)| factors[layout.places(id)].fill(factor));
+        }
+        let features = if merged.is_empty() { examples.features() } else { &merged };
+        let (transpose, scales) = (
+            Transpose::new(features, layout).for_softmax(),
+            Scales::of(features, layout.features().max(features.width())),
+        );
+        let (residuals, scaled) = (paged_zeros(total * labels), paged_zeros(factors.len()));
         let edges = examples.edges().map(|edges| {
             (Transpose::new(edges, parameters.layout()), vec![0.0; parameters.layout().size()])
         });
         let edge_residuals = vec![0.0; examples.edges().map_or(0, |edges| edges.len() * labels)];
-        Ok(Self { parameters, transpose, scales, tasks, residuals, edges, edge_residuals })
+        Ok(Self {
+            parameters,
+            transpose,
+            scales,
+            factors,
+            scaled,
+            tasks,
+            residuals,
+            edges,
+            edge_residuals,
+        })
+    }
+
+    /// Writes every token's scores in place of the residuals.
+    fn score(&mut self, weights: &[f32]) {
+        if self.factors.is_empty() {
+            return self.transpose.score(weights, &mut self.residuals);
+        }
+        combine(&mut self.scaled, [weights, &self.factors], |_, weight, factor| weight * factor);
+        self.transpose.score(&self.scaled, &mut self.residuals);
+    }
+
+    /// The square of a feature's factor.
+    fn copies(&self, feature: usize) -> f64 {
+        self.parameters
+            .columns()
+            .map_or(1.0, |columns| f64::from(columns.factors()[feature]).powi(2))
     }
 }
 
+/// Replaces each of the `values` by what `make` makes of it and its two `others`, as far as those go.
+fn combine(values: &mut [f32], [a, b]: [&[f32]; 2], make: impl Fn(f32, f32, f32) -> f32 + Sync) {
+    const RUN: usize = 1 << 16;
+    values.par_chunks_mut(RUN).zip(a.par_chunks(RUN).zip(b.par_chunks(RUN))).for_each(
+        |(values, (a, b))| {
+            values
+                .iter_mut()
+                .zip(a.iter().zip(b))
+                .for_each(|(value, (&a, &b))| *value = make(*value, a, b));
+        },
+    );
+}
+
 impl Task {
-    /// Fills the residuals and the transitions, and returns the loss.
+    /// Turns the scores into residuals, fills the transitions, and returns the loss.
     fn run(
         &mut self,
         parameters: &Parameters<'_>,
@@ -112,14 +166,6 @@ impl Task {
                 tokens.end = examples.tokens(next).end;
             }
             let scores = residuals.split_off_mut(..tokens.len() * labels)?;
-            for sequence in first..first + lengths.len() {
-                parameters.score(
-                    weights,
-                    sequence,
-                    &mut scores[(examples.tokens(sequence).start - tokens.start) * labels..],
-                );
-                parameters.prefetch(sequence + 1);
-            }
             parameters.score_edges(weights, tokens.clone(), worker);
             let edges = edges.split_off_mut(..worker.edges_mut().len())?;
             let own = Residuals { weight, scores, edges, transitions: &mut self.transitions };
@@ -139,6 +185,7 @@ impl Loss<f32> for Likelihood<'_> {
         let Ok(chain) = Chain::new(labels, &weights[parameters.transitions()]) else {
             return f64::INFINITY;
         };
+        self.score(weights);
         let (mut rest, mut edges) = (&mut self.residuals[..], &mut self.edge_residuals[..]);
         let pairs = if self.edges.is_some() { labels * labels } else { 0 };
         let pieces: Vec<_> = self
@@ -157,6 +204,7 @@ impl Loss<f32> for Likelihood<'_> {
 
         let (features, transitions) = gradient.split_at_mut(parameters.transitions().start);
         self.transpose.multiply(&self.residuals, features);
+        combine(features, [&self.factors; 2], |slope, factor, _| slope * factor);
         if let Some((transpose, own)) = &mut self.edges {
             transpose.multiply(&self.edge_residuals, own);
             axpy(1.0, own, features);
@@ -180,8 +228,7 @@ impl Loss<f32> for Likelihood<'_> {
         if !MEASUREMENTS.contains(&iteration) || self.edges.is_some() {
             return None;
         }
-        let (sample, examples) =
-            (Sample::draw(self.parameters, weights)?, self.parameters.examples());
+        let (examples, layout) = (self.parameters.examples(), self.parameters.layout());
         let mut rest = &mut self.residuals[..];
         let own =
             |sequence| rest.split_off_mut(..examples.tokens(sequence).len() * examples.labels());
@@ -191,13 +238,18 @@ impl Loss<f32> for Likelihood<'_> {
             let share = examples.weight(sequence).max(f32::MIN_POSITIVE).recip();
             residuals.iter_mut().for_each(|r| *r = r.abs() * (1.0 - share * r.abs()).max(0.0));
         });
-        self.transpose
-            .multiply_squares(&self.residuals, &mut diagonal[..self.parameters.layout().size()]);
+        let mut variances = paged_zeros(layout.size());
+        self.transpose.multiply_squares(&self.residuals, &mut variances);
+        self.score(weights);
+        let sample = Sample::draw(self.parameters, weights, &self.residuals)?;
+        diagonal[..layout.size()].copy_from_slice(&variances);
+        combine(diagonal, [&self.factors; 2], |value, factor, _| value * factor * factor);
+        drop(variances);
         // Where labels are certain the loss is flat, but not for long if a feature's values are
         // large.
-        for feature in 0..examples.width() {
-            let square = self.scales.usual(feature).powi(2) as f32;
-            let places = self.parameters.layout().pairs(feature as u32);
+        for feature in 0..layout.features() {
+            let square = (self.scales.usual(feature).powi(2) * self.copies(feature)) as f32;
+            let places = layout.pairs(feature as u32);
             places.for_each(|(_, place)| diagonal[place] += LEAST * square);
         }
         let transitions = diagonal[self.parameters.transitions()].iter_mut();
@@ -212,9 +264,13 @@ impl Loss<f32> for Likelihood<'_> {
             return false;
         }
         let (examples, layout) = (self.parameters.examples(), self.parameters.layout());
-        let features = examples.counts(layout.features()).into_iter().enumerate();
+        let counts = self.parameters.columns().map_or_else(
+            || examples.counts(layout.features()),
+            |columns| columns.counts().to_vec(),
+        );
+        let square = |feature| self.scales.mean_square(feature) * self.copies(feature);
         let features =
-            features.map(|(feature, count)| (count.into(), self.scales.mean_square(feature)));
+            counts.into_iter().enumerate().map(|(feature, count)| (count.into(), square(feature)));
         let mut labels = vec![0.0; layout.labels()];
         examples.gold().iter().for_each(|&label| labels[label as usize] += 1.0);
         rough_curvature(layout, features, &labels, diagonal);

@@ -150,7 +150,8 @@ impl Trainer for Sgd {
         BadSetting::unless_positive("the first rate", self.calibration.rate)?;
         BadSetting::unless_positive("the factor between rates", self.calibration.factor)?;
         let parameters =
-            &Parameters::new(examples, (Pairs::Auto, Parameters::ONLINE_CAPACITY), start, 1.0)?;
+            &Parameters::new(examples, (Pairs::Auto, Parameters::ONLINE_CAPACITY), start, 1.0)?
+                .indexed();
         let lambda = self.l2 / examples.sequences() as f64;
         let descent = |first_rate| Descent {
             parameters,

@@ -15,9 +15,10 @@ use std::path::Path;
 
 use bytes::Bytes;
 use crc32fast::Hasher;
-use memmap2::MmapMut;
+use trellium_simd::{HUGE_PAGE, paged_zeros};
 
 use crate::input::{Input, is_compressed};
+use crate::payload::ALIGNMENT;
 use crate::{Error, FileFault, MAX_MODEL_BYTES, Payload, PayloadWriter, Source, write_atomically};
 
 pub(crate) const MAGIC: &[u8] = b"TRELLIUM";
@@ -26,7 +27,6 @@ const HEADER: usize = MAGIC.len() + KIND + 4;
 const TRAILER: usize = 12;
 /// The bytes that are read and then summed at a time, while they are in cache.
 const RUN: usize = 256 << 10;
-const HUGE_PAGE: usize = 2 << 20;
 
 /// What [`FileFormat::load_or`] found.
 #[derive(Debug)]
@@ -209,9 +209,13 @@ impl FileFormat {
             _ => source.io_error(cause),
         };
         let length = (size as usize).saturating_sub(TRAILER).max(HEADER);
-        let (mut memory, mut checksum) = (pages(length).map_err(failed)?, Hasher::new());
+        // With small pages, the faults take longer than the reading.
+        let unit = if length > HUGE_PAGE / 2 { HUGE_PAGE } else { ALIGNMENT };
+        let (mut memory, mut checksum) =
+            (paged_zeros::<u8>(length.next_multiple_of(unit) + unit), Hasher::new());
+        let start = memory.as_ptr().addr().wrapping_neg() % unit;
         let mut reader = header.chain(reader);
-        for run in memory[..length].chunks_mut(RUN) {
+        for run in memory[start..start + length].chunks_mut(RUN) {
             reader.read_exact(run).map_err(failed)?;
             checksum.update(run);
         }
@@ -221,7 +225,7 @@ impl FileFormat {
             return Err(fault(&source, FileFault::Damaged));
         }
         let version = self.version_in(&header, &source)?;
-        let bytes = Bytes::from_owner(memory).slice(..length);
+        let bytes = Bytes::from_owner(memory).slice(start..start + length);
         let mut payload = Payload { source, version, bytes, position: HEADER };
         let value = read(&mut payload)?;
         if payload.position < length {
@@ -267,18 +271,6 @@ fn starts_right(start: &[u8]) -> bool {
 
 fn trailer(length: u64, checksum: Hasher) -> Vec<u8> {
     [&length.to_le_bytes()[..], &checksum.finalize().to_le_bytes()].concat()
-}
-
-/// At least `length` bytes. With small pages, the faults take longer than the reading.
-fn pages(length: usize) -> io::Result<MmapMut> {
-    let is_large = length > HUGE_PAGE / 2;
-    let memory =
-        MmapMut::map_anon(if is_large { length.next_multiple_of(HUGE_PAGE) } else { length })?;
-    #[cfg(target_os = "linux")]
-    if is_large {
-        _ = memory.advise(memmap2::Advice::HugePage);
-    }
-    Ok(memory)
 }
 
 fn fault(source: &Source, fault: FileFault) -> Error {

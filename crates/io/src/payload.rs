@@ -14,7 +14,7 @@ use trellium_text::Dictionary;
 use crate::{Error, FileFault, Source};
 
 /// The items of an array start at a multiple of this many bytes from the start of the file.
-const ALIGNMENT: usize = 64;
+pub(crate) const ALIGNMENT: usize = 64;
 
 /// Arrays are little-endian in a file. This converts numbers of `size` bytes in either direction.
 fn little_endian(bytes: &[u8], size: usize) -> Cow<'_, [u8]> {

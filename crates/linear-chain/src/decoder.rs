@@ -17,7 +17,7 @@ pub struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    /// A decoder of the examples of `parameters`, with the transitions in these `weights`.
+    /// A decoder of the examples of [indexed](Parameters::indexed) `parameters`, with the transitions in these `weights`.
     ///
     /// # Panics
     /// If `weights` is too short; and so do the other methods.

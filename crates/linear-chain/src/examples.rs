@@ -21,6 +21,8 @@ pub struct Examples {
     units: Vec<f32>,
     choices: Option<Choices>,
     edges: Option<Features>,
+    /// How often each feature occurs on tokens.
+    counts: Vec<u32>,
     /// The pairs that have weights, if the trainer is not to choose them.
     pairs: Option<(Layout, Vec<bool>)>,
 }
@@ -51,7 +53,7 @@ impl Examples {
         }
         let labels = *gold.iter().max().ok_or(Error::Empty)? as usize + 1;
         let width = features.width();
-        let (weights, units) = Default::default();
+        let ((weights, units), counts) = (Default::default(), features.counts(width));
         Self {
             features,
             gold,
@@ -63,6 +65,7 @@ impl Examples {
             units,
             choices: None,
             edges: None,
+            counts,
             pairs: None,
         }
         .declare(0, 0)
@@ -127,7 +130,8 @@ impl Examples {
 
     /// How often each of `width` features occurs, on tokens or on edges.
     pub fn counts(&self, width: usize) -> Vec<u32> {
-        let mut counts = self.features.counts(width);
+        let mut counts = self.counts.clone();
+        counts.resize(width, 0);
         for row in self.edges.iter().flat_map(Features::rows) {
             row.ids().iter().for_each(|&id| counts[id as usize] += 1);
         }
@@ -202,10 +206,11 @@ impl Examples {
         if least <= 1 {
             return self;
         }
-        let counts = self.features.counts(self.width);
-        let is_common = |&(id, _): &(u32, f32)| counts[id as usize] >= least;
-        let features = self.features.rows().map(|row| row.iter().filter(is_common)).collect();
-        Self { features, ..self }
+        let features =
+            self.features.filtered(|id| (self.counts[id as usize] >= least).then_some(id));
+        let counts =
+            self.counts.iter().map(|&count| if count >= least { count } else { 0 }).collect();
+        Self { features, counts, ..self }
     }
 
     /// These examples with each feature divided by its root mean square, for trainers whose steps do

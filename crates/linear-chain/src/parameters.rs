@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use trellium_sparse::Scorer;
+use trellium_simd::paged_zeros;
+use trellium_sparse::{Columns, Scorer};
 
 use crate::model::score_edges;
-use crate::{Error, Examples, Layout, Model, Weights};
+use crate::{Error, Examples, Features, Layout, Model, Weights};
 
 /// Which (feature, label) and (label, label) pairs get a weight. The others score 0, and stay legal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,8 +16,8 @@ pub enum Pairs {
     Observed,
     /// The (feature, label) pairs that occur, and every transition.
     AllTransitions,
-    /// All of them, if they are few. Otherwise those that occur, every transition, and every
-    /// label for each feature that occurs five times: about as accurate, and far fewer.
+    /// All of them, if they are few. Otherwise those that occur, every transition, and every label for
+    /// frequent features: about as accurate, and far fewer. Frequent is 5 to 20 times, as the size of the model allows.
     Auto,
     /// All of them.
     All,
@@ -37,7 +38,9 @@ impl Pairs {
                 Layout::of_pairs(seen, counts, labels, u32::MAX)
             }
             Self::Auto if counts.len().saturating_mul(labels) > capacity => {
-                Layout::of_pairs(seen, counts, labels, 5)
+                let (mut sorted, rows) = (counts.to_vec(), capacity / labels);
+                let least = *sorted.select_nth_unstable_by(rows, |a, b| b.cmp(a)).1;
+                Layout::of_pairs(seen, counts, labels, least.saturating_add(1).clamp(5, 20))
             }
             Self::Auto | Self::All => Layout::all(counts.len(), labels),
         }?)
@@ -55,10 +58,12 @@ impl std::fmt::Display for Pairs {
 #[derive(Debug)]
 pub struct Parameters<'a> {
     examples: &'a Examples,
+    /// Once features are merged, that of the `columns`.
     layout: Layout,
+    columns: Option<Columns>,
     /// Whether each transition has a weight.
     transitions: Vec<bool>,
-    /// Where the weights of each sequence lie.
+    /// Where the weights of each sequence lie, once they are indexed.
     scorers: Vec<Scorer<f32>>,
     /// The start's weights, by place, for the features that the examples have and for transitions.
     start: Vec<(usize, f32)>,
@@ -121,20 +126,71 @@ impl<'a> Parameters<'a> {
         let labels = examples.labels();
         Error::unless_equal("the layout's number of labels", layout.labels(), labels)?;
         Error::unless_equal("the number of transitions", transitions.len(), labels * labels)?;
-        let prepare = |scorer: &mut Scorer<f32>, sequence| {
-            scorer.prepare(&layout, examples.features(), examples.tokens(sequence)).clone()
+        let (columns, scorers, start, kept) = Default::default();
+        Ok(Self {
+            examples,
+            layout,
+            columns,
+            transitions,
+            scorers,
+            start,
+            kept,
+            inverse_temperature: 1.0,
+        })
+    }
+
+    /// The same problem with the features that always occur together as one: see [`Columns`]. Under an L2 penalty it has
+    /// the same minimum. Features of transitions are left as they are.
+    pub fn merged(self) -> Self {
+        if self.examples.edges().is_some() || self.columns.is_some() {
+            return self;
+        }
+        let columns = Columns::new(
+            self.examples.features(),
+            &self.examples.counts(self.layout.features()),
+            &self.layout,
+        );
+        Self {
+            layout: columns.layout().clone(),
+            columns: Some(columns),
+            scorers: Vec::new(),
+            ..self
+        }
+    }
+
+    /// The merged features, if they are.
+    pub fn columns(&self) -> Option<&Columns> {
+        self.columns.as_ref()
+    }
+
+    /// Finds where the weights of each sequence lie, which scoring one at a time needs.
+    pub fn indexed(self) -> Self {
+        let Self { examples, layout, columns, .. } = &self;
+        let prepare = |(scorer, rows): &mut (Scorer<f32>, Features), sequence| {
+            let tokens = examples.tokens(sequence);
+            let Some(columns) = columns else {
+                return scorer.prepare(layout, examples.features(), tokens).clone();
+            };
+            columns.rows(examples.features(), tokens.clone(), rows);
+            scorer.prepare(layout, rows, 0..tokens.len()).moved_to(tokens.start)
         };
         let sequences = (0..examples.sequences()).into_par_iter().with_min_len(256);
-        let scorers = sequences.map_init(Scorer::default, prepare).collect();
-        let (start, kept) = Default::default();
-        Ok(Self { examples, layout, transitions, scorers, start, kept, inverse_temperature: 1.0 })
+        Self { scorers: sequences.map_init(Default::default, prepare).collect(), ..self }
+    }
+
+    /// The layout of the model's weights.
+    fn whole(&self) -> &Layout {
+        self.columns.as_ref().map_or(&self.layout, Columns::whole)
     }
 
     /// The weights to begin with: the start's, or zeros.
     pub fn initial_weights(&self) -> Vec<f32> {
-        let mut weights = trellium_simd::paged_zeros(self.transitions().end);
+        if self.start.is_empty() {
+            return paged_zeros(self.transitions().end);
+        }
+        let mut weights = paged_zeros(self.whole().size() + self.transitions.len());
         self.start.iter().for_each(|&(place, weight)| weights[place] = weight);
-        weights
+        self.columns.as_ref().map(|columns| columns.gather(&weights)).unwrap_or(weights)
     }
 
     /// The examples.
@@ -159,7 +215,7 @@ impl<'a> Parameters<'a> {
 
     /// The number of pairs that have a weight.
     pub fn count(&self) -> usize {
-        self.layout.parameters() + self.transitions.iter().filter(|&&weighted| weighted).count()
+        self.whole().parameters() + self.transitions.iter().filter(|&&weighted| weighted).count()
     }
 
     /// Says that this sequence, if there is one, is scored soon, so that its features can be on
@@ -206,7 +262,7 @@ impl<'a> Parameters<'a> {
     /// Writes one sequence's scores under `weights`, as tokens × labels.
     ///
     /// # Panics
-    /// If there is no such sequence, or `weights` or `scores` is too short.
+    /// If these are not [indexed](Self::indexed), there is no such sequence, or `weights` or `scores` is too short.
     pub fn score(&self, weights: &[f32], sequence: usize, scores: &mut [f32]) {
         self.scorers[sequence].score(&self.layout, weights, self.examples.features(), scores);
     }
@@ -239,9 +295,8 @@ impl<'a> Parameters<'a> {
         for (position, (&right, &wrong)) in plus.iter().zip(minus).enumerate() {
             if right != wrong {
                 for (label, sign) in [(right, 1.0), (wrong, -1.0)] {
-                    self.scorers[sequence].places(
-                        &self.layout,
-                        self.examples.features(),
+                    self.places(
+                        sequence,
                         first + position,
                         label,
                         #[inline(always)]
@@ -268,16 +323,42 @@ impl<'a> Parameters<'a> {
         }
     }
 
+    /// Gives `visit` the place and the value of each weight that a `token` has for a `label`.
+    #[inline(always)]
+    fn places(&self, sequence: usize, token: usize, label: u32, mut visit: impl FnMut(usize, f32)) {
+        let (layout, features) = (&self.layout, self.examples.features());
+        if let Some(scorer) = self.scorers.get(sequence) {
+            return scorer.places(layout, features, token, label, visit);
+        }
+        for (id, value) in features.row(token).iter() {
+            let own = match &self.columns {
+                Some(columns) => {
+                    columns.of(id).map(|column| (column, columns.factors()[column as usize]))
+                }
+                None => Some((id, 1.0)),
+            };
+            if let Some((id, factor)) = own
+                && let Some(place) = layout.place(id, label)
+            {
+                visit(place, factor * value);
+            }
+        }
+    }
+
     /// The model with these `weights`, in the units that the features were given in. Features that the
     /// examples lack keep their weights from the start.
     pub fn model(&self, mut weights: Vec<f32>) -> Result<Model, Error> {
         Error::unless_equal("the number of weights", weights.len(), self.transitions().end)?;
+        if let Some(columns) = &self.columns {
+            weights = columns.spread(&weights);
+        }
+        let layout = self.whole();
         self.kept.iter().for_each(|&(place, weight)| weights[place] = weight);
         for (feature, unit) in (0..).zip(self.examples.units()) {
-            weights[self.layout.places(feature)].iter_mut().for_each(|weight| *weight /= unit);
+            weights[layout.places(feature)].iter_mut().for_each(|weight| *weight /= unit);
         }
-        let transitions = weights.split_off(self.layout.size());
-        Model::new(Weights::new(self.layout.clone(), weights)?, &transitions)?
+        let transitions = weights.split_off(layout.size());
+        Model::new(Weights::new(layout.clone(), weights)?, &transitions)?
             .with_inverse_temperature(self.inverse_temperature)
     }
 }

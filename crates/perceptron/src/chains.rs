@@ -75,7 +75,7 @@ impl Trainer for Perceptron {
         // The other rules keep their margins near 1.
         let is_plain = self.update == Update::Perceptron;
         let inverse_temperature = if is_plain { 3.5 / examples.mean_square() } else { 1.0 } as f32;
-        let parameters = &Parameters::new(examples, pairs, start, inverse_temperature)?;
+        let parameters = &Parameters::new(examples, pairs, start, inverse_temperature)?.indexed();
         let decoder = Decoder::new(parameters, &parameters.initial_weights())?;
         let mut chains = Chains { parameters, decoder, changed: Vec::new() };
         let (average, report) = self.learn(&mut chains, |now, weights| {

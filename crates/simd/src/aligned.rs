@@ -7,6 +7,8 @@ use aligned_vec::{AVec, ConstAlign};
 use crate::Real;
 
 const LINE: usize = 64;
+/// The bytes in a huge page, each of which starts at a multiple of this.
+pub const HUGE_PAGE: usize = 2 << 20;
 
 /// `count` rounded up to whole cache lines of `F`, and so to whole vectors of any width.
 #[inline(always)]
@@ -14,21 +16,34 @@ pub fn padded<F>(count: usize) -> usize {
     count.next_multiple_of(LINE / size_of::<F>())
 }
 
-/// `len` zeros, on huge pages where the system has them. Those save most of the page faults, and of the
-/// misses in translating addresses when a table is read at random.
-#[cfg_attr(target_os = "linux", expect(unsafe_code))]
+/// `len` zeros, on [huge pages](reserve_paged).
 pub fn paged_zeros<T: bytemuck::Zeroable>(len: usize) -> Vec<T> {
-    const HUGE_PAGE: usize = 2 << 20;
-    let mut zeros = bytemuck::zeroed_vec::<T>(len);
-    let start = zeros.as_mut_ptr().cast::<u8>();
-    let skipped = start.align_offset(HUGE_PAGE);
-    let _whole = size_of_val(&*zeros).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-    #[cfg(target_os = "linux")]
-    if _whole > 0 {
-        // SAFETY: the range lies within the vector's own allocation, and this advice changes no contents.
-        unsafe { libc::madvise(start.wrapping_add(skipped).cast(), _whole, libc::MADV_HUGEPAGE) };
-    }
+    let zeros = bytemuck::zeroed_vec(len);
+    ask_for_huge_pages(&zeros);
     zeros
+}
+
+/// Makes room for `more` values, on huge pages where the system has them. Those save most of the page faults, and of
+/// the misses in translating addresses when a table is read at random.
+#[inline]
+pub fn reserve_paged<T>(values: &mut Vec<T>, more: usize) {
+    if more > values.capacity() - values.len() {
+        values.reserve(more);
+        ask_for_huge_pages(values);
+    }
+}
+
+#[cfg_attr(target_os = "linux", expect(unsafe_code))]
+fn ask_for_huge_pages<T>(_values: &Vec<T>) {
+    #[cfg(target_os = "linux")]
+    if let bytes @ HUGE_PAGE.. = _values.capacity() * size_of::<T>() {
+        let start = _values.as_ptr().cast::<u8>().cast_mut();
+        // SAFETY: the range is the pages that the vector's allocation lies on, and this advice changes no contents.
+        unsafe {
+            let before = start.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            libc::madvise(start.wrapping_sub(before).cast(), before + bytes, libc::MADV_HUGEPAGE);
+        }
+    }
 }
 
 /// Scratch space that starts on a cache line, so that no vector in it straddles two.

@@ -22,7 +22,7 @@ mod real;
 mod search;
 mod slices;
 
-pub use aligned::{Aligned, padded, paged_zeros};
+pub use aligned::{Aligned, HUGE_PAGE, padded, paged_zeros, reserve_paged};
 pub use array::Array;
 pub use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdInt, SimdMask};
 pub use instruction_set::{InstructionSet, on_every_instruction_set};

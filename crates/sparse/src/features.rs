@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use trellium_simd::{Real, dispatch, prefetch};
+use trellium_simd::{Real, dispatch, paged_zeros, prefetch, reserve_paged};
 
 /// A sparse matrix with one row an observation. A feature is a number from 0, and has a value;
 /// values take no space while all are 1. A feature that a row repeats counts each time.
@@ -55,7 +55,9 @@ impl<F: Real> Features<F> {
 
     /// No rows, and capacity for so many `entries` in all.
     pub fn with_capacity(entries: usize) -> Self {
-        Self { ids: Vec::with_capacity(entries), ..Self::default() }
+        let mut features = Self::new();
+        reserve_paged(&mut features.ids, entries);
+        features
     }
 
     /// Adds a feature to the row being built.
@@ -71,7 +73,7 @@ impl<F: Real> Features<F> {
 
     #[cold]
     fn start_values(&mut self, first: F) {
-        self.values.reserve(self.ids.capacity());
+        reserve_paged(&mut self.values, self.ids.capacity());
         self.values.resize(self.ids.len(), F::ONE);
         self.values.push(first);
     }
@@ -106,8 +108,11 @@ impl<F: Real> Features<F> {
         let (offset, first) = (self.ids.len(), other.starts[rows.start]);
         let Row { ids, values } = other.joined(rows.clone());
         self.starts.extend(other.starts[1..][rows].iter().map(|end| offset + end - first));
+        reserve_paged(&mut self.ids, ids.len());
         self.ids.extend(ids.iter().copied().map(renumber));
         if !(self.values.is_empty() && values.is_empty()) {
+            let more = self.ids.capacity() - self.values.len();
+            reserve_paged(&mut self.values, more);
             self.values.resize(offset, F::ONE);
             self.values.extend_from_slice(values);
             self.values.resize(self.ids.len(), F::ONE);
@@ -120,7 +125,8 @@ impl<F: Real> Features<F> {
     /// # Panics
     /// If a column is shorter than `rows`.
     pub fn from_columns(rows: usize, columns: &[&[u32]], absent: u32) -> Self {
-        let (mut ids, mut starts, mut end) = (vec![0; rows * columns.len()], vec![0; rows + 1], 0);
+        let (mut ids, mut starts, mut end) =
+            (paged_zeros(rows * columns.len()), vec![0; rows + 1], 0);
         // Whole cache lines of each column are read at a time.
         let mut tile = vec![[0; 16]; columns.len()];
         for (first, ends) in (0..).step_by(16).zip(starts[1..].chunks_mut(16)) {
@@ -189,7 +195,54 @@ impl<F: Real> Features<F> {
 
     /// The same rows with every value 1.
     pub fn pattern<G>(&self) -> Features<G> {
-        Features { starts: self.starts.clone(), ids: self.ids.clone(), values: Vec::new() }
+        let mut ids = paged_zeros(self.ids.len());
+        ids.copy_from_slice(&self.ids);
+        Features { starts: self.starts.clone(), ids, values: Vec::new() }
+    }
+
+    /// The same rows, with what `make` makes of each feature and its value.
+    pub fn with_values<G: Real>(&self, make: impl Fn(u32, F) -> G + Sync) -> Features<G> {
+        let mut values = paged_zeros(self.ids.len());
+        let entries = values.par_iter_mut().zip(&self.ids).enumerate().with_min_len(1 << 16);
+        entries.for_each(|(at, (value, &id))| {
+            *value = make(id, *self.values.get(at).unwrap_or(&F::ONE))
+        });
+        Features { values, ..self.pattern() }
+    }
+
+    /// Replaces the rows by some `rows` of `other`, with just the features that `renumber` has a number for.
+    pub fn filter(
+        &mut self,
+        other: &Self,
+        rows: Range<usize>,
+        renumber: impl Fn(u32) -> Option<u32>,
+    ) {
+        self.clear();
+        let (Self { starts, ids, values }, all) = (self, other.joined(rows.clone()));
+        reserve_paged(ids, all.ids.len());
+        reserve_paged(values, all.values.len());
+        for row in rows.map(|row| other.row(row)) {
+            // Every entry is written, and the next one overwrites it if it is not kept.
+            let mut kept = ids.len();
+            ids.extend_from_slice(row.ids);
+            values.extend_from_slice(row.values);
+            for (id, value) in row.iter() {
+                let number = renumber(id);
+                ids[kept] = number.unwrap_or(0);
+                values.get_mut(kept).into_iter().for_each(|slot| *slot = value);
+                kept += usize::from(number.is_some());
+            }
+            ids.truncate(kept);
+            values.truncate(kept);
+            starts.push(kept);
+        }
+    }
+
+    /// All the rows, [filtered](Self::filter).
+    pub fn filtered(&self, renumber: impl Fn(u32) -> Option<u32>) -> Self {
+        let mut kept = Self::new();
+        kept.filter(self, 0..self.len(), renumber);
+        kept
     }
 
     /// Replaces each value by what `change` makes of its feature and itself. While all values are 1,
@@ -252,13 +305,35 @@ impl<F: Real> Features<F> {
 
     /// How often each of the first `width` features occurs.
     pub fn counts(&self, width: usize) -> Vec<u32> {
-        let mut counts = vec![0_u32; width];
-        for &id in self.joined(0..self.len()).ids {
-            if let Some(count) = counts.get_mut(id as usize) {
-                *count = count.saturating_add(1);
+        let count = |counts: &mut [u32], rows| {
+            for &id in self.joined(rows).ids {
+                if let Some(count) = counts.get_mut(id as usize) {
+                    *count = count.saturating_add(1);
+                }
             }
-        }
-        counts
+        };
+        self.tally(width, count, u32::saturating_add)
+    }
+
+    /// A table of `width` integers. Threads each `fill` one from some rows, and those are added up.
+    pub(crate) fn tally<T: bytemuck::Pod + Send>(
+        &self,
+        width: usize,
+        fill: impl Fn(&mut [T], Range<usize>) + Sync,
+        add: impl Fn(T, T) -> T + Sync,
+    ) -> Vec<T> {
+        let parts =
+            (self.entries() / (4 * width).max(1 << 18)).clamp(1, rayon::current_num_threads());
+        let part = |part: usize| {
+            let mut table = paged_zeros(width);
+            fill(&mut table, part * self.len() / parts..(part + 1) * self.len() / parts);
+            table
+        };
+        let join = |mut sums: Vec<T>, other: Vec<T>| {
+            sums.iter_mut().zip(other).for_each(|(sum, own)| *sum = add(*sum, own));
+            sums
+        };
+        (0..parts).into_par_iter().map(part).reduce_with(join).unwrap_or_default()
     }
 }
 

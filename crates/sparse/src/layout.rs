@@ -127,19 +127,24 @@ impl Layout {
 
     /// The layout of just these `features`, which exist, and the place here of each of its weights.
     pub fn select(&self, features: &[u32]) -> (Self, Vec<u32>) {
-        let (mut starts, mut places) = (vec![0], Vec::new());
+        let places = features.iter().flat_map(|&feature| self.places(feature));
+        let all = || Self { features: features.len(), ..self.clone() };
+        let own = if self.starts.is_empty() { all() } else { self.listing(features) };
+        (own, places.map(|place| place as u32).collect())
+    }
+
+    /// The layout of just these `features`, which exist, with a list for each.
+    pub(crate) fn listing(&self, features: &[u32]) -> Self {
+        let mut own = Builder::new(self.labels);
         for &feature in features {
-            places.extend(self.places(feature).map(|place| place as u32));
-            starts.push(places.len() as u32);
+            match self.place_labels.get(self.places(feature)) {
+                Some(labels) => own.place_labels.extend_from_slice(labels),
+                None => own.place_labels.extend(0..self.labels as u16),
+            }
+            own.starts.push(own.place_labels.len() as u32);
         }
-        let mut own = Self { features: features.len(), ..self.clone() };
-        if !self.starts.is_empty() {
-            let labels =
-                Vec::from_iter(places.iter().map(|&place| self.place_labels[place as usize]));
-            own.unused = labels.iter().filter(|&&label| label == UNUSED).count();
-            (own.starts, own.place_labels) = (starts.into(), labels.into());
-        }
-        (own, places)
+        own.unused = own.place_labels.iter().filter(|&&label| label == UNUSED).count();
+        own.finish()
     }
 
     /// For saving: where each feature starts and the last one ends, and the label of each place.

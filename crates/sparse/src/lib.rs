@@ -15,6 +15,7 @@
 //! ```
 
 mod census;
+mod columns;
 mod features;
 mod layout;
 mod scales;
@@ -24,6 +25,7 @@ mod transpose;
 mod weights;
 
 pub use census::Census;
+pub use columns::Columns;
 pub use features::{Features, Row};
 pub use layout::{Layout, ShapeError};
 pub use scales::Scales;

@@ -1,5 +1,6 @@
 //! Features × weights.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use trellium_simd::{
@@ -55,6 +56,7 @@ impl<F: Real> Scorer<F> {
         rows: Range<usize>,
     ) -> &Self {
         const QUEUE: usize = 128;
+        const RUN: usize = 8;
         self.rows = rows.clone();
         if layout.starts.is_empty() {
             return self;
@@ -82,10 +84,24 @@ impl<F: Real> Scorer<F> {
         listed_values.clear();
         let mut spell_out = |lists: &[(u32, u32, u32, F)]| {
             for &(start, end, row, value) in lists {
-                (start..end).for_each(|place| {
-                    listed.push([place, row + u32::from(place_labels[place as usize])])
-                });
-                listed_values.resize(if features.is_binary() { 0 } else { listed.len() }, value);
+                // A loop of unpredictable length would be mispredicted. So each list is written in runs of a fixed
+                // length, and the next one overwrites the surplus.
+                let (length, mut first) = (listed.len() + (end - start) as usize, start as usize);
+                loop {
+                    let labels = place_labels.get(first..).and_then(<[u16]>::first_chunk).copied();
+                    let labels: [u16; RUN] = labels.unwrap_or_else(|| {
+                        from_fn(|at| *place_labels.get(first + at).unwrap_or(&0))
+                    });
+                    listed.extend_from_slice(&from_fn::<_, RUN, _>(|at| {
+                        [(first + at) as u32, row.wrapping_add(labels[at].into())]
+                    }));
+                    first += RUN;
+                    if first >= end as usize {
+                        break;
+                    }
+                }
+                listed.truncate(length);
+                listed_values.resize(if features.is_binary() { 0 } else { length }, value);
             }
         };
         // A branch between full rows and lists would be mispredicted. So each feature is written to
@@ -116,6 +132,11 @@ impl<F: Real> Scorer<F> {
         self
     }
 
+    /// A copy with no spare capacity, whose rows are numbered from `first`.
+    pub fn moved_to(&self, first: usize) -> Self {
+        Self { rows: first..first + self.rows.len(), ..self.clone() }
+    }
+
     /// Where some of the prepared `rows` lie in `full` and in `listed`.
     #[inline(always)]
     fn spans(&self, rows: &Range<usize>) -> [Range<usize>; 2] {
@@ -131,6 +152,7 @@ impl<F: Real> Scorer<F> {
             return prefetch_all(features.joined(rows).ids());
         }
         let [full, listed] = self.spans(&rows);
+        prefetch_all(self.values[0].get(full.clone()).unwrap_or_default());
         prefetch_all(&self.full[full]);
         prefetch_all(&self.listed[listed]);
     }
@@ -190,7 +212,7 @@ impl<F: Real> Scorer<F> {
                 move |id, value| if id < known { (id * labels, value) } else { (0, F::ZERO) };
             return add_rows(
                 weights,
-                labels,
+                [labels; 2],
                 (ids, &features.values),
                 &features.starts[rows.start..=rows.end],
                 place,
@@ -204,7 +226,7 @@ impl<F: Real> Scorer<F> {
         let first = rows.start - self.rows.start;
         add_rows(
             weights,
-            labels,
+            [labels; 2],
             (&self.full[..full.end], full_values),
             &self.starts[0][first..=first + rows.len()],
             |start, value| (start, value),
@@ -227,11 +249,11 @@ pub(crate) fn prefetch_all<T>(values: &[T]) {
 }
 
 /// For each run of `ids` and `values`, between neighbours in `starts`, adds up the rows of
-/// `weights` that `place` gives.
+/// `weights` that `place` gives, of so many `labels`. Their sums lie `stride` apart.
 #[inline(never)]
-fn add_rows<F: Real>(
+pub(crate) fn add_rows<F: Real>(
     weights: &[F],
-    labels: usize,
+    [labels, stride]: [usize; 2],
     (ids, values): (&[u32], &[F]),
     starts: &[usize],
     place: impl Fn(usize, F) -> (usize, F) + Copy,
@@ -244,7 +266,7 @@ fn add_rows<F: Real>(
         let fetch = move |id: u32| prefetch_row(weights, place(id as usize, F::ONE).0, read);
         ids[first..].iter().take(if is_far { AHEAD } else { 0 }).for_each(|&id| fetch(id));
         for (row, &end) in ends.iter().enumerate() {
-        let (run, out) = (&ids[first..end], &mut scores[row * labels..]);
+        let (run, out) = (&ids[first..end], &mut scores[row * stride..]);
         let upcoming = &ids[(first + AHEAD).min(ids.len() - run.len())..];
         let fetching = run.iter().zip(upcoming).map(#[inline(always)] |(&id, &upcoming)| {
             if is_far {

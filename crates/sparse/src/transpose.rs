@@ -1,4 +1,4 @@
-//! Featuresᵀ × residuals.
+//! Featuresᵀ × residuals, and features × weights from the same arrangement.
 //!
 //! A fixed number of shards each take their rows in order. Frequent features have few enough rows
 //! of sums to stay in cache, so a shard adds into its own copy. For rare features it deals the terms
@@ -13,7 +13,7 @@ use trellium_simd::{
     store_clipped,
 };
 
-use crate::score::{prefetch_all, prefetch_row};
+use crate::score::{add_rows, prefetch_all, prefetch_row};
 use crate::{Features, Layout};
 
 /// The places in one bucket, give or take a row.
@@ -23,7 +23,7 @@ const RUN: usize = 1 << 16;
 /// How many entries ahead the residuals are fetched.
 const AHEAD: usize = 16;
 
-/// Terms of the gradient: a place in a bucket, and where to read the residuals.
+/// Terms of the gradient: a place among the weights, and where to read the residuals.
 #[derive(Clone, Debug, Default)]
 struct Terms<F> {
     places: Vec<u32>,
@@ -75,6 +75,10 @@ pub struct Transpose<F> {
     layout: Layout,
     /// The frequent feature in each slot.
     slots: Vec<u32>,
+    /// Their weights in padded rows, once there has been a call of [`Self::score`].
+    weights: Aligned<F>,
+    /// The labels that those rows, and the rows of sums, hold: see [`Self::for_softmax`].
+    width: usize,
     shards: Vec<Shard<F>>,
     buckets: Vec<Bucket>,
 }
@@ -113,10 +117,25 @@ impl<F: Real> Transpose<F> {
                 Run::new(features, first..end.min(first + length), layout, &homes, &buckets)
             };
             let runs = (shard * share..end).step_by(length).map(run).collect();
-            Shard { runs, sums: Aligned::zeros(slots.len() * padded::<F>(labels)) }
+            Shard { runs, sums: Aligned::default() }
         };
         let shards = (0..shards).into_par_iter().map(shard).collect();
-        Self { layout: layout.clone(), shards, slots, buckets }
+        Self {
+            layout: layout.clone(),
+            weights: Aligned::default(),
+            width: labels,
+            shards,
+            slots,
+            buckets,
+        }
+    }
+
+    /// Says that a row's scores matter only up to a constant, and that its residuals sum to 0. The last label then
+    /// follows from the others, which saves a vector and often a cache line: 9 and 17 labels are common.
+    pub fn for_softmax(self) -> Self {
+        let labels = self.layout.labels();
+        let saves = labels > 1 && ((labels - 1) * size_of::<F>()).is_multiple_of(32);
+        Self { width: labels - usize::from(saves), ..self }
     }
 
     /// Writes Σ value × residual over the rows to each weight's place in `gradient`. The
@@ -133,13 +152,66 @@ impl<F: Real> Transpose<F> {
         self.product(true, variances, diagonal);
     }
 
+    /// As [`Layout::score`], for all the rows.
+    ///
+    /// # Panics
+    /// If `weights` or `scores` is too short.
+    pub fn score(&mut self, weights: &[F], mut scores: &mut [F]) {
+        let (layout, labels, width) = (&self.layout, self.layout.labels(), self.width);
+        let stride = padded::<F>(width);
+        let rows = self.weights.reuse(self.slots.len() * stride).par_chunks_mut(stride);
+        rows.zip(&self.slots).with_min_len(1024).for_each(|(row, &feature)| {
+            let last = layout.place(feature, width as u32).map_or(F::ZERO, |place| weights[place]);
+            row[..width].fill(-last);
+            match layout.places(feature) {
+                places if places.len() == labels => row[..width]
+                    .iter_mut()
+                    .zip(&weights[places])
+                    .for_each(|(own, &weight)| *own += weight),
+                _ => layout
+                    .pairs(feature)
+                    .filter(|pair| pair.0 < width)
+                    .for_each(|(label, place)| row[label] += weights[place]),
+            }
+        });
+        let runs = self.shards.iter().flat_map(|shard| &shard.runs);
+        let own = |run: &Run<F>| {
+            scores.split_off_mut(..run.frequent.len() * labels).expect("a score for each label")
+        };
+        let (outputs, mask) = (Vec::from_iter(runs.clone().map(own)), mask(labels));
+        Vec::from_iter(runs).into_par_iter().zip(outputs).with_max_len(1).for_each(|(run, out)| {
+            let Features { starts, ids, values } = &run.frequent;
+            add_rows(
+                &self.weights,
+                [width, labels],
+                (ids, values),
+                starts,
+                move |slot, value| (slot * stride, value),
+                out,
+            );
+            if width < labels {
+                out.chunks_exact_mut(labels).for_each(|row| row[width] = F::ZERO);
+            }
+            let (Run { rows, singles, .. }, first) = (run, run.first * labels);
+            let values = rows.values.iter().copied();
+            add_between((weights, &rows.places), values, &mask, labels, (out, &rows.cells, first));
+            for (term, (&place, &cell)) in singles.places.iter().zip(&singles.cells).enumerate() {
+                let weight = weights[place as usize];
+                out[cell as usize - first] +=
+                    singles.values.get(term).map_or(weight, |&value| value * weight);
+            }
+        });
+    }
+
     fn product(&mut self, square: bool, residuals: &[F], mut out: &mut [F]) {
-        let Self { layout, slots, shards, buckets } = self;
-        let (labels, stride) = (layout.labels(), padded::<F>(layout.labels()));
+        let width = if square { self.layout.labels() } else { self.width };
+        let Self { layout, slots, shards, buckets, .. } = self;
+        let (labels, stride) = (layout.labels(), padded::<F>(width));
         let power = move |value: F| if square { value * value } else { value };
         shards.par_iter_mut().with_max_len(1).for_each(|Shard { runs, sums }| {
+            let sums = sums.reuse(slots.len() * stride);
             sums.fill(F::ZERO);
-            runs.iter_mut().for_each(|run| run.take(residuals, labels, power, sums));
+            runs.iter_mut().for_each(|run| run.take(residuals, [labels, width], power, sums));
         });
 
         let pieces: Vec<_> = buckets
@@ -148,28 +220,38 @@ impl<F: Real> Transpose<F> {
                 out.split_off_mut(..bucket.places.len()).expect("a place for each weight")
             })
             .collect();
-        let mut mask = vec![F::ZERO; stride];
-        mask[..labels].fill(F::ONE);
+        let mask = mask(labels);
         buckets.par_iter().zip(pieces).enumerate().with_max_len(1).for_each(
             |(index, (bucket, out))| {
                 out.fill(F::ZERO);
                 for run in shards.iter().flat_map(|shard| &shard.runs) {
-                    run.add_rare(index, residuals, &mask, labels, power, out);
+                    run.add_rare(
+                        (index, bucket.places.start),
+                        residuals,
+                        &mask,
+                        labels,
+                        power,
+                        out,
+                    );
                 }
                 let mut sums = vec![F::ZERO; bucket.slots.len() * stride];
                 shards.iter().for_each(|shard| {
                     axpy(F::ONE, &shard.sums[bucket.slots.start * stride..], &mut sums)
                 });
+                let mut row = vec![F::ZERO; labels];
                 for (&feature, sums) in slots[bucket.slots.clone()].iter().zip(sums.chunks(stride))
                 {
+                    row[..width].copy_from_slice(&sums[..width]);
+                    if width < labels {
+                        row[width] = -sums[..width].iter().copied().sum::<F>();
+                    }
                     let (places, offset) = (layout.places(feature), bucket.places.start);
-                    match places.len() == labels {
-                        true => {
-                            out[places.start - offset..][..labels].copy_from_slice(&sums[..labels])
-                        }
-                        false => layout
+                    if places.len() == labels {
+                        out[places.start - offset..][..labels].copy_from_slice(&row);
+                    } else {
+                        layout
                             .pairs(feature)
-                            .for_each(|(label, place)| out[place - offset] = sums[label]),
+                            .for_each(|(label, place)| out[place - offset] = row[label]);
                     }
                 }
                 layout.clear_unused(bucket.places.clone(), out);
@@ -200,7 +282,7 @@ impl<F: Real> Run<F> {
                 };
                 let (places, [rows, singles]) = (layout.places(id), &mut terms[bucket]);
                 let push = |terms: &mut Terms<F>, place: usize, label: usize| {
-                    terms.places.push((place - buckets[bucket].places.start) as u32);
+                    terms.places.push(place as u32);
                     terms.cells.push((row * labels + label) as u32);
                     terms.values.extend((!features.is_binary()).then_some(value));
                 };
@@ -224,14 +306,20 @@ impl<F: Real> Run<F> {
     }
 
     /// Adds the terms of frequent features to `sums`, and deals those of single weights.
-    fn take(&mut self, residuals: &[F], labels: usize, power: impl Fn(F) -> F, sums: &mut [F]) {
-        let (Self { first, frequent, singles, dealt, .. }, stride) = (self, padded::<F>(labels));
-        dispatch!(for labels * size_of::<F>(), simd => for (row, entries) in (*first..).zip(frequent.rows()) {
+    fn take(
+        &mut self,
+        residuals: &[F],
+        [labels, width]: [usize; 2],
+        power: impl Fn(F) -> F,
+        sums: &mut [F],
+    ) {
+        let (Self { first, frequent, singles, dealt, .. }, stride) = (self, padded::<F>(width));
+        dispatch!(for width * size_of::<F>(), simd => for (row, entries) in (*first..).zip(frequent.rows()) {
             prefetch_row(residuals, (row + AHEAD) * labels, labels);
             let residuals = &residuals[row * labels..];
             match frequent.is_binary() {
-                true => scatter_row(simd, residuals, labels, entries.ids().iter().map(|&slot| (slot as usize * stride, F::ONE)), sums),
-                false => scatter_row(simd, residuals, labels, entries.iter().map(|(slot, value)| (slot as usize * stride, power(value))), sums),
+                true => scatter_row(simd, residuals, width, entries.ids().iter().map(|&slot| (slot as usize * stride, F::ONE)), sums),
+                false => scatter_row(simd, residuals, width, entries.iter().map(|(slot, value)| (slot as usize * stride, power(value))), sums),
             }
         });
         dealt
@@ -241,11 +329,10 @@ impl<F: Real> Run<F> {
         dealt.iter_mut().zip(&singles.values).for_each(|(term, &value)| *term *= power(value));
     }
 
-    /// Adds the terms of one bucket's rare features. `mask` is 1 for each label, then 0 for the
-    /// lanes that run into the next row.
+    /// Adds the terms of one bucket's rare features to `out`, which starts at place `first`.
     fn add_rare(
         &self,
-        bucket: usize,
+        (bucket, first): (usize, usize),
         residuals: &[F],
         mask: &[F],
         labels: usize,
@@ -255,24 +342,48 @@ impl<F: Real> Run<F> {
         let [rows, singles] =
             [0, 1].map(|kind| self.starts[bucket][kind]..self.starts[bucket + 1][kind]);
         let (places, dealt) = (&self.singles.places[singles.clone()], &self.dealt[singles]);
-        let cells = &self.rows.cells[rows.clone()];
-        let fetch = |&cell: &u32| prefetch_row(residuals, cell as usize, labels);
-        cells.iter().take(AHEAD).for_each(fetch);
         prefetch_all(places);
         prefetch_all(dealt);
-        places.iter().zip(dealt).for_each(|(&place, &term)| out[place as usize] += term);
-        dispatch!(simd => for (index, term) in rows.enumerate() {
-            cells.get(index + AHEAD).into_iter().for_each(fetch);
-            let value = self.rows.values.get(term).map_or(F::ONE, |&value| power(value));
-            let mut column = 0;
-            while column < labels {
-                let (place, cell) = (self.rows.places[term] as usize + column, cells[index] as usize + column);
-                let term = load_or(simd, residuals, cell, F::ZERO) * load(simd, mask, column);
-                store_clipped(term.mul_add(value, load_or(simd, out, place, F::ZERO)), out, place);
-                column += lanes::<F, _>(simd);
-            }
-        });
+        places.iter().zip(dealt).for_each(|(&place, &term)| out[place as usize - first] += term);
+        let Terms { places, cells, values } = &self.rows;
+        let values = values.get(rows.clone()).unwrap_or_default().iter().map(|&value| power(value));
+        add_between(
+            (residuals, &cells[rows.clone()]),
+            values,
+            mask,
+            labels,
+            (out, &places[rows], first),
+        );
     }
+}
+
+/// 1 for each of the `labels`, then 0 for the lanes that run into the next row.
+fn mask<F: Real>(labels: usize) -> Vec<F> {
+    (0..padded::<F>(labels)).map(|lane| if lane < labels { F::ONE } else { F::ZERO }).collect()
+}
+
+/// Adds rows of `from`, which lie far apart, to rows of `out`, whose places count from `first`. Each is times its
+/// value, if there are any.
+#[inline(always)]
+fn add_between<F: Real>(
+    (from, sources): (&[F], &[u32]),
+    mut values: impl Iterator<Item = F>,
+    mask: &[F],
+    labels: usize,
+    (out, targets, first): (&mut [F], &[u32], usize),
+) {
+    let fetch = |&source: &u32| prefetch_row(from, source as usize, labels);
+    sources.iter().take(AHEAD).for_each(fetch);
+    dispatch!(for labels * size_of::<F>(), simd => for (index, (&source, &target)) in sources.iter().zip(targets).enumerate() {
+        sources.get(index + AHEAD).into_iter().for_each(fetch);
+        let (value, mut column) = (values.next().unwrap_or(F::ONE), 0);
+        while column < labels {
+            let (source, target) = (source as usize + column, target as usize - first + column);
+            let term = load_or(simd, from, source, F::ZERO) * load(simd, mask, column);
+            store_clipped(term.mul_add(value, load_or(simd, out, target, F::ZERO)), out, target);
+            column += lanes::<F, _>(simd);
+        }
+    });
 }
 
 /// Adds value × `row[..length]` to `sums` at each of the `terms` (start, value). It works in whole

@@ -17,6 +17,8 @@ pub(crate) struct Direction {
     pub(crate) square: f64,
     /// Where its lists lie in those of [`Directions`].
     pub(crate) terms: Range<usize>,
+    /// How many of the terms, at their end, are transitions.
+    pub(crate) transitions: usize,
     pub(crate) edges: Range<usize>,
 }
 
@@ -39,19 +41,37 @@ impl Directions {
     }
 }
 
+/// Σ `each`(place, value), in several partial sums that hide one another's latency.
+#[inline(always)]
+pub(crate) fn sum_over(terms: &[(u32, f32)], each: impl Fn(usize, f32) -> f32) -> f64 {
+    let mut total = 0.0;
+    for run in terms.chunks(256) {
+        let ((fours, rest), mut sums) = (run.as_chunks::<4>(), [0.0; 4]);
+        for four in fours {
+            sums.iter_mut()
+                .zip(four)
+                .for_each(|(sum, &(place, value))| *sum += each(place as usize, value));
+        }
+        rest.iter().for_each(|&(place, value)| sums[0] += each(place as usize, value));
+        total += f64::from((sums[0] + sums[1]) + (sums[2] + sums[3]));
+    }
+    total
+}
+
 /// One thread's search for directions.
 pub(crate) struct Finder<'a> {
     pub(crate) decoder: Decoder<'a>,
     toward: Vec<u32>,
     away: (Vec<u32>, Vec<usize>),
     trail: Trail,
-    sum: SparseSum,
+    /// For the features, and for the transitions.
+    sums: [SparseSum; 2],
 }
 
 impl<'a> Finder<'a> {
     pub(crate) fn new(parameters: &'a Parameters<'a>, weights: &[f32]) -> Result<Self, Error> {
-        let (toward, away, trail, sum) = Default::default();
-        Ok(Self { decoder: Decoder::new(parameters, weights)?, toward, away, trail, sum })
+        let (toward, away, trail, sums) = Default::default();
+        Ok(Self { decoder: Decoder::new(parameters, weights)?, toward, away, trail, sums })
     }
 
     /// Gives each of the `windows` its directions under these `weights`.
@@ -81,7 +101,7 @@ impl<'a> Finder<'a> {
         weights: &[f32],
         window: &mut Window,
     ) -> Result<(), Error> {
-        let Self { decoder, toward, away: (away, away_edges), trail, sum } = self;
+        let Self { decoder, toward, away: (away, away_edges), trail, sums } = self;
         let Window {
             sequence,
             tokens,
@@ -100,31 +120,39 @@ impl<'a> Finder<'a> {
         decoder.score(weights, *sequence, tokens.clone(), *held);
         toward.clone_from(&decoder.decode(1.0)?.labels);
         flow.lowest_path(decoder.last(), gold, trail, away, away_edges);
+        let first_transition = parameters.transitions().start;
         for stretch in stretches(toward, away) {
             let around = stretch.start.saturating_sub(1)..tokens.len().min(stretch.end + 1);
-            sum.terms.clear();
+            sums.iter_mut().for_each(|sum| sum.terms.clear());
             parameters.difference(
                 *sequence,
                 tokens.start + around.start,
                 &away[around.clone()],
                 &toward[around.clone()],
-                |place, value| sum.terms.push((place as u32, value)),
+                #[inline(always)]
+                |place, value| {
+                    if place < first_transition {
+                        sums[0].terms.push((place as u32, value))
+                    } else {
+                        sums[1].terms.push((place as u32, value))
+                    }
+                },
             );
-            sum.merge();
+            sums.iter_mut().for_each(SparseSum::merge);
             let wrong =
                 |path: &[u32]| stretch.clone().filter(|&at| path[at] != gold[at]).count() as f64;
             let starts = (terms.len(), edges.len());
-            terms.reserve_exact(sum.terms.len());
-            terms.extend_from_slice(&sum.terms);
+            terms.reserve_exact(sums[0].terms.len() + sums[1].terms.len());
+            sums.iter().for_each(|sum| terms.extend_from_slice(&sum.terms));
             edges.extend(
                 (stretch.start..around.end)
                     .map(|at| [away_edges[at], flow.open(toward, at, away_edges[at])]),
             );
             each.push(Direction {
                 loss: wrong(toward) - wrong(away),
-                // The sum of no terms is −0.
-                square: sum.terms.iter().map(|&(_, x)| f64::from(x * x)).sum::<f64>().abs(),
+                square: sum_over(&terms[starts.0..], |_, value| value * value),
                 terms: starts.0..terms.len(),
+                transitions: sums[1].terms.len(),
                 edges: starts.1..edges.len(),
             });
         }

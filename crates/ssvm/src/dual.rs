@@ -12,7 +12,7 @@ use trellium_linear_chain::Parameters;
 use trellium_simd::{paged_zeros, prefetch};
 
 use crate::Error;
-use crate::direction::{Direction, Finder};
+use crate::direction::{Direction, Finder, sum_over};
 use crate::flow::WHOLE;
 use crate::window::Window;
 
@@ -70,14 +70,16 @@ impl<'a> Dual<'a> {
     /// Takes the directions that the `windows` have, and sets their gains.
     pub(crate) fn sweep(&mut self, windows: &mut [Window]) {
         for at in 0..windows.len() {
-            if let Some(later) = windows.get(at + 3) {
+            prefetch(windows, at + 12);
+            if let Some(later) = windows.get(at + 4) {
                 later.directions.prefetch();
                 later.flow.prefetch();
             }
-            for &(place, _) in
-                windows.get(at + 1).iter().flat_map(|next| &next.directions.terms).take(256)
-            {
-                prefetch(&self.weights, place as usize);
+            if let Some(next) = windows.get(at + 1) {
+                let (weights, terms) = (&self.weights[..], &next.directions.terms);
+                for four in terms.as_chunks::<4>().0.iter().take(64) {
+                    four.iter().for_each(|&(place, _)| prefetch(weights, place as usize));
+                }
             }
             self.step(&mut windows[at]);
         }
@@ -86,20 +88,16 @@ impl<'a> Dual<'a> {
     /// Moves the best amount of flow in each of a `window`'s directions.
     fn step(&mut self, Window { sequence, flow, directions, gain, .. }: &mut Window) {
         let Self { parameters, l2, weights, expected_loss, changed, is_changed, .. } = self;
-        let (transitions, weights) = (parameters.transitions().start, &mut weights[..]);
+        let (first_transition, weights) = (parameters.transitions().start, &mut weights[..]);
         *gain = 0.0;
-        for Direction { loss, square, terms, edges } in &directions.each {
+        for Direction { loss, square, terms, transitions, edges } in &directions.each {
             // Moving a share γ adds γ·slope − γ²·curvature/2 to the dual. A sequence that counts twice is one with
             // half the penalty, and twice the gain.
             let (terms, weight) = (
                 &directions.terms[terms.clone()],
                 f64::from(parameters.examples().weight(*sequence)),
             );
-            let slope = loss
-                - terms
-                    .iter()
-                    .map(|&(place, value)| f64::from(value * weights[place as usize]))
-                    .sum::<f64>();
+            let slope = loss - sum_over(terms, |place, value| value * weights[place]);
             let curvature = weight * square / *l2;
             let wanted = (slope.abs() / curvature * f64::from(WHOLE)) as u32;
             let mass =
@@ -109,11 +107,9 @@ impl<'a> Dual<'a> {
             }
             let share = (f64::from(mass) / f64::from(WHOLE)).copysign(slope);
             let scale = (weight * share / *l2) as f32;
-            for &(place, value) in terms {
-                weights[place as usize] += scale * value;
-                if let Some(pair) = (place as usize).checked_sub(transitions)
-                    && !std::mem::replace(&mut is_changed[pair], true)
-                {
+            terms.iter().for_each(|&(place, value)| weights[place as usize] += scale * value);
+            for &(place, _) in &terms[terms.len() - transitions..] {
+                if !std::mem::replace(&mut is_changed[place as usize - first_transition], true) {
                     changed.push(place as usize);
                 }
             }

@@ -92,7 +92,6 @@ fn ascend(
         let mut swept = windows.len();
         for _ in 0..SWEEPS {
             let (front, back) = windows[..swept].split_at_mut(worthwhile);
-            front.shuffle(rng);
             dual.sweep(back);
             dual.sweep(front);
             swept = worthwhile + to_front(back);
@@ -141,7 +140,8 @@ impl Trainer for Ssvm {
         BadSetting::unless_positive("l2", l2)?;
         BadSetting::unless_non_negative("tolerance", self.tolerance)?;
         let penalty = |weights: &[f32]| l2 / 2.0 * dot(weights, weights);
-        let parameters = &Parameters::new(examples, pairs, start, INVERSE_TEMPERATURE)?;
+        let parameters =
+            &Parameters::new(examples, pairs, start, INVERSE_TEMPERATURE)?.merged().indexed();
         let mut dual = Dual::new(parameters, l2)?;
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.seed);
 

@@ -27,6 +27,7 @@
 //! | Train on shards in several processes | [`Outline`] |
 //! | Add edges that break the chain | [`SkipChain`] |
 
+mod algorithm;
 mod corpus;
 pub mod crfsuite;
 mod decoding;
@@ -52,6 +53,7 @@ mod tokeniser;
 mod training;
 mod worker;
 
+pub use algorithm::{Algorithm, TrainerSettings};
 pub use corpus::Corpus;
 pub use decoding::{Decoding, Labelling, Prediction, Span};
 pub use error::Error;

@@ -205,7 +205,7 @@ impl SkipChain {
         let examples =
             Examples::new(encoder.encode(corpus)?.into_owned(), gold, &corpus.lengths())?
                 .declare(0, labels.len())?;
-        let chain = &Parameters::new(&examples, (Pairs::All, 0), None, 1.0)?;
+        let chain = &Parameters::new(&examples, (Pairs::All, 0), None, 1.0)?.indexed();
         let edges = skip_edges(corpus, &self.skips);
         let mut graphs =
             Graphs { chain, edges, kinds: self.skips.len(), decoder: Decoder::new(self.mplp) };

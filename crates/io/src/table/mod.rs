@@ -125,7 +125,7 @@ impl Table {
     /// The numbers in `columns`, row after row, with NaN for a missing value. Anything else
     /// that is not a finite number is an error.
     pub fn numbers(&self, columns: &[usize]) -> Result<Vec<f64>, Error> {
-        let mut values = vec![0.0; self.len() * columns.len()];
+        let mut values = trellium_simd::paged_zeros(self.len() * columns.len());
         let mut rest = &mut values[..];
         let outputs: Vec<_> = (self.parts.iter())
             .map(|part| rest.split_off_mut(..part.len() * columns.len()).unwrap_or_default())

@@ -176,11 +176,7 @@ impl Cases {
             old.iter().map(|name| (!name.contains(PIECE)).then(|| self.names.intern(name))),
         );
         if self.names.len() < old.len() {
-            self.features = self
-                .features
-                .rows()
-                .map(|row| row.iter().filter_map(|(id, value)| Some((ids[id as usize]?, value))))
-                .collect();
+            self.features = self.features.filtered(|id| ids[id as usize]);
             self.notes.push(
                 "with so many rows and classes, words are not broken into runs of characters"
                     .to_owned(),

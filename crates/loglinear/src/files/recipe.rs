@@ -158,6 +158,9 @@ pub(super) fn table_cases(
     let piece = |first: usize| {
         let (mut cases, mut maker) = (Cases::new(table.source()), Maker::new(names, columns.len()));
         cases.features = Features::with_capacity(rows.min(table.len()) * columns.len());
+        if has_terms && names.known.is_none() {
+            cases.names = Vocabulary::with_capacity(28 * rows.min(table.len()));
+        }
         for row in (first..table.len().min(first + rows)).map(|at| table.row(at)) {
             for (index, (column, &place)) in columns.iter().zip(&used).enumerate() {
                 maker.add_cell(&mut cases, (index, column), row, place)?;
@@ -171,6 +174,7 @@ pub(super) fn table_cases(
         Ok(cases)
     };
     let mut all = Cases::new(table.source());
+    all.features = Features::with_capacity(table.len() * columns.len());
     let firsts = (0..table.len()).step_by(rows);
     map_in_order(firsts, piece, |piece: Result<Cases, Error>| {
         piece.map(|piece| all.append(&piece))

@@ -27,7 +27,8 @@ pub(super) fn pieces(
     let (starts, base) = (Vec::from_iter(starts.take(LONGEST + 1)), name.len());
     for (index, &start) in starts.iter().enumerate() {
         for &end in starts.iter().skip(index + LENGTHS.0).take(LENGTHS.1 + 1 - LENGTHS.0) {
-            name.replace_range(base.., &padded[start..end]);
+            name.truncate(base);
+            name.push_str(&padded[start..end]);
             visit(&name);
         }
     }
@@ -68,7 +69,10 @@ impl Terms {
             if id as usize >= seen.len() {
                 seen.resize(2 * id as usize + 1, 0);
             }
-            ids.extend((std::mem::replace(&mut seen[id as usize], *texts) != *texts).then_some(id));
+            // A branch on whether the text has had it would be mispredicted.
+            let is_repeat = std::mem::replace(&mut seen[id as usize], *texts) == *texts;
+            ids.push(id);
+            ids.truncate(ids.len() - usize::from(is_repeat));
         };
         for (index, &word) in words.iter().enumerate() {
             name.clear();

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use trellium_simd::Real;
+use trellium_simd::{Real, paged_zeros};
 
 use super::design::Design;
 use crate::{Examples, Features};
@@ -40,7 +40,7 @@ pub(super) fn centre<F: Real>(
     let means = if examples.has_bias() { centring.means(0..features.len()) } else { Vec::new() };
 
     let design = if is_dense {
-        let mut values = vec![F::ZERO; features.len() * width];
+        let mut values = paged_zeros(features.len() * width);
         let mut rest = &mut values[..];
         let blocks = (0..examples.len()).step_by(BLOCK).map(|first| {
             let block = first..examples.len().min(first + BLOCK);
@@ -59,6 +59,8 @@ pub(super) fn centre<F: Real>(
         Design::Dense { values, width }
     } else if features.is_binary() && factors.is_empty() {
         Design::Sparse(features.pattern())
+    } else if ids.is_empty() {
+        Design::Sparse(features.with_values(scaled))
     } else {
         let mut rows = Features::with_capacity(features.entries());
         centring.each_row(0..examples.len(), &means, |row, centred| {

@@ -42,9 +42,7 @@ impl<F: Real> Design<F> {
         let clip = |id: usize, x: F| F::of(x.widen().clamp(-limits[id], limits[id]));
         match self {
             Self::Sparse(features) => {
-                let rows =
-                    features.rows().map(|row| row.iter().map(|(id, x)| (id, clip(id as usize, x))));
-                Self::Sparse(rows.collect())
+                Self::Sparse(features.with_values(|id, x| clip(id as usize, x)))
             }
             Self::Dense { values, width } => {
                 let values = (0..*width).cycle().zip(values).map(|(id, &x)| clip(id, x)).collect();

@@ -40,14 +40,11 @@ impl Split {
             homes[id as usize] = slots.len() as u32;
             slots.push(id);
         }
-        let part = |is_rare: bool| {
-            let own = |(id, value): (u32, f32)| match homes[id as usize] {
-                u32::MAX => is_rare.then_some((id, value)),
-                slot => (!is_rare).then_some((slot, value)),
-            };
-            features.rows().map(|row| row.iter().filter_map(own)).collect()
-        };
-        let (frequent, rare) = rayon::join(|| part(false), || part(true));
+        let slot = |id: u32| Some(homes[id as usize]).filter(|&slot| slot != u32::MAX);
+        let (frequent, rare) = rayon::join(
+            || features.filtered(slot),
+            || features.filtered(|id| slot(id).is_none().then_some(id)),
+        );
         Self { slots, frequent, rare, batch }
     }
 

@@ -107,10 +107,7 @@ impl Encoder {
             Kind::Items(names) => {
                 let mut known = Vec::with_capacity(corpus.attributes.len());
                 names.ids(corpus.attributes.iter(), |id| known.push(id));
-                let rows = corpus.items.rows().map(|row| {
-                    row.iter().filter_map(|(id, value)| Some((known[id as usize]?, value)))
-                });
-                Cow::Owned(rows.collect())
+                Cow::Owned(corpus.items.filtered(|id| known[id as usize]))
             }
         })
     }

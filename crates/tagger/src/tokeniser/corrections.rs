@@ -11,7 +11,7 @@ use trellium_linear_chain::{Examples, Features, Layout, Model, Trainer, Weights,
 use trellium_simd::Array;
 use trellium_text::HashIndex;
 
-use crate::{Error, Ssvm};
+use crate::Error;
 
 const STATES: usize = 2;
 /// The sites in one sequence, in training and in prediction.
@@ -50,13 +50,13 @@ impl Lessons {
     }
 
     /// The model, unless the rule is always right.
-    pub(super) fn learn(self) -> Result<Option<Corrections>, Error> {
+    pub(super) fn learn(self, trainer: impl Trainer) -> Result<Option<Corrections>, Error> {
         if self.states.iter().all(|&state| state == 0) {
             return Ok(None);
         }
         let lengths = Vec::from_iter(self.states.chunks(RUNS.0).map(<[u32]>::len));
         let examples = Examples::new(self.features, self.states, &lengths)?.declare(0, STATES)?;
-        let model = Ssvm::new().tolerance(0.05).iterations(20).fit(&examples)?.model;
+        let model = trainer.fit(&examples)?.model;
         let (kept, weights) =
             model.weights().pruned(&[]).map_err(trellium_linear_chain::Error::from)?;
         let keys = Vec::from_iter(kept.iter().map(|&id| self.keys[id as usize]));

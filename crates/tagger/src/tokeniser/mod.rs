@@ -13,7 +13,7 @@ use trellium_text::{Dictionary, compose, tokens};
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::raw::Paragraph;
-use crate::{Corpus, Error};
+use crate::{Corpus, Crf, Error, Ssvm};
 use corrections::{Corrections, Decider, Lessons};
 use words::{Chunk, Openings, range_in};
 
@@ -39,7 +39,15 @@ impl Tokeniser {
         // A word counts as known here if it would be without this use of it.
         let mut counts = vec![0_u32; column.types.len()];
         column.ids.iter().for_each(|&id| counts[id as usize] += 1);
-        let is_known = |word: &str| column.types.id(word).is_some_and(|id| counts[id as usize] > 1);
+        let is_known = |Paragraph { text, words, .. }: &Paragraph<'_>, word: &str| {
+            let is_own = || {
+                let bytes = range_in(text, word);
+                words
+                    .binary_search_by_key(&(bytes.start, bytes.end), |own| (own.start, own.end))
+                    .is_ok()
+            };
+            column.types.id(word).is_some_and(|id| counts[id as usize] > 1 || !is_own())
+        };
 
         let (mut openings, mut chunk) = (Openings::default(), Chunk::default());
         let spaced = if by_character { &[][..] } else { &paragraphs };
@@ -50,26 +58,35 @@ impl Tokeniser {
         }
         let of_words = || {
             let mut lessons = Lessons::default();
-            for Paragraph { text, words, .. } in spaced {
+            for paragraph @ Paragraph { text, words, .. } in spaced {
                 let mut ends = words.iter().map(|word| word.end).peekable();
-                Chunk::default().sites(text, &openings, &is_known, |site| {
-                    while ends.next_if(|&end| end < site.at).is_some() {}
-                    lessons.push(site, ends.peek() == Some(&site.at));
-                });
+                Chunk::default().sites(
+                    text,
+                    &openings,
+                    &|word| is_known(paragraph, word),
+                    |site| {
+                        while ends.next_if(|&end| end < site.at).is_some() {}
+                        lessons.push(site, ends.peek() == Some(&site.at));
+                    },
+                );
             }
-            lessons.learn()
+            lessons.learn(Crf::new().tolerance(1e-3))
         };
         let of_sentences = || {
             let (mut lessons, mut right) = (Lessons::default(), 0);
-            for Paragraph { text, words, ends, .. } in &paragraphs {
-                sentences::sites(text, words, &is_known, |site| {
+            for paragraph @ Paragraph { text, words, ends, .. } in &paragraphs {
+                sentences::sites(text, words, &|word| is_known(paragraph, word), |site| {
                     let is_end = ends.binary_search(&site.at).is_ok();
                     right += if is_end { 1 } else { -isize::from(site.by_rule) };
                     lessons.push(site, is_end);
                 });
             }
             // Where most full stops end nothing, the corpus is of posts or documents.
-            if right > 0 { lessons.learn() } else { Ok(None) }
+            if right > 0 {
+                lessons.learn(Ssvm::new().tolerance(0.05).iterations(20))
+            } else {
+                Ok(None)
+            }
         };
         let (words, sentences) = rayon::join(of_words, of_sentences);
         Ok(Self { by_character, words: words?, sentences: sentences?, openings })

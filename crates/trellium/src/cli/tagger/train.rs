@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use serde_json::json;
 use trellium::io::{Schema, quoted};
 use trellium::tagger::{
-    Crf, Evaluation, Fit, Gazetteer, Pairs, Perceptron, Reader, Ssvm, Tagger, Templates, Training,
+    self, Evaluation, Fit, Gazetteer, Pairs, Reader, Tagger, Templates, TrainerSettings, Training,
 };
 
 use super::CorpusArguments;
@@ -118,69 +118,31 @@ pub(super) struct Arguments {
     corpus: CorpusArguments,
 }
 
-/// Applies a setter if its option was given.
-fn given<T, V>(settings: T, value: Option<V>, set: fn(T, V) -> T) -> T {
-    value.into_iter().fold(settings, set)
-}
-
 impl Arguments {
     fn training<'a>(&self, seed: u64) -> Result<Training<'a>> {
-        use Algorithm as A;
-        let options: [(_, _, &[A]); 5] = [
-            ("--partial", self.partial, &[A::Crf]),
-            ("--no-shuffle", self.no_shuffle, &[A::Perceptron]),
-            ("--l1", self.l1.is_some(), &[A::Crf]),
-            ("--l2", self.l2.is_some(), &[A::Crf, A::Ssvm]),
-            ("--tolerance", self.tolerance.is_some(), &[A::Crf, A::Ssvm]),
-        ];
-        if let Some((option, _, users)) =
-            options.iter().find(|(_, given, users)| *given && !users.contains(&self.algorithm))
-        {
-            let names: Vec<_> = users
-                .iter()
-                .filter_map(A::to_possible_value)
-                .map(|name| name.get_name().to_owned())
-                .collect();
-            return Err(usage(format!(
-                "{option} applies only to --algorithm {}",
-                names.join(" or ")
-            )));
+        use tagger::Algorithm::{Crf, Perceptron, Ssvm};
+        let pairs = [Pairs::Observed, Pairs::AllTransitions, Pairs::Auto, Pairs::All];
+        let settings = TrainerSettings {
+            algorithm: [Ssvm, Crf, Perceptron][self.algorithm as usize],
+            l1: self.l1,
+            l2: self.l2,
+            tolerance: self.tolerance,
+            iterations: self.epochs,
+            pairs: self.weights.map(|weights| pairs[weights as usize]),
+            shuffle: self.no_shuffle.then_some(false),
+            seed,
+        };
+        if self.partial && settings.algorithm != Crf {
+            return Err(usage("--partial applies only to --algorithm crf"));
         }
-        let pairs = self.weights.map(|weights| {
-            [Pairs::Observed, Pairs::AllTransitions, Pairs::Auto, Pairs::All][weights as usize]
-        });
-        Ok(match self.algorithm {
-            A::Crf => {
-                let crf = given(given(Crf::new(), self.l1, Crf::l1), self.l2, Crf::l2);
-                let crf = given(crf, self.tolerance, Crf::tolerance);
-                Training::new().trainer(given(
-                    given(crf, self.epochs, Crf::iterations),
-                    pairs,
-                    Crf::pairs,
-                ))
-            }
-            A::Perceptron => {
-                let perceptron = Perceptron::new().seed(seed).shuffle(!self.no_shuffle);
-                Training::new().trainer(given(
-                    given(perceptron, self.epochs, Perceptron::epochs),
-                    pairs,
-                    Perceptron::pairs,
-                ))
-            }
-            A::Ssvm if self.l2 == Some(0.0) => return Err(usage("the SVM needs --l2 above 0")),
-            A::Ssvm => {
-                let ssvm = given(
-                    given(Ssvm::new().seed(seed), self.l2, Ssvm::l2),
-                    self.tolerance,
-                    Ssvm::tolerance,
-                );
-                Training::new().trainer(given(
-                    given(ssvm, self.epochs, Ssvm::iterations),
-                    pairs,
-                    Ssvm::pairs,
-                ))
-            }
-        })
+        if let Some((name, users)) = settings.misplaced() {
+            let option = name.replace("shuffle", "no-shuffle");
+            return Err(usage(format!("--{option} applies only to --algorithm {users}")));
+        }
+        if settings.algorithm == Ssvm && self.l2 == Some(0.0) {
+            return Err(usage("the SVM needs --l2 above 0"));
+        }
+        Ok(settings.training())
     }
 }
 
@@ -208,8 +170,8 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     let templates = file.map(|file| Templates::from_text(context.open(file)?)).transpose()?;
     let reader = templates.iter().fold(arguments.corpus.reader(context), Reader::templates);
     let reader = start.iter().fold(reader, Reader::as_trained);
-    let corpus = given(reader.clone().partial(arguments.partial), arguments.first, Reader::first)
-        .read(data)?;
+    let own = reader.clone().partial(arguments.partial);
+    let corpus = arguments.first.into_iter().fold(own, Reader::first).read(data)?;
     let held_out =
         dev.as_ref().map(|dev| reader.like(&corpus).read_held_out(&[dev])).transpose()?;
     let schema = &corpus.schema().cloned().unwrap_or_default();
@@ -241,7 +203,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
         .as_ref()
         .map(|path| clusters(path, corpus.vocabulary(), context))
         .transpose()?;
-    let training = given(training, clusters, Training::vectors);
+    let training = clusters.into_iter().fold(training, Training::vectors);
     let folds =
         arguments.folds.map(|folds| training.cross_validate(&corpus, folds.into())).transpose()?;
     let folds = folds.map(|folds| {
