@@ -73,8 +73,8 @@ fn interleave<F: Real, Output>(jobs: &[Job<'_, F, Output>], table: &mut [F]) {
                 for (stream, line) in streams.iter().zip(padded.chunks_mut(width)).take(width) {
                     store(load_or(simd, stream, at, F::ZERO), line, 0);
                 }
-                for lane in 0..width {
-                    square[lane] = load(simd, &padded, lane * width);
+                for (lane, vector) in square[..width].iter_mut().enumerate() {
+                    *vector = load(simd, &padded, lane * width);
                 }
             }
             transpose(&mut square);
@@ -96,9 +96,9 @@ fn deal<F: Real>(table: &[F], jobs: &mut [Job<'_, F, F>]) {
                 *vector = load(simd, cells, line * width);
             }
             transpose(&mut square);
-            for lane in 0..width {
-                if let Some(out) = outputs[lane].get_mut(at..at + width) {
-                    store(square[lane], out, 0);
+            for (output, &vector) in outputs[..width].iter_mut().zip(&square) {
+                if let Some(out) = output.get_mut(at..at + width) {
+                    store(vector, out, 0);
                 }
             }
         }

@@ -5,6 +5,8 @@ use trellium_simd::{Aligned, Select, Simd, SimdBase, dispatch, lanes, load, spla
 use crate::Graph;
 
 const NEVER: f64 = f64::NEG_INFINITY;
+/// The vectors of a message that are made together.
+const TILE: usize = 4;
 
 #[derive(Debug, Default)]
 pub(crate) struct Messages {
@@ -84,19 +86,17 @@ impl Messages {
     /// Updates each edge once, from the leaves inward or the other way, and returns the bound. The
     /// node nearer the root gets `inner_share` of each edge's pool.
     pub(crate) fn sweep(&mut self, graph: &Graph, inward: bool, inner_share: f64) -> f64 {
-        dispatch!(simd => {
-                    for step in 0..self.order.len() {
-                        let node = self.order[if inward { self.order.len() - 1 - step } else { step }];
-                        for entry in self.incident_ends[node]..self.incident_ends[node + 1] {
-                            let (edge, side) = self.incident[entry];
-                            if self.rank[graph.edges[edge].nodes[1 - side]] < self.rank[node] {
-                                let mut shares = [1.0 - inner_share; 2];
-        shares[1 - side] = inner_share;
-        self.update(simd, graph, edge, shares);
-                            }
-                        }
-                    }
-                });
+        dispatch!(simd => for step in 0..self.order.len() {
+            let node = self.order[if inward { self.order.len() - 1 - step } else { step }];
+            for entry in self.incident_ends[node]..self.incident_ends[node + 1] {
+                let (edge, side) = self.incident[entry];
+                if self.rank[graph.edges[edge].nodes[1 - side]] < self.rank[node] {
+                    let mut shares = [1.0 - inner_share; 2];
+                    shares[1 - side] = inner_share;
+                    self.update(simd, graph, edge, shares);
+                }
+            }
+        });
         // After its update an edge's own maximum is 0, so the nodes hold the whole bound.
         graph
             .nodes
@@ -130,16 +130,25 @@ impl Messages {
                 graph.rows(edge, 1 - side),
                 &rest[(1 - side) * half..][..graph.nodes[edge.nodes[1 - side]].len()],
             );
-            for at in (0..place.len()).step_by(width) {
-                let mut best = splat(simd, NEVER);
-                for (label, &other) in others.iter().enumerate() {
-                    best = best.max(load(simd, rows, label * place.len() + at) + other);
+            let stride = place.len();
+            for first in (0..stride).step_by(TILE * width) {
+                // Several maxima at once hide one another's latency. A short tile repeats its last vector.
+                let places: [usize; TILE] =
+                    std::array::from_fn(|i| (first + i * width).min(stride - width));
+                let (mut best, mut row) = ([splat(simd, NEVER); TILE], 0);
+                for &other in others {
+                    for (best, &at) in best.iter_mut().zip(&places) {
+                        *best = best.max(load(simd, &rows[row..row + stride], at) + other);
+                    }
+                    row += stride;
                 }
-                let own = load(simd, rest, side * half + at);
-                let (pooled, zero) = (own + best, splat(simd, 0.0));
-                let (possible, belief) = (pooled.simd_gt(NEVER), pooled * share);
-                store(possible.select(belief, pooled), beliefs, place.start + at);
-                store(possible.select(belief - own, zero), messages, start + at);
+                for (best, at) in best.into_iter().zip(places) {
+                    let own = load(simd, rest, side * half + at);
+                    let (pooled, zero) = (own + best, splat(simd, 0.0));
+                    let (possible, belief) = (pooled.simd_gt(NEVER), pooled * share);
+                    store(possible.select(belief, pooled), beliefs, place.start + at);
+                    store(possible.select(belief - own, zero), messages, start + at);
+                }
             }
         }
     }

@@ -15,6 +15,9 @@ use crate::error::{Failure, Result};
 use crate::saved::saved_methods;
 use crate::threads::{fit, run};
 
+/// Up to so many values × components, the work is one batch, and takes less time than waking another thread.
+const TINY: usize = 4096;
+
 pub(crate) type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
 /// Frames, as Python gives them.
@@ -187,10 +190,39 @@ impl Hmm {
         work: impl FnOnce(&gmm_hmm::Hmm, &Sequences) -> std::result::Result<T, gmm_hmm::Error> + Send,
     ) -> Result<T> {
         let frames = given.frames()?;
-        run(py, || {
+        let is_tiny = matches!(frames, Frames::Array(values, ..) if values.len() * self.model().shape().components() <= TINY);
+        let work = || {
             frames.with((&self.0.schema, &self.0.roles), None, |data, _| {
                 Ok(work(self.model(), data)?)
             })
+        };
+        if is_tiny { work() } else { run(py, work) }
+    }
+
+    /// As [`Self::on`], for `work` that also gives as many values for each frame. A file's rows may run backwards or
+    /// mix their sequences, and the values follow the rows.
+    fn by_row<T: Copy + Send, U: Send>(
+        &self,
+        py: Python<'_>,
+        given: &Given<'_>,
+        work: impl FnOnce(&gmm_hmm::Hmm, &Sequences) -> std::result::Result<(Vec<T>, U), gmm_hmm::Error>
+        + Send,
+    ) -> Result<(Vec<T>, U)> {
+        let Given::File(path) = given else { return self.on(py, given, work) };
+        run(py, || {
+            let data = read(
+                Text::from_path(path, None)?,
+                TableOptions::new(),
+                &self.0.schema,
+                &self.0.roles,
+            )?;
+            let (values, rest) = work(self.model(), data.sequences())?;
+            let width = values.len() / data.sequences().frames();
+            let rows = data
+                .frames_by_row()
+                .into_iter()
+                .flat_map(|frame| &values[frame * width..][..width]);
+            Ok((rows.copied().collect(), rest))
         })
     }
 }
@@ -216,15 +248,6 @@ impl Hmm {
             let data = read(Text::new("X", csv), options, &schema, &Roles::default())?;
             let Schema { columns, sequence, .. } = data.schema().clone();
             Ok((columns, sequence, data.frames_by_row().is_sorted()))
-        })
-    }
-
-    /// The frame of each row of a file.
-    fn frames_by_row(&self, py: Python<'_>, path: PathBuf) -> Result<Vec<usize>> {
-        let Saved { schema, roles, .. } = &self.0;
-        run(py, || {
-            Ok(read(Text::from_path(&path, None)?, TableOptions::new(), schema, roles)?
-                .frames_by_row())
         })
     }
 
@@ -274,7 +297,7 @@ impl Hmm {
         py: Python<'py>,
         given: Given<'py>,
     ) -> Result<(Bound<'py, PyArray1<i64>>, f64)> {
-        let (states, score) = self.on(py, &given, gmm_hmm::Hmm::best_paths)?;
+        let (states, score) = self.by_row(py, &given, gmm_hmm::Hmm::best_paths)?;
         Ok((PyArray1::from_iter(py, states.into_iter().map(i64::from)), score))
     }
 
@@ -299,11 +322,17 @@ impl Hmm {
     }
 
     fn posteriors<'py>(&self, py: Python<'py>, given: Given<'py>) -> Result<Floats<'py>> {
-        Ok(PyArray1::from_vec(py, self.on(py, &given, gmm_hmm::Hmm::posteriors_all)?))
+        Ok(PyArray1::from_vec(
+            py,
+            self.by_row(py, &given, |model, data| Ok((model.posteriors_all(data)?, ())))?.0,
+        ))
     }
 
     fn filter<'py>(&self, py: Python<'py>, given: Given<'py>) -> Result<Floats<'py>> {
-        Ok(PyArray1::from_vec(py, self.on(py, &given, gmm_hmm::Hmm::filter_all)?))
+        Ok(PyArray1::from_vec(
+            py,
+            self.by_row(py, &given, |model, data| Ok((model.filter_all(data)?, ())))?.0,
+        ))
     }
 
     fn log_likelihood(&self, py: Python<'_>, given: Given<'_>) -> Result<f64> {

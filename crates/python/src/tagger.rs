@@ -9,7 +9,7 @@ use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyDict, PyList, PyString};
 use trellium::io::read_vectors_for;
 use trellium::tagger::{
-    self, Crf, Decoding, Gazetteer, Perceptron, Prediction, Reader, Ssvm, Templates, Training,
+    self, Decoding, Gazetteer, Prediction, Reader, Templates, TrainerSettings, Training,
 };
 use trellium::text::Clusters;
 
@@ -41,6 +41,12 @@ impl Corpus {
             corpus.push_items(&Vec::from_iter((0..items.tokens()).map(present)), &labels)?;
         }
         Ok(Self(corpus))
+    }
+
+    /// The file at `path`, read as this corpus was.
+    fn held_out(&self, py: Python<'_>, path: PathBuf, label: Option<String>) -> Result<Self> {
+        let reader = label.into_iter().fold(Reader::new(), Reader::label);
+        run(py, || Ok(Self(reader.like(&self.0).read_held_out(&[path])?)))
     }
 
     #[staticmethod]
@@ -77,51 +83,39 @@ pub(crate) struct Settings {
     seed: u64,
 }
 
-fn given<T, V>(settings: T, value: Option<V>, set: fn(T, V) -> T) -> T {
-    value.into_iter().fold(settings, set)
-}
-
 impl Settings {
-    pub(crate) fn crf(&self) -> Crf {
-        let crf = given(given(Crf::new(), self.l1, Crf::l1), self.l2, Crf::l2);
-        given(given(crf, self.epochs, Crf::iterations), self.tolerance, Crf::tolerance)
+    pub(crate) fn trainer(&self) -> Result<TrainerSettings> {
+        let Self { l1, l2, epochs: iterations, tolerance, seed, .. } = *self;
+        let algorithm = self.algorithm.parse()?;
+        let trainer = TrainerSettings {
+            algorithm,
+            l1,
+            l2,
+            tolerance,
+            iterations,
+            seed,
+            ..Default::default()
+        };
+        match trainer.misplaced() {
+            Some((name, users)) => Err(Failure::new(format!(
+                "{name} applies only to the algorithm {users}, not {algorithm}"
+            ))),
+            None => Ok(trainer),
+        }
     }
 
-    pub(crate) fn training(&self) -> Result<Training<'static>> {
-        let Self { l1, l2, epochs, tolerance, seed, .. } = *self;
-        let training = match (&*self.algorithm, l1, l2.or(tolerance)) {
-            ("crf", ..) => Training::new().trainer(self.crf()),
-            ("ssvm", None, _) => {
-                let ssvm =
-                    given(given(Ssvm::new().seed(seed), l2, Ssvm::l2), epochs, Ssvm::iterations);
-                Training::new().trainer(given(ssvm, tolerance, Ssvm::tolerance))
-            }
-            ("perceptron", None, None) => Training::new().trainer(given(
-                Perceptron::new().seed(seed),
-                epochs,
-                Perceptron::epochs,
-            )),
-            (name @ ("ssvm" | "perceptron"), ..) => {
-                return Err(Failure::new(format!(
-                    "l1 is for the CRF, and l2 and tolerance also for the SVM; the algorithm is {name:?}"
-                )));
-            }
-            (name, ..) => {
-                return Err(Failure::new(format!(
-                    "algorithm is {name:?}, expected ssvm, crf or perceptron"
-                )));
-            }
-        };
+    pub(crate) fn training<'a>(&self) -> Result<Training<'a>> {
+        let training = self.trainer()?.training();
         let templates = self.features.as_ref().map(Templates::from_path).transpose()?;
         Ok(training.templates(templates).min_count(self.min_count).partial(self.partial))
     }
 
     /// Adds the gazetteers, and the vectors for a corpus of these `words`.
-    pub(crate) fn with_extras<'a>(
+    pub(crate) fn with_extras<'a, 't>(
         &self,
-        mut training: Training<'static>,
+        mut training: Training<'t>,
         words: impl Iterator<Item = &'a str>,
-    ) -> Result<Training<'static>> {
+    ) -> Result<Training<'t>> {
         for path in self.gazetteer.iter().flatten() {
             training = training.gazetteer(Gazetteer::from_path(path)?);
         }
@@ -162,9 +156,17 @@ saved_methods!(Tagger, tagger::Tagger);
 #[pymethods]
 impl Tagger {
     #[staticmethod]
-    fn fit(corpus: &Corpus, settings: Settings, show: &Bound<'_, PyAny>) -> Result<(Self, f64)> {
+    fn fit(
+        corpus: &Corpus,
+        settings: Settings,
+        start: Option<&Self>,
+        dev: Option<&Corpus>,
+        show: &Bound<'_, PyAny>,
+    ) -> Result<(Self, f64)> {
         fit(show, |watch| {
             let training = settings.with_extras(settings.training()?, corpus.0.vocabulary())?;
+            let training =
+                training.start(start.map(|start| &start.0)).held_out(dev.map(|dev| &dev.0));
             let fit = training.fit_with(Cow::Borrowed(&corpus.0), |now, _| watch(now))?;
             Ok((Self(fit.model), fit.objective))
         })

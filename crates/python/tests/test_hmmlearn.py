@@ -110,3 +110,14 @@ def test_a_missing_column_is_marginalised():
     part.means_, part.covars_ = whole.means_[:, :1], whole.covars_[:, :1, :1]
     assert whole.score(REAL * [1, np.nan]) == pytest.approx(part.score(REAL[:, :1]))
     assert whole.monitor_.stopped == "iteration limit"
+
+
+def test_a_change_in_place_is_seen_by_the_next_call():
+    theirs, own = both("GaussianHMM", REAL, {})
+    for model in theirs, own:
+        model.score(REAL)
+        model.means_[0] += 1
+    assert own.score(REAL) == pytest.approx(theirs.score(REAL))
+    own.transmat_[0, 0] += 1
+    with pytest.raises(ValueError, match="sum to 1"):
+        own.score(REAL)

@@ -63,6 +63,29 @@ def test_spans_are_slices_of_the_string():
         tagger.predict(["We left"])
 
 
+def test_a_tagger_goes_on_from_another_and_keeps_its_best_iteration():
+    first = Tagger().fit(WORDS, LABELS)
+    more = [["Ann", "left", "."]] * 6, [["B-PER", "O", "O"]] * 6
+    second = Tagger(start=first).fit(*more, dev=more)
+    assert set(second.classes_) == {"O", "B-LOC", "I-LOC", "B-PER"}
+    assert second.predict(more[0][:1]) == more[1][:1]
+
+
+def test_slips_are_named():
+    table = pd.DataFrame({"note": ["good fun", "dull film"] * 4, "mood": ["up", "down"] * 4})
+    assert Classifier(label="mood").fit(table).predict(table[:2]).tolist() == ["up", "down"]
+    with pytest.raises(ValueError, match="in a list"):
+        Classifier().fit(table.note, table.mood).predict("good fun")
+    with pytest.raises(ValueError, match="states is '2'"):
+        HMM(states="2").fit(np.arange(9.0))
+    with pytest.raises(TypeError, match="expected one string"):
+        Tagger().fit(WORDS, LABELS).spans(["Oslo"])
+    with pytest.raises(ValueError, match="l1 applies only to the algorithm crf"):
+        Tagger(l1=1).fit(WORDS, LABELS)
+    with pytest.warns(match="lower min_count"):
+        assert Counts().fit(["new york"]).pairs() == []
+
+
 def test_feature_dicts_go_through_a_grid_search():
     X = [[{"w": w, "n": {"size": len(w)}, "up": w.istitle(), "k": ["a"]} for w in s] for s in WORDS]
     search = GridSearchCV(Tagger("crf"), {"l2": [1e6, 0.1]}, cv=2).fit(X, LABELS)

@@ -145,6 +145,27 @@ impl<F: Real> Features<F> {
         Self { starts, ids, values: Vec::new() }
     }
 
+    /// As [`Self::from_columns`] where none is absent, on all threads. Each column comes with a number to add.
+    ///
+    /// # Panics
+    /// If a column is shorter than `rows`.
+    pub fn from_full_columns(rows: usize, columns: &[(&[u32], u32)]) -> Self {
+        const TILE: usize = 64;
+        let (width, mut ids) = (columns.len(), paged_zeros(rows * columns.len()));
+        ids.par_chunks_mut(TILE * width.max(1)).enumerate().with_min_len(64).for_each(
+            |(tile, out)| {
+                for (place, &(column, offset)) in columns.iter().enumerate() {
+                    out[place..]
+                        .iter_mut()
+                        .step_by(width)
+                        .zip(&column[tile * TILE..])
+                        .for_each(|(out, id)| *out = offset + id);
+                }
+            },
+        );
+        Self { starts: (0..=rows).map(|row| row * width).collect(), ids, values: Vec::new() }
+    }
+
     /// Replaces the rows by these `rows` of `other`, which may lie far apart in memory.
     pub fn select(&mut self, other: &Self, rows: &[u32]) {
         self.clear();

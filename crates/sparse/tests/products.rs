@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use trellium_simd::on_every_instruction_set;
-use trellium_sparse::{Features, Layout, Scales, Transpose, Weights};
+use trellium_sparse::{Columns, Features, Layout, Scales, Transpose, Weights};
 
 type Rows = Vec<Vec<(u32, f32)>>;
 
@@ -32,7 +32,8 @@ fn check(rows: &Rows, labels: usize, observed: bool) {
     };
     assert_eq!(layout.parameters(), pairs.len());
 
-    let residuals: Vec<f32> = (0..rows.len() * labels).map(small).collect();
+    let mut residuals: Vec<f32> = (0..rows.len() * labels).map(small).collect();
+    residuals.chunks_mut(labels).for_each(|row| row[0] -= row.iter().sum::<f32>());
     let [mut values, mut gradient, mut squares] = [(); 3].map(|()| vec![0.0; layout.size()]);
     let mut scores = vec![0.0; residuals.len()];
     for (row, entries) in rows.iter().enumerate() {
@@ -68,6 +69,20 @@ fn check(rows: &Rows, labels: usize, observed: bool) {
         assert_eq!(ours, gradient);
         transpose.multiply_squares(&residuals, &mut ours);
         assert_eq!(ours, squares);
+
+        let mut found = vec![f32::NAN; scores.len()];
+        transpose.score(weights.values(), &mut found);
+        assert_eq!(found, scores);
+        let mut transpose = transpose.for_softmax();
+        transpose.score(weights.values(), &mut found);
+        let relative = |all: &[f32]| {
+            Vec::from_iter(all.chunks(labels).flat_map(|row| row.iter().map(|x| x - row[0])))
+        };
+        assert_eq!(relative(&found), relative(&scores));
+        transpose.multiply(&residuals, &mut ours);
+        assert_eq!(ours, gradient);
+        transpose.multiply_squares(&residuals, &mut ours);
+        assert_eq!(ours, squares);
     });
 }
 
@@ -77,7 +92,7 @@ proptest! {
     #[test]
     fn products_match_plain_loops(
         rows in prop::collection::vec(prop::collection::vec((prop_oneof![0..4_u32, 0..900_u32], -2..4_i8), 0..50), 0..60),
-        labels in prop_oneof![1..20_usize, 20..130_usize],
+        labels in prop_oneof![Just(9), Just(17), 1..20_usize, 20..130_usize],
         binary: bool,
         observed: bool,
     ) {
@@ -92,6 +107,29 @@ fn many_rows_go_through_shards_and_tasks() {
         (0..20_000).map(|row| vec![(row % 5, 1.0), (row, 2.0), (row / 3, -1.0)]).collect();
     check(&rows, 5, true);
     check(&rows, 5, false);
+}
+
+/// Features 0 to 3 occur together. Feature 4 does too, with another value, and 5 has a weight for another label.
+#[test]
+fn features_that_occur_together_are_one_column() {
+    let together = [(0, 1.0), (1, 1.0), (2, 1.0), (3, 1.0), (4, 2.0), (5, 1.0)];
+    let rows = [&together[..], &[(6, 1.0)], &together, &[(6, 1.0), (6, 1.0)]];
+    let features: Features = rows.iter().map(|row| row.iter().copied()).collect();
+    let (counts, pairs) = (features.counts(7), (0..7).map(|id| (id, u32::from(id == 5))));
+    let columns =
+        Columns::new(&features, &counts, &Layout::of_pairs(pairs, &counts, 2, u32::MAX).unwrap());
+    assert_eq!(
+        (columns.factors(), columns.counts()),
+        (&[1.0, 2.0, 1.0, 1.0][..], &[3, 2, 2, 2][..])
+    );
+
+    let merged = columns.gather(&[1.0, 1.0, 2.0, 4.0, 10.0, 20.0, 30.0, -1.0]);
+    assert_eq!(merged, [30.0, 4.0, 10.0, 20.0, -1.0]);
+    assert_eq!(columns.spread(&merged), [2.0, 2.0, 2.0, 2.0, 10.0, 20.0, 30.0, -1.0]);
+    let (mut own, mut scores) = (Features::new(), [0.0; 4]);
+    columns.rows(&features, 2..4, &mut own);
+    columns.layout().score(&merged, &own, 0..2, &mut scores);
+    assert_eq!(scores, [28.0, 20.0, 60.0, 0.0]);
 }
 
 #[test]

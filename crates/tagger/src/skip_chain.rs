@@ -200,11 +200,12 @@ impl SkipChain {
                 "with skip edges, transitions cannot depend on the tokens".to_owned(),
             ));
         }
-        let ((Tagset { labels, .. }, gold), encoder) =
-            (Tagset::of(corpus, None, false)?, Encoder::new(templates, corpus)?);
+        let ((Tagset { labels, .. }, gold), (encoder, features)) = (
+            Tagset::of(corpus, None, false)?,
+            Encoder::learn(templates, &Default::default(), corpus)?,
+        );
         let examples =
-            Examples::new(encoder.encode(corpus)?.into_owned(), gold, &corpus.lengths())?
-                .declare(0, labels.len())?;
+            Examples::new(features, gold, &corpus.lengths())?.declare(0, labels.len())?;
         let chain = &Parameters::new(&examples, (Pairs::All, 0), None, 1.0)?.indexed();
         let edges = skip_edges(corpus, &self.skips);
         let mut graphs =
@@ -240,8 +241,24 @@ impl SkipTagger {
 
     /// The scores on a labelled corpus, and the number of sentences whose labels are proved the best.
     pub fn evaluate(&self, corpus: &Corpus) -> Result<(Evaluation, usize), Error> {
+        self.score(corpus, &self.predict(corpus)?)
+    }
+
+    /// The same for `solutions` that [`Self::predict`] has given for `corpus`.
+    pub fn score(
+        &self,
+        corpus: &Corpus,
+        solutions: &[Solution],
+    ) -> Result<(Evaluation, usize), Error> {
         corpus.check_labelled()?;
-        let solutions = self.predict(corpus)?;
+        let fits = |(solution, tokens): (&Solution, Range<usize>)| {
+            solution.labels.len() == tokens.len()
+                && solution.labels.iter().all(|&label| (label as usize) < self.labels.len())
+        };
+        if solutions.len() != corpus.sentences() || !solutions.iter().zip(corpus.ranges()).all(fits)
+        {
+            return Err(corpus.error("the solutions are not this tagger's for these sentences"));
+        }
         let evaluation = Evaluation::new(
             corpus,
             &self.labels,

@@ -313,8 +313,7 @@ impl<'a> Training<'a> {
             None if corpus.format() == Some(Format::Assignment) => &assignment,
             None => &Templates::DEFAULT.parse()?,
         };
-        let encoder = Encoder::new(templates, corpus)?.with_extras(&self.extras);
-        let features = encoder.encode(corpus)?.into_owned();
+        let (encoder, features) = Encoder::learn(templates, &self.extras, corpus)?;
         Ok((
             encoder,
             features,

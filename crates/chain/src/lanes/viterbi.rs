@@ -58,6 +58,7 @@ fn back_trace<F: Real, S: Simd>(
         for lane in 0..width {
             rows[lane] = &steps[lane][..labels];
         }
+        #[expect(clippy::needless_range_loop, reason = "it is an index into every row")]
         for from in 0..labels {
             let step = Vector::<F, S>::from_fn(
                 simd,

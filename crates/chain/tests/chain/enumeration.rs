@@ -151,6 +151,53 @@ fn check_batch<F: Score>(case: &Case) {
     close::<F, _>(summed.transitions, &counts);
 }
 
+/// The textbook's recursions in log space: log Z, the marginals and the expected transitions.
+fn by_recursion(case: &Case, scores: &[f64]) -> (f64, Vec<f64>, Vec<f64>) {
+    let sum = |terms: Vec<f64>| {
+        let top = terms.iter().copied().fold(f64::MIN, f64::max);
+        top + terms.iter().map(|term| (term - top).exp()).sum::<f64>().ln()
+    };
+    let (k, rows) = (case.labels, Vec::from_iter(scores.chunks(case.labels)));
+    let step = |t: usize, i: usize, j: usize| case.transitions[i * k + j] + rows[t][j];
+    let mut forward = vec![Vec::from_iter((0..k).map(|j| case.start[j] + rows[0][j]))];
+    let mut backward = vec![case.end.clone(); rows.len()];
+    for (t, back) in (1..rows.len()).zip((1..rows.len()).rev()) {
+        let into = |j| sum((0..k).map(|i| forward[t - 1][i] + step(t, i, j)).collect());
+        forward.push((0..k).map(into).collect());
+        let out_of = |i| sum((0..k).map(|j| step(back, i, j) + backward[back][j]).collect());
+        backward[back - 1] = (0..k).map(out_of).collect();
+    }
+    let log_z = sum((0..k).map(|j| forward[0][j] + backward[0][j]).collect());
+    let node = |at: usize| (forward[at / k][at % k] + backward[at / k][at % k] - log_z).exp();
+    let pair = |at: usize| {
+        let (i, j) = (at / k, at % k);
+        (1..rows.len())
+            .map(|t| (forward[t - 1][i] + step(t, i, j) + backward[t][j] - log_z).exp())
+            .sum()
+    };
+    (log_z, (0..scores.len()).map(node).collect(), (0..k * k).map(pair).collect())
+}
+
+fn check_long<F: Score>(
+    case: &Case,
+    scores: &[f64],
+    (log_z, nodes, pairs): &(f64, Vec<f64>, Vec<f64>),
+) {
+    let (mut worker, tolerance) = (case.chain::<F>().worker(), if F::SINGLE { 1e-4 } else { 1e-7 });
+    let agree = |ours: &[F], expected: &[f64]| {
+        ours.len() == expected.len()
+            && ours
+                .iter()
+                .zip(expected)
+                .all(|(a, b)| (a.widen() - b).abs() < tolerance * b.max(1.0))
+    };
+    let ours = worker.expectations(&cast(scores)).unwrap();
+    assert!(agree(ours.marginals, nodes) && agree(ours.transitions, pairs));
+    for ours in [ours.log_partition, worker.log_partition(&cast(scores)).unwrap()] {
+        assert!((ours - log_z).abs() < tolerance / 100.0 * scores.len() as f64, "{ours} {log_z}");
+    }
+}
+
 fn units() -> impl Strategy<Value = f64> {
     prop::sample::select(vec![0.25, 1.0, 4.0, 16.0, 128.0, 4096.0])
 }
@@ -188,8 +235,31 @@ proptest! {
         });
     }
 
+    /// The more a chain likes to stay, and the weaker the scores, the longer it remembers.
     #[test]
-    fn a_batch(seed: u64, labels in 1..26_usize, unit in units(), forbidden in forbidden()) {
+    fn segments_and_pieces(
+        seed: u64,
+        (labels, length) in prop_oneof![(1..28_usize, 60..700_usize), (1..6_usize, 8190..8500_usize)],
+        stay in prop::sample::select(vec![0.0, 4.0, 12.0]),
+        strength in prop::sample::select(vec![0.0, 0.125, 2.0]),
+        is_one_way in prop::bool::weighted(0.2),
+    ) {
+        let mut case = Case::new(seed, labels, 0.125, 0.0, 0);
+        for (at, step) in case.transitions.iter_mut().enumerate() {
+            let (from, to) = (at / labels, at % labels);
+            *step += if from == to { stay } else if is_one_way && to < from { f64::NEG_INFINITY } else { 0.0 };
+        }
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let scores = Vec::from_iter((0..length * labels).map(|_| strength * f64::from(rng.random_range(-4..=4))));
+        let expected = by_recursion(&case, &scores);
+        on_every_instruction_set(|| {
+            check_long::<f32>(&case, &scores, &expected);
+            check_long::<f64>(&case, &scores, &expected);
+        });
+    }
+
+    #[test]
+    fn a_batch(seed: u64, labels in prop_oneof![1..14_usize, 14..70_usize], unit in units(), forbidden in forbidden()) {
         let case = Case::new(seed, labels, unit, forbidden, 40);
         on_every_instruction_set(|| {
             check_batch::<f32>(&case);

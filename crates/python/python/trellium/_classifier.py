@@ -1,5 +1,6 @@
 """Softmax regression on text, numbers and categories."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -40,7 +41,7 @@ class Classifier(Estimator[_native.Classifier]):
     tolerance : float, optional
         The share of the objective that is not worth gaining.
     label : str, optional
-        The column of labels in a file.
+        The column of labels in a file, or in a data frame that comes without `y`.
     text, categorical, ignore : list of str
         Columns of a data frame or a file whose use is not to be read off their contents.
     seed : int
@@ -83,7 +84,11 @@ class Classifier(Estimator[_native.Classifier]):
     def fit(
         self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
-        """Train on rows and their labels, or on a file that holds both."""
+        """Train on rows and their labels, or on a file or a data frame that holds both."""
+        if y is None and hasattr(X, "columns") and self.label is not None:
+            if self.label not in X.columns:
+                raise ValueError(f"X has no column {self.label!r}, only {list(X.columns)}")
+            X, y = X.drop(columns=self.label), X[self.label]
         arguments, classes, width = self._training_data(X, y, sample_weight)
         if classes is not None and len(classes) == 1:
             raise ValueError("y has one class, expected two or more")
@@ -144,6 +149,8 @@ class Classifier(Estimator[_native.Classifier]):
 
     def _rows_to_predict(self, X: Any) -> Any:
         columns = dict(self._model.columns())
+        if isinstance(X, str) and list(columns.values()) == ["text"] and not os.path.exists(X):
+            raise ValueError(f"there is no file {X[:40]!r}; put a single text in a list")
         if isinstance(X, str | PathLike):
             return X
         if hasattr(X, "columns") and columns and columns.keys() <= set(map(str, X.columns)):

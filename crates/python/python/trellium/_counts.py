@@ -1,5 +1,6 @@
 """Co-occurrence counts."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
@@ -42,7 +43,8 @@ class Counts(Estimator[_native.Counts]):
     _native_type = _native.Counts
 
     def _summary(self) -> dict[str, object]:
-        return {f"{pair.first} {pair.second}": f"{pair.score:.2f}" for pair in self.pairs(top=10)}
+        found = self._model.rank("pmi", 5, 10, None)
+        return {f"{first} {second}": f"{score:.2f}" for first, second, _, score in found}
 
     def fit(self, X: Iterable[str] | Path, y: None = None) -> Self:
         """Count a list of texts, or the file or folder at a path."""
@@ -59,7 +61,10 @@ class Counts(Estimator[_native.Counts]):
         self, measure: str = "pmi", min_count: int = 5, top: int = 20, word: str | None = None
     ) -> list[Pair]:
         """The highest pairs by one of the command's measures, or only those with `word`."""
-        return [Pair(*pair) for pair in self._model.rank(measure, min_count, top, word)]
+        found = self._model.rank(measure, min_count, top, word)
+        if not found and top and self._model.rank(measure, 1, 1, word):
+            warnings.warn(f"no pair occurs {min_count} times; lower min_count", stacklevel=2)
+        return [Pair(*pair) for pair in found]
 
     def vectors(
         self, dimensions: int = 100, min_count: int = 3

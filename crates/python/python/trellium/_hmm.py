@@ -116,7 +116,10 @@ class HMM(Estimator[_native.Hmm]):
 
     def _settings(self) -> SimpleNamespace:
         settings = SimpleNamespace(**self.get_params())
-        settings.states, settings.mixtures = _ends(self.states), _ends(self.mixtures)
+        settings.states, settings.mixtures = (
+            _ends("states", self.states),
+            _ends("mixtures", self.mixtures),
+        )
         start = HMM.load(self.start) if isinstance(self.start, str | PathLike) else self.start
         settings.start = None if start is None else start._model.to_bytes()
         return settings
@@ -169,23 +172,17 @@ class HMM(Estimator[_native.Hmm]):
             raise ValueError(f"X has {frames[0].shape[1]} columns, expected {len(columns)}")
         return frames
 
-    def _by_row(self, X: Any, results: NDArray[Any]) -> NDArray[Any]:
-        """A file's rows may run backwards, or mix their sequences."""
-        return results[self._model.frames_by_row(X)] if isinstance(X, str | PathLike) else results
-
     def predict(self, X: Any, lengths: ArrayLike | None = None) -> NDArray[np.int64]:
         """The states on the most probable path."""
-        return self._by_row(X, self._model.decode(self._frames(X, lengths))[0])
+        return self._model.decode(self._frames(X, lengths))[0]
 
     def predict_proba(self, X: Any, lengths: ArrayLike | None = None) -> Floats:
         """The probability of each state at each frame, given the whole of its sequence."""
-        found = self._model.posteriors(self._frames(X, lengths))
-        return self._by_row(X, found.reshape(-1, len(self.start_)))
+        return self._model.posteriors(self._frames(X, lengths)).reshape(-1, len(self.start_))
 
     def filter(self, X: Any, lengths: ArrayLike | None = None) -> Floats:
         """As `predict_proba`, given only the frames so far: what a backtest may know."""
-        found = self._model.filter(self._frames(X, lengths))
-        return self._by_row(X, found.reshape(-1, len(self.start_)))
+        return self._model.filter(self._frames(X, lengths)).reshape(-1, len(self.start_))
 
     def score(self, X: Any, lengths: ArrayLike | None = None) -> float:
         """The log-likelihood of all the sequences."""
@@ -201,8 +198,11 @@ class HMM(Estimator[_native.Hmm]):
         return values.reshape(-1, len(self._model.columns())), states.astype(np.int64)
 
 
-def _ends(sizes: int | range) -> tuple[int, int]:
-    return (min(sizes), max(sizes)) if isinstance(sizes, range) else (sizes, sizes)
+def _ends(name: str, sizes: int | range) -> tuple[int, int]:
+    options = sizes if isinstance(sizes, range) else [sizes]
+    if not options or not isinstance(min(options), int | np.integer) or min(options) < 1:
+        raise ValueError(f"{name} is {sizes!r}, expected a number from 1 up, or a range of them")
+    return min(options), max(options)
 
 
 def _frames(X: Any, lengths: ArrayLike | None, columns: Sequence[str]) -> Any:

@@ -17,7 +17,11 @@ def numbers(X: Any) -> NDArray[np.float64]:
     array = np.asarray(X)
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported")
-    return np.require(array, np.float64, ["C", "A"])
+    return (
+        array
+        if array.dtype == np.float64 and array.flags.carray
+        else np.require(array, np.float64, ["C", "A"])
+    )
 
 
 def check_shape(shape: tuple[int, ...]) -> None:

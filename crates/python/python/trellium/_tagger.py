@@ -57,6 +57,8 @@ class Tagger(Estimator[_native.Tagger]):
         The column of labels in a file.
     seed : int
         The seed of the order of sentences.
+    start : Tagger or path, optional
+        A fitted tagger to go on from. It brings its own features.
 
     Attributes
     ----------
@@ -79,6 +81,7 @@ class Tagger(Estimator[_native.Tagger]):
     recall: float = 0.0
     label: str | None = None
     seed: int = 0
+    start: "Tagger | Path | None" = None
 
     _native_type = _native.Tagger
 
@@ -101,10 +104,25 @@ class Tagger(Estimator[_native.Tagger]):
             )
         return _native.Corpus(sentences, labels)
 
-    def fit(self, X: Sentences | Path, y: Sentences | None = None) -> Self:
-        """Train on sentences and their lists of labels, or on a corpus file."""
+    def fit(
+        self,
+        X: Sentences | Path,
+        y: Sentences | None = None,
+        dev: tuple[Sentences, Sentences] | Path | None = None,
+    ) -> Self:
+        """Train on sentences and their lists of labels, or on a corpus file.
+
+        With held-out data in `dev`, the iteration that scores best on it is kept.
+        """
+        first = Tagger.load(self.start) if isinstance(self.start, str | PathLike) else self.start
+        start = None if first is None else first._model
+        corpus = self._labelled(X, y, start)
+        if isinstance(dev, str | PathLike):
+            held_out: _native.Corpus | None = corpus.held_out(dev, self.label)
+        else:
+            held_out = None if dev is None else self._labelled(*dev)
         with progress() as show:
-            return self._adopt(*_native.Tagger.fit(self._labelled(X, y), self, show))
+            return self._adopt(*_native.Tagger.fit(corpus, self, start, held_out, show))
 
     def predict(self, X: Sentences) -> list[list[str]]:
         """The labels of each sentence of tokens. For raw text, see `split` and `spans`."""
@@ -121,12 +139,19 @@ class Tagger(Estimator[_native.Tagger]):
 
     def split(self, text: str) -> list[list[str]]:
         """The sentences and words of raw text, split as the training data was."""
-        return self._model.split(text)
+        return self._model.split(_text(text))
 
     def spans(self, text: str, confidence: bool = False) -> list[Span]:
         """The entities in raw text. If the labels mark no spans, each word is one."""
-        found = self._model.spans(text, self.recall, confidence)
+        found = self._model.spans(_text(text), self.recall, confidence)
         return [Span(start, end, kind, text[start:end], sure) for start, end, kind, sure in found]
+
+
+def _text(text: object) -> str:
+    if not isinstance(text, str):
+        found = type(text).__name__
+        raise TypeError(f"found a {found}, expected one string; for tokens, see Tagger.predict")
+    return text
 
 
 def _lists(sentences: Sentences) -> list[list[Any]]:

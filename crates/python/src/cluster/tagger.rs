@@ -135,7 +135,7 @@ impl TaggerShard {
         drive(cluster, |mut driver| {
             let (outline, crf) = (
                 Outline::from_bytes(outline)?,
-                settings.crf().tolerance(settings.tolerance.unwrap_or(TOLERANCE)),
+                settings.trainer()?.crf().tolerance(settings.tolerance.unwrap_or(TOLERANCE)),
             );
             let weights = outline.weights(&unpack(census)?)?;
             let (model, objective) = outline.fit(&weights, &crf, &mut driver, resumed(state))?;

@@ -27,7 +27,8 @@ impl Edges {
         states: usize,
         start: Option<(&Self, &[u32])>,
     ) -> Result<(Self, Vec<u32>), TooLarge> {
-        let lexicon = Lexicon::learn(templates, corpus, start.map(|(start, _)| &start.lexicon))?;
+        let (lexicon, _) =
+            Lexicon::learn(templates, corpus, start.map(|(start, _)| &start.lexicon))?;
         let moved = |(start, new_states): (&Self, &[u32])| {
             let found = lexicon.features_of(&start.lexicon);
             let number = |&old: &u32| {

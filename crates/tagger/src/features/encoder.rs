@@ -36,12 +36,24 @@ impl From<Kind> for Encoder {
 impl Encoder {
     /// Numbers the features that `templates` find in `corpus`.
     pub fn new(templates: &Templates, corpus: &Corpus) -> Result<Self, Error> {
+        Ok(Self::learn(templates, &Extras::default(), corpus)?.0)
+    }
+
+    /// As [`Self::new`] with some `extras`, and the features of each token.
+    pub(crate) fn learn(
+        templates: &Templates,
+        extras: &Extras,
+        corpus: &Corpus,
+    ) -> Result<(Self, Features), Error> {
         let templates = templates.expanded(corpus.columns()).map_err(Error::Data)?;
         if templates.templates.is_empty() {
             return Err(corpus.error("the templates read only extra columns, and there are none"));
         }
         check_columns(&templates, corpus)?;
-        Ok(Self::from(Kind::Words(Box::new(Lexicon::learn(templates, corpus, None)?))))
+        let (lexicon, features) = Lexicon::learn(templates, corpus, None)?;
+        let this = Self::from(Kind::Words(Box::new(lexicon))).with_extras(extras);
+        let features = this.extras.add_to(features, this.own_features() as u32, corpus);
+        Ok((this, features))
     }
 
     pub(crate) fn with_extras(self, extras: &Extras) -> Self {
@@ -58,7 +70,7 @@ impl Encoder {
         match &self.kind {
             Kind::Words(start) => {
                 check_columns(&start.templates, corpus)?;
-                let lexicon = Lexicon::learn(start.templates.clone(), corpus, Some(start))?;
+                let (lexicon, _) = Lexicon::learn(start.templates.clone(), corpus, Some(start))?;
                 let (mut numbers, (extras, kept)) =
                     (lexicon.features_of(start), self.extras.whole());
                 let extended = Self { kind: Kind::Words(Box::new(lexicon)), extras, edges: None };

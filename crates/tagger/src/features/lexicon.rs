@@ -61,12 +61,13 @@ fn in_groups<T: Send>(
 
 impl Lexicon {
     /// Collects the features of `corpus`, which has the columns that `templates` need. Those of
-    /// `start`, which has the same templates, keep their order at the front of each table.
+    /// `start`, which has the same templates, keep their order at the front of each table. Also returns
+    /// what [`Self::encode`] would.
     pub(super) fn learn(
         templates: Templates,
         corpus: &Corpus,
         start: Option<&Self>,
-    ) -> Result<Self, TooLarge> {
+    ) -> Result<(Self, Features), TooLarge> {
         let mut values =
             start.map_or_else(|| first_values(&templates), |start| start.values.iter().collect());
         let common = templates.views.chunks(1).map(|view| {
@@ -92,20 +93,31 @@ impl Lexicon {
         let table = |pattern: usize| {
             let mut table = Collector::new(arity(&templates.patterns[pattern]));
             if let Some(known) = start.map(|start| &start.tables[pattern]) {
-                (0..known.len() as u32).for_each(|id| table.insert(known.tuple(id)));
+                (0..known.len() as u32).for_each(|id| _ = table.insert(known.tuple(id)));
             }
-            for template in templates.templates.iter().filter(|own| own.pattern == pattern) {
+            let own = templates.templates.iter().filter(|own| own.pattern == pattern);
+            let found = Vec::from_iter(own.map(|template| {
+                let mut ids = vec![0; corpus.tokens()];
                 grid.tuples(
                     template,
                     #[inline(always)]
-                    |_, tuple| table.insert(tuple),
+                    |token, tuple| ids[token] = table.insert(tuple),
                 );
-            }
-            table.finish()
+                ids
+            }));
+            (table.finish(), found.into_iter())
         };
-        let tables =
+        let groups =
             in_groups(corpus, templates.patterns.len(), |group| Vec::from_iter(group.map(table)));
-        Ok(Self { tables: tables.into_iter().flatten().collect(), ..lexicon })
+        let (tables, mut found): (_, Vec<_>) = groups.into_iter().flatten().unzip();
+        let lexicon = Self { tables, ..lexicon };
+        let (offsets, all) = (lexicon.offsets(), &lexicon.templates.templates);
+        let found =
+            Vec::from_iter(all.iter().filter_map(|template| found[template.pattern].next()));
+        let columns = Vec::from_iter(
+            found.iter().zip(all).map(|(ids, template)| (&ids[..], offsets[template.pattern])),
+        );
+        Ok((lexicon, Features::from_full_columns(corpus.tokens(), &columns)))
     }
 
     /// The features here and then those that only `other` has, unless their templates differ or keep the commonest values.
@@ -119,7 +131,7 @@ impl Lexicon {
         let numbers = Vec::from_iter(other.values.iter().map(|value| values.intern(value)));
         let table = |((own, other), pattern): ((&Table, &Table), &Vec<String>)| {
             let (mut table, mut tuple) = (Collector::new(arity(pattern)), Vec::new());
-            (0..own.len() as u32).for_each(|id| table.insert(own.tuple(id)));
+            (0..own.len() as u32).for_each(|id| _ = table.insert(own.tuple(id)));
             for id in 0..other.len() as u32 {
                 tuple.splice(.., other.tuple(id).iter().map(|&value| numbers[value as usize]));
                 table.insert(&tuple);

@@ -24,23 +24,21 @@ impl Collector {
         Self { arity, tuples: Vec::new(), numbers: HashTable::new(), hasher: Default::default() }
     }
 
+    /// The number of `tuple`, which is added if it is new.
     #[inline(always)]
-    pub(super) fn insert(&mut self, tuple: &[u32]) {
+    pub(super) fn insert(&mut self, tuple: &[u32]) -> u32 {
         let Self { arity, tuples, numbers, hasher } = self;
         let own = hasher.hash_one(key(tuple));
-        if numbers
-            .find(
-                own,
-                #[inline(always)]
-                |&id| holds(tuples, id, tuple),
-            )
-            .is_none()
-        {
-            tuple.iter().for_each(|&value| tuples.push(value));
-            let rehash =
-                |&id: &u32| hasher.hash_one(key(&tuples[id as usize * *arity..][..*arity]));
-            numbers.insert_unique(own, numbers.len() as u32, rehash);
+        if let Some(&id) = numbers.find(
+            own,
+            #[inline(always)]
+            |&id| holds(tuples, id, tuple),
+        ) {
+            return id;
         }
+        tuple.iter().for_each(|&value| tuples.push(value));
+        let rehash = |&id: &u32| hasher.hash_one(key(&tuples[id as usize * *arity..][..*arity]));
+        *numbers.insert_unique(own, numbers.len() as u32, rehash).get()
     }
 
     pub(super) fn finish(self) -> Table {

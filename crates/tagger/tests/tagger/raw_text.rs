@@ -50,6 +50,29 @@ static TAGGERS: LazyLock<[Tagger; 3]> = LazyLock::new(|| {
 });
 
 #[test]
+fn one_unsplit_use_does_not_outweigh_many_split_ones() {
+    let mut corpus = Corpus::new();
+    let usual = [
+        "So you 're late .",
+        "I say they 're here .",
+        "Now we 're in .",
+        "Ask O'Hara .",
+        "See O'Hara now .",
+    ];
+    for line in usual.iter().cycle().take(100).chain(&["Take you're hat ."]) {
+        let words = Vec::from_iter(line.split(' '));
+        corpus
+            .push(
+                &words,
+                &Vec::from_iter(words.iter().map(|word| if *word == "." { "P" } else { "W" })),
+            )
+            .unwrap();
+    }
+    let tagger = Training::new().fit(&corpus).unwrap().model;
+    assert_eq!(sentences(&tagger.split("Now you're here.")), ["Now you 're here ."]);
+}
+
+#[test]
 fn conventions_come_from_the_tokens() {
     let split = |tagger: usize, text| sentences(&TAGGERS[tagger].split(text));
     assert_eq!(

@@ -46,6 +46,8 @@ def fit(estimator: Model, shards: Any, client: Any, checkpoint: Path | None = No
             f"the {estimator.algorithm} takes one sentence at a time, and cannot be "
             "spread over workers; use the CRF, algorithm='crf'"
         )
+    if isinstance(estimator, Tagger) and estimator.start is not None:
+        raise ValueError("on a cluster a tagger cannot go on from another; see checkpoint=")
     if isinstance(estimator, Classifier) and estimator.l2 == "auto":
         raise ValueError("l2='auto' cross-validates in one process; on a cluster, give a number")
     blank: Any = type(estimator)(**estimator.get_params())

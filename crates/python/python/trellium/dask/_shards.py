@@ -6,10 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from dask.delayed import Delayed, delayed
 
 from trellium import HMM, Classifier, Tagger, _native
 from trellium.dask._cluster import submit
+
+try:
+    from dask.delayed import Delayed, delayed
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        'trellium.dask needs Dask: pip install "dask[distributed]"'
+    ) from error
 
 
 @dataclass

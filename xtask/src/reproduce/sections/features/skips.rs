@@ -17,14 +17,15 @@ const MODELS: [(&str, &[Skip]); 4] = [
     ("+ both", &[Skip::Repeat, Skip::TwoApart]),
 ];
 
-/// The result of `work` on one thread, and the least of three timings: other sections run meanwhile.
+/// The result of `work` on one thread, and the lesser of two timings: other sections run meanwhile.
 fn timed<T: Send>(work: impl Fn() -> T + Sync) -> Result<(T, f64)> {
     let run = || {
         let started = Instant::now();
         (work(), started.elapsed().as_secs_f64())
     };
     let alone = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
-    Ok(alone.install(|| (0..2).fold(run(), |(result, least), _| (result, least.min(run().1)))))
+    let ((result, first), (_, second)) = alone.install(|| (run(), run()));
+    Ok((result, first.min(second)))
 }
 
 pub(super) fn write(data: &Data, extra: &str, page: &mut Section) -> Result<()> {
@@ -37,7 +38,7 @@ pub(super) fn write(data: &Data, extra: &str, page: &mut Section) -> Result<()> 
         let solutions = solutions?;
         let passes = solutions.iter().map(|solution| solution.history.len()).sum::<usize>() as f64
             / solutions.len() as f64;
-        let (scores, proved) = tagger.evaluate(&data.test)?;
+        let (scores, proved) = tagger.score(&data.test, &solutions)?;
         Ok((scores, 100.0 * proved as f64 / solutions.len() as f64, passes, seconds))
     };
     let runs: Vec<_> = MODELS.par_iter().rev().with_max_len(1).map(run).collect::<Result<_>>()?;

@@ -74,6 +74,7 @@ impl Data {
     ) -> Result<(Tagger, usize)> {
         let fit = Training::new()
             .trainer(trainer)
+            .tokeniser(false)
             .templates(self.templates(extra)?)
             .fit(&self.train.select(sentences))?;
         Ok((fit.model, fit.parameters))

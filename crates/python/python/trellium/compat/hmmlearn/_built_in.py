@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +22,10 @@ _FITTING = (
 )
 # The library's score for a value that a state cannot emit is far below this.
 _IMPOSSIBLE = -1e150
+
+
+# Each estimator's attributes when they were last checked, and the library's model of them.
+_CHECKED: WeakKeyDictionary[BaseHMM, tuple[list[object], _native.Hmm]] = WeakKeyDictionary()
 
 
 def _or_impossible(log_probability: float) -> float:
@@ -54,8 +59,31 @@ class BuiltIn(BaseHMM):
         """What the library's log-probability of each frame lacks, if anything."""
         return 0.0
 
+    def _offset(self, X: Any) -> float:
+        offsets = self._offsets(X)
+        return offsets if isinstance(offsets, float) else float(np.sum(offsets))
+
     def _whole(self) -> _native.Hmm:
         return self._model(numbers(self.startprob_), numbers(self.transmat_))
+
+    def _state(self) -> list[object]:
+        """The attributes by value, since a program may change an array in place."""
+        return [
+            (value.shape, value.tobytes()) if type(value) is np.ndarray else repr(value)
+            for name, value in vars(self).items()
+            if name not in ("monitor_", "random_state")
+        ]
+
+    def _check_fitted(self) -> None:
+        """Also sets `_fitted`. On a short sequence, doing either anew would take most of a call."""
+        if self not in _CHECKED or _CHECKED[self][0] != self._state():
+            _CHECKED.pop(self, None)
+            super()._check_fitted()
+            if not self._overrides(*_SCORING):
+                _CHECKED[self] = (self._state(), self._whole())
+
+    def _fitted(self) -> _native.Hmm:
+        return _CHECKED[self][1] if self in _CHECKED else self._whole()
 
     def _emitter(self, start: Floats | None = None) -> _native.Hmm:
         """The model on a chain that never moves."""
@@ -72,31 +100,31 @@ class BuiltIn(BaseHMM):
     def _log_likelihood(self, X: Any, lengths: list[int]) -> float:
         if self._overrides(*_SCORING):
             return super()._log_likelihood(X, lengths)
-        found = self._whole().log_likelihood((self._values(X), lengths))
-        return _or_impossible(found + float(np.sum(self._offsets(X))))
+        found = self._fitted().log_likelihood((self._values(X), lengths))
+        return _or_impossible(found + self._offset(X))
 
     def _posteriors(self, X: Any, lengths: list[int]) -> Floats:
         if self._overrides(*_SCORING):
             return super()._posteriors(X, lengths)
-        return self._whole().posteriors((self._values(X), lengths)).reshape(len(X), -1)
+        return self._fitted().posteriors((self._values(X), lengths)).reshape(len(X), -1)
 
     def _best_paths(self, X: Any, lengths: list[int]) -> tuple[float, States]:
         if self._overrides(*_SCORING):
             return super()._best_paths(X, lengths)
-        states, score = self._whole().decode((self._values(X), lengths))
-        return _or_impossible(score + float(np.sum(self._offsets(X)))), states
+        states, score = self._fitted().decode((self._values(X), lengths))
+        return _or_impossible(score + self._offset(X)), states
 
     def filter_proba(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Floats:
         """As `predict_proba`, given only the frames so far: what a backtest may know."""
         frames, sizes = self._ready(X, lengths)
-        return self._whole().filter((self._values(frames), sizes)).reshape(len(frames), -1)
+        return self._fitted().filter((self._values(frames), sizes)).reshape(len(frames), -1)
 
     def _expecter(self, X: Any, lengths: list[int]) -> Callable[[], tuple[Statistics, float]]:
         if self._overrides(*_SCORING, *_FITTING):
             return super()._expecter(X, lengths)
         shard, offset = (
             _native.HmmShard.of((self._values(X), lengths)),
-            float(np.sum(self._offsets(X))),
+            self._offset(X),
         )
 
         def expect() -> tuple[Statistics, float]:
