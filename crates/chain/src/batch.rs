@@ -17,7 +17,7 @@ use crate::{Chain, Error, Posterior, Score, Worker};
 const LANE_LENGTH: usize = 512;
 /// The labels for which a sequence in each lane beats a label in each: in Viterbi, and in forward-backward.
 const VITERBI_LABELS: RangeInclusive<usize> = 5..=24;
-const POSTERIOR_LABELS: RangeInclusive<usize> = 1..=64;
+const POSTERIOR_LABELS: RangeInclusive<usize> = 1..=1024;
 /// The scores in one thread's task.
 const TASK: usize = 1 << 16;
 

@@ -21,6 +21,8 @@ pub(crate) struct Direction<F: Real> {
 #[derive(Clone, Debug)]
 pub(crate) struct Scaled<F: Real> {
     pub(crate) matrices: Direction<F>,
+    /// The matrix `next` as the lanes read it, once they have.
+    pub(crate) panels: OnceLock<Vec<F>>,
     pub(crate) first_offset: f64,
     pub(crate) next_offset: f64,
 }
@@ -203,7 +205,12 @@ impl<F: Real> Chain<F> {
             self.directions.each_ref().map(|direction| {
                 let (first, first_offset) = direction.first.exponentials();
                 let (next, next_offset) = direction.next.exponentials();
-                Scaled { matrices: Direction { first, next }, first_offset, next_offset }
+                Scaled {
+                    matrices: Direction { first, next },
+                    panels: OnceLock::new(),
+                    first_offset,
+                    next_offset,
+                }
             })
         })
     }

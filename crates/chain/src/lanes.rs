@@ -134,10 +134,25 @@ fn centre<F: Real>(labels: usize, table: &mut [F], peaks: &mut [F]) -> bool {
     }))
 }
 
-/// Evaluates `$body` with the constant `$N` set to the columns that [`step`] should take at a time.
+/// The columns that [`step`] takes at a time: as many as there are registers for.
+fn tile(labels: usize) -> usize {
+    labels.div_ceil(labels.div_ceil(12))
+}
+
+/// A square `matrix` in the order in which [`step`] reads it, tile after tile. The last overlaps the one before.
+fn panels<F: Real>(matrix: &Matrix<F>, labels: usize) -> Vec<F> {
+    let (columns, mut panels) = (tile(labels), Vec::new());
+    for first in (0..labels).step_by(columns).map(|first| first.min(labels - columns)) {
+        (0..labels)
+            .for_each(|from| panels.extend_from_slice(&matrix.row(from)[first..][..columns]));
+    }
+    panels
+}
+
+/// Evaluates `$body` with the constant `$N` set to the [`tile`].
 macro_rules! with_tile {
     ($labels:expr, $N:ident => $body:expr) => {
-        with_tile!($labels.div_ceil($labels.div_ceil(12)), $N => $body, 1 2 3 4 5 6 7 8 9 10 11 12)
+        with_tile!(super::tile($labels), $N => $body, 1 2 3 4 5 6 7 8 9 10 11 12)
     };
     ($columns:expr, $N:ident => $body:expr, $($count:literal)*) => {
         match $columns {
@@ -157,29 +172,31 @@ fn tiled<const N: usize>(labels: usize) -> usize {
     if N <= 4 { N } else { labels }
 }
 
-/// One step in a semiring: `out` = (`messages` ∘ `emissions` + `floor`) × `matrix`, scaled so that the greatest
+/// One step in a semiring: `out` = (`messages` ∘ `emissions` + `floor`) × the [`panels`], scaled so that the greatest
 /// of the bracket is about 1. Returns the scale.
 #[inline(always)]
 fn step<const SEMIRING: bool, const N: usize, F: Real, S: Simd>(
     simd: S,
-    (matrix, floor): (&Matrix<F>, F),
+    (mut panels, floor): (&[F], F),
     [messages, emissions]: [&[F]; 2],
     out: &mut [F],
 ) -> Vector<F, S> {
-    let (width, weights, stride) = (lanes::<F, S>(simd), &matrix.values[..], matrix.stride);
+    let width = lanes::<F, S>(simd);
     let zero = splat(simd, if SEMIRING == MAX_PLUS { F::NEG_INFINITY } else { F::ZERO });
     let (labels, mut first) = (out.len() / width, 0);
     loop {
         let (mut sums, mut top) = ([zero; N], zero);
         let cells = messages.chunks_exact(width).zip(emissions.chunks_exact(width));
-        for (from, (message, emission)) in cells.enumerate() {
+        let panel;
+        (panel, panels) = panels.split_at(labels * N);
+        for ((message, emission), weights) in cells.zip(panel.as_chunks::<N>().0) {
             let (message, emission) = (load(simd, message, 0), load(simd, emission, 0));
             let value = match SEMIRING {
                 MAX_PLUS => message + emission,
                 _ => message.mul_add(emission, floor),
             };
             top = top.max(value);
-            for (sum, &weight) in sums.iter_mut().zip(&weights[from * stride + first..][..N]) {
+            for (sum, &weight) in sums.iter_mut().zip(weights) {
                 *sum = match SEMIRING {
                     MAX_PLUS => sum.max(value + weight),
                     _ => value.mul_add(weight, *sum),
@@ -198,7 +215,6 @@ fn step<const SEMIRING: bool, const N: usize, F: Real, S: Simd>(
         if first + N == labels {
             return scale;
         }
-        // The last tile overlaps the one before.
         first = (first + N).min(labels - N);
     }
 }

@@ -20,9 +20,10 @@ pub(crate) fn proportional<F: Real>(
     b: impl Iterator<Item = f64> + Clone,
     slack: f64,
 ) -> bool {
-    let tolerance = slack * if F::SINGLE { 1e-6 } else { 1e-14 };
+    let rounding =
+        if F::SINGLE { 1e-6 } else { 1e-14 } * (1.0 + (a.clone().count() as f64).sqrt() / 4.0);
     let ratio = a.clone().sum::<f64>() / b.clone().sum::<f64>();
-    a.zip(b).all(|(a, b)| (a - ratio * b).abs() <= tolerance * a)
+    a.zip(b).all(|(a, b)| (a - ratio * b).abs() <= slack * rounding * a)
 }
 
 #[derive(Debug, Default)]

@@ -1,6 +1,6 @@
 //! Inference where the transitions vary with the position.
 
-use trellium_simd::{dispatch, exp_in_place};
+use trellium_simd::{SimdBase, dispatch, exp_in_place, lanes, ln_in_place, load_or, splat};
 
 use crate::error::check_length;
 use crate::{Error, Score, Worker};
@@ -80,54 +80,61 @@ impl<F: Score> Worker<F> {
         let mut belief = Vec::from_iter(
             chain.start().iter().zip(scores).map(|(start, own)| start.widen() + own.widen()),
         );
-        let (mut joint, mut sums, mut log_scale) = (vec![0.0; size], vec![0.0; labels], 0.0);
-        let exponentials = |values: &mut [f64]| {
-            let top =
-                values.iter().fold(f64::NEG_INFINITY, |top, &x| if x > top { x } else { top });
-            values.iter_mut().for_each(|value| *value -= top);
-            exp_in_place(values);
-            top
-        };
+        let (mut joint, mut shares, mut log_scale) = (vec![0.0; size], vec![0.0; labels], 0.0);
         // Forward, `pairs` gets the probability of each label before, given the past and the label here.
-        for ((own, edges), pairs) in
-            scores.chunks(labels).zip(edges.chunks(size)).zip(pairs.chunks_mut(size)).skip(1)
-        {
-            for (from, (joint, edges)) in
-                joint.chunks_mut(labels).zip(edges.chunks(labels)).enumerate()
-            {
-                for (((joint, fixed), edge), own) in
-                    joint.iter_mut().zip(chain.transitions_from(from)).zip(edges).zip(own)
-                {
-                    *joint = belief[from] + fixed.widen() + edge.widen() + own.widen();
+        let positions = scores.chunks(labels).zip(edges.chunks(size)).zip(pairs.chunks_mut(size));
+        dispatch!(_simd => for ((own, edges), pairs) in positions.skip(1) {
+            for (from, (joint, edges)) in joint.chunks_mut(labels).zip(edges.chunks(labels)).enumerate() {
+                let (reached, steps) = (belief[from], chain.transitions_from(from).iter().zip(edges));
+                for ((joint, (fixed, edge)), own) in joint.iter_mut().zip(steps).zip(own) {
+                    *joint = reached + fixed.widen() + edge.widen() + own.widen();
                 }
             }
-            log_scale += exponentials(&mut joint);
-            sums.fill(0.0);
-            joint
-                .chunks(labels)
-                .for_each(|row| sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += x));
+            log_scale += exponentiate(&mut joint);
+            belief.fill(0.0);
+            for row in joint.chunks(labels) {
+                belief.iter_mut().zip(row).for_each(|(sum, x)| *sum += x);
+            }
+            shares.iter_mut().zip(&belief).for_each(|(share, sum)| *share = sum.max(f64::MIN_POSITIVE).recip());
             for (pairs, row) in pairs.chunks_mut(labels).zip(joint.chunks(labels)) {
-                for ((pair, x), sum) in pairs.iter_mut().zip(row).zip(&sums) {
-                    *pair = F::of(x / sum.max(f64::MIN_POSITIVE));
+                for ((pair, x), share) in pairs.iter_mut().zip(row).zip(&shares) {
+                    *pair = F::of(x * share);
                 }
             }
-            belief.iter_mut().zip(&sums).for_each(|(belief, sum)| *belief = sum.ln());
-        }
+            ln_in_place(&mut belief);
+        });
         belief.iter_mut().zip(chain.end()).for_each(|(belief, end)| *belief += end.widen());
-        let (top, total) = (exponentials(&mut belief), belief.iter().sum::<f64>());
+        let (top, total) = (exponentiate(&mut belief), belief.iter().sum::<f64>());
         let marginals = lattice.marginals.reuse(scores.len());
         marginals[scores.len() - labels..]
             .iter_mut()
             .zip(&belief)
             .for_each(|(out, x)| *out = F::of(x / total));
-        for (position, pairs) in pairs.chunks_mut(size).enumerate().skip(1).rev() {
+        dispatch!(_simd => for (position, pairs) in pairs.chunks_mut(size).enumerate().skip(1).rev() {
             let (before, here) = marginals[(position - 1) * labels..].split_at_mut(labels);
             for (before, row) in before.iter_mut().zip(pairs.chunks_mut(labels)) {
+                let mut sums = [0.0; 4];
                 row.iter_mut().zip(&*here).for_each(|(pair, &here)| *pair *= here);
-                *before = F::of(row.iter().map(|pair| pair.widen()).sum());
+                row.chunks(4).for_each(|four| sums.iter_mut().zip(four).for_each(|(sum, pair)| *sum += pair.widen()));
+                *before = F::of(sums.iter().sum());
             }
             lattice.transitions.iter_mut().zip(&*pairs).for_each(|(sum, &pair)| *sum += pair);
-        }
+        });
         Some(log_scale + top + total.ln()).filter(|log_partition| log_partition.is_finite())
     }
+}
+
+/// Replaces each value by the exponential of its excess over the greatest, and returns that greatest.
+fn exponentiate(values: &mut [f64]) -> f64 {
+    let top = dispatch!(simd => {
+        let mut tops = splat(simd, f64::NEG_INFINITY);
+        for at in (0..values.len()).step_by(lanes::<f64, _>(simd)) {
+            tops = tops.max(load_or(simd, values, at, f64::NEG_INFINITY));
+        }
+        let top = tops.reduce_max();
+        values.iter_mut().for_each(|value| *value -= top);
+        top
+    });
+    exp_in_place(values);
+    top
 }

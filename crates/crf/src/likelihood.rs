@@ -61,7 +61,7 @@ impl<'a> Likelihood<'a> {
         u32::try_from(tokens * labels).map_err(|_| Error::Marginals { tokens, labels })?;
         examples.check_values(MAX_VALUE)?;
         let (total, pairs) = (examples.gold().len(), parameters.transitions().len());
-        let size = (total / 64).max(256).max(pairs / 8);
+        let size = (total / 64).max(256).max(pairs / 64);
         let mut tasks: Vec<Task> = Vec::new();
         for sequence in 0..examples.sequences() {
             let tokens = examples.tokens(sequence);

@@ -25,9 +25,9 @@ pub struct StudentT {
 /// A t variable is Gaussian with a precision that is drawn from a gamma distribution. This is the expected
 /// precision of each residual.
 fn precisions(parameters: &[f64], residuals: &[f64]) -> Vec<f64> {
-    let (scale, freedom) = (parameters[1], parameters[2]);
+    let (per_scale, freedom) = (parameters[1].recip().min(f64::MAX), parameters[2]);
     mapped(residuals, |residual| {
-        (freedom + 1.0) / (freedom + (residual / scale).powi(2).min(1e200))
+        (freedom + 1.0) / (freedom + (residual * per_scale).powi(2).min(1e200))
     })
 }
 
@@ -59,8 +59,9 @@ impl Family for StudentT {
             - libm::lgamma(freedom / 2.0)
             - 0.5 * (freedom * PI).ln()
             - scale.ln();
+        let per_unit = (scale * freedom.sqrt()).recip().min(f64::MAX);
         let bases = mapped(&frames.residuals(parameters[0]), |residual| {
-            1.0 + (residual / scale).powi(2).min(1e200) / freedom
+            1.0 + (residual * per_unit).powi(2).min(1e200)
         });
         mapped(&logs(bases), |log| constant - half * log)
     }

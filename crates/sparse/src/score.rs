@@ -1,6 +1,5 @@
 //! Features × weights.
 
-use std::array::from_fn;
 use std::ops::Range;
 
 use trellium_simd::{
@@ -56,7 +55,7 @@ impl<F: Real> Scorer<F> {
         rows: Range<usize>,
     ) -> &Self {
         const QUEUE: usize = 128;
-        const RUN: usize = 8;
+
         self.rows = rows.clone();
         if layout.starts.is_empty() {
             return self;
@@ -84,24 +83,10 @@ impl<F: Real> Scorer<F> {
         listed_values.clear();
         let mut spell_out = |lists: &[(u32, u32, u32, F)]| {
             for &(start, end, row, value) in lists {
-                // A loop of unpredictable length would be mispredicted. So each list is written in runs of a fixed
-                // length, and the next one overwrites the surplus.
-                let (length, mut first) = (listed.len() + (end - start) as usize, start as usize);
-                loop {
-                    let labels = place_labels.get(first..).and_then(<[u16]>::first_chunk).copied();
-                    let labels: [u16; RUN] = labels.unwrap_or_else(|| {
-                        from_fn(|at| *place_labels.get(first + at).unwrap_or(&0))
-                    });
-                    listed.extend_from_slice(&from_fn::<_, RUN, _>(|at| {
-                        [(first + at) as u32, row.wrapping_add(labels[at].into())]
-                    }));
-                    first += RUN;
-                    if first >= end as usize {
-                        break;
-                    }
-                }
-                listed.truncate(length);
-                listed_values.resize(if features.is_binary() { 0 } else { length }, value);
+                (start..end).for_each(|place| {
+                    listed.push([place, row + u32::from(place_labels[place as usize])])
+                });
+                listed_values.resize(if features.is_binary() { 0 } else { listed.len() }, value);
             }
         };
         // A branch between full rows and lists would be mispredicted. So each feature is written to

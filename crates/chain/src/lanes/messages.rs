@@ -8,7 +8,7 @@ use trellium_simd::{
     Aligned, Real, Select, SimdBase, dispatch, exp_in_place, lanes, load, splat, store,
 };
 
-use super::{Job, by_lane, centre, fetch, interleave, step, tiled, width, with_tile};
+use super::{Job, by_lane, centre, fetch, interleave, panels, step, tiled, width, with_tile};
 use crate::chain::{BACKWARD, Chain, FORWARD};
 use crate::lattice::{floor, proportional};
 use crate::matrix::SUM_PRODUCT;
@@ -82,7 +82,10 @@ impl<'a, F: Real> Messages<'a, F> {
     /// Runs both recursions from their step `first` on, in one loop, where each hides the other's latency.
     fn sweep(&mut self, jobs: &[Job<F, F>], first: usize) {
         let (labels, length) = (self.chain.labels(), self.length);
-        let [ahead, behind] = self.chain.scaled().each_ref().map(|scaled| &scaled.matrices);
+        let scaled = self.chain.scaled();
+        let [ahead, behind] = scaled
+            .each_ref()
+            .map(|own| &own.panels.get_or_init(|| panels(&own.matrices.next, labels))[..]);
         let lengths = by_lane::<F>(jobs.iter().map(|job| job.length));
         let shortest = jobs.iter().fold(length, |least, job| least.min(job.length));
         let is_far = !jobs[0].upcoming.is_empty();
@@ -96,19 +99,19 @@ impl<'a, F: Real> Messages<'a, F> {
                 }
                 let (now, next) = forward[(position + 1) * row..][..2 * row].split_at_mut(row);
                 let given = [now, &emissions[position * row..][..row]];
-                let scale = step::<SUM_PRODUCT, N, F, _>(simd, (&ahead.next, F::ZERO), given, next);
+                let scale = step::<SUM_PRODUCT, N, F, _>(simd, (ahead, F::ZERO), given, next);
                 store(scale, scales, (position + 1) * width);
 
                 let position = length - 1 - position;
                 let (next, now) = backward[position * row..][..2 * row].split_at_mut(row);
                 if position + 1 >= shortest && position + 1 < length {
                     let ends_here = load(simd, &lengths, 0).simd_eq(F::of((position + 1) as f64));
-                    for (cell, &end) in now.chunks_exact_mut(width).zip(behind.first.row(0)) {
+                    for (cell, &end) in now.chunks_exact_mut(width).zip(scaled[BACKWARD].matrices.first.row(0)) {
                         store(ends_here.select(splat(simd, end), load(simd, cell, 0)), cell, 0);
                     }
                 }
                 let given = [now, &emissions[position * row..][..row]];
-                step::<SUM_PRODUCT, N, F, _>(simd, (&behind.next, floor()), given, next);
+                step::<SUM_PRODUCT, N, F, _>(simd, (behind, floor()), given, next);
             }
         }));
     }

@@ -2,7 +2,7 @@
 
 use trellium_simd::{Aligned, Real, Select, Simd, SimdBase, Vector, dispatch, lanes, load, splat};
 
-use super::{Job, MOST_LANES, centre, fetch, interleave, step, tiled, width, with_tile};
+use super::{Job, MOST_LANES, centre, fetch, interleave, panels, step, tiled, width, with_tile};
 use crate::chain::{BACKWARD, Chain, FORWARD};
 use crate::matrix::MAX_PLUS;
 
@@ -23,13 +23,13 @@ pub(crate) fn viterbi<F: Real>(
     for (cell, &start) in messages.chunks_mut(width).zip(chain.start()) {
         cell.fill(start);
     }
+    let steps = panels(&chain.directions[FORWARD].next, labels);
     dispatch!(simd => with_tile!(labels, N => {
         let row = tiled::<N>(labels) * lanes::<F, _>(simd);
-        let matrix = (&chain.directions[FORWARD].next, F::ZERO);
         for position in 0..longest - 1 {
             fetch(jobs, labels, position);
             let (now, next) = messages[position * row..][..2 * row].split_at_mut(row);
-            step::<MAX_PLUS, N, F, _>(simd, matrix, [now, &scores[position * row..][..row]], next);
+            step::<MAX_PLUS, N, F, _>(simd, (&steps, F::ZERO), [now, &scores[position * row..][..row]], next);
         }
     }));
     dispatch!(simd => back_trace(simd, chain, [messages, scores], jobs));

@@ -33,7 +33,11 @@ pub(super) fn factors(examples: &Examples, weights: &[f64]) -> Vec<f64> {
 fn of_measurements(examples: &Examples, weights: &[f64], factors: &mut [f64]) {
     let is_own = |id: usize| examples.scalings[id] == Scaling::Measurement;
     let last = (0..examples.width).rfind(|&id| is_own(id)).unwrap_or(0);
-    let (mut columns, mut total) = (vec![Vec::new(); last + 1], 0.0);
+    let counts = examples.features.counts(last + 1).into_iter().enumerate();
+    let column = |(id, count): (usize, u32)| {
+        Vec::with_capacity(if is_own(id) { count as usize + 1 } else { 0 })
+    };
+    let (mut columns, mut total) = (Vec::from_iter(counts.map(column)), 0.0);
     for (at, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0) {
         for row in examples.rows(at..at + 1) {
             let own = examples.features.row(row).iter().filter(|&(id, _)| is_own(id as usize));
