@@ -1,5 +1,7 @@
 //! Inference on one sequence at a time, in reusable buffers.
 
+use std::sync::Arc;
+
 use trellium_simd::{Aligned, Real};
 
 use crate::chain::diagnose;
@@ -27,7 +29,7 @@ pub struct Posterior<'a, F> {
 /// Every method takes `scores` as positions × labels.
 #[derive(Debug)]
 pub struct Worker<F: Real> {
-    pub(crate) chain: Chain<F>,
+    pub(crate) chain: Arc<Chain<F>>,
     pub(crate) trellis: Trellis<F>,
     pub(crate) path: Path,
     pub(crate) lattice: Lattice<F>,
@@ -43,32 +45,34 @@ pub struct Worker<F: Real> {
 impl<F: Score> Chain<F> {
     /// A worker with its own copy of this chain, and buffers that it keeps between calls.
     pub fn worker(&self) -> Worker<F> {
-        let (trellis, path, lattice, log_space, augmented, batch, edges, pairs) =
-            Default::default();
-        Worker {
-            chain: self.clone(),
-            trellis,
-            path,
-            lattice,
-            log_space,
-            augmented,
-            batch,
-            edges,
-            pairs,
-        }
+        Worker::new(Arc::new(self.clone()))
     }
 }
 
 impl<F: Score> Worker<F> {
+    /// A worker that shares `chain`, which with many labels takes longer to copy than to decode a sentence.
+    pub fn new(chain: Arc<Chain<F>>) -> Self {
+        let (trellis, path, lattice, log_space, augmented, batch, edges, pairs) =
+            Default::default();
+        Self { chain, trellis, path, lattice, log_space, augmented, batch, edges, pairs }
+    }
+
     /// The chain.
     pub fn chain(&self) -> &Chain<F> {
         &self.chain
     }
 
-    /// The chain, for a trainer to change or replace while the buffers stay.
+    /// Goes on with another `chain`, and keeps the buffers.
+    pub fn share(&mut self, chain: &Arc<Chain<F>>) {
+        if !Arc::ptr_eq(&self.chain, chain) {
+            (self.chain, self.log_space) = (chain.clone(), None);
+        }
+    }
+
+    /// The chain, for a trainer to change or replace while the buffers stay. A shared one is copied first.
     pub fn chain_mut(&mut self) -> &mut Chain<F> {
         self.log_space = None;
-        &mut self.chain
+        Arc::make_mut(&mut self.chain)
     }
 
     /// The path with the highest score. Ties go to the lowest last label, then to the lowest

@@ -5,11 +5,12 @@
 //! stretches, and the stretches are independent. So each adds a small outer product.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rayon::prelude::*;
-use trellium_chain::Chain;
+use trellium_chain::{Chain, Worker};
 use trellium_linear_chain::{Parameters, stretches};
 use trellium_optim::Block;
 
@@ -49,9 +50,9 @@ impl<'a> Sample<'a> {
         scores: &[f32],
     ) -> Option<Self> {
         let (examples, labels) = (parameters.examples(), parameters.layout().labels());
-        let chain = Chain::new(labels, &weights[parameters.transitions()]).ok()?;
+        let chain = Arc::new(Chain::new(labels, &weights[parameters.transitions()]).ok()?);
         let task = |first: usize| {
-            let (mut worker, mut found) = (chain.worker(), Vec::new());
+            let (mut worker, mut found) = (Worker::new(chain.clone()), Vec::new());
             let mut rng = Xoshiro256PlusPlus::seed_from_u64(first as u64);
             for sequence in first..examples.sequences().min(first + TASK) {
                 let tokens = examples.tokens(sequence);

@@ -1,6 +1,7 @@
 //! The negative log-likelihood, its gradient and its curvature.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use trellium_chain::{Chain, Worker};
@@ -182,7 +183,7 @@ impl Task {
 impl Loss<f32> for Likelihood<'_> {
     fn evaluate(&mut self, weights: &[f32], gradient: &mut [f32]) -> f64 {
         let (parameters, labels) = (self.parameters, self.parameters.layout().labels());
-        let Ok(chain) = Chain::new(labels, &weights[parameters.transitions()]) else {
+        let Ok(chain) = Chain::new(labels, &weights[parameters.transitions()]).map(Arc::new) else {
             return f64::INFINITY;
         };
         self.score(weights);
@@ -197,7 +198,7 @@ impl Loss<f32> for Likelihood<'_> {
             })
             .collect();
         let work = self.tasks.par_iter_mut().zip(pieces).map_init(
-            || chain.worker(),
+            || Worker::new(chain.clone()),
             |worker, (task, residuals)| task.run(parameters, weights, worker, residuals?),
         );
         let Some(losses) = work.collect::<Option<Vec<f64>>>() else { return f64::INFINITY };

@@ -56,7 +56,7 @@ impl Worker {
 impl Hmm {
     /// A worker, for many calls on one thread.
     pub fn worker(&self) -> Worker {
-        let (model, chain) = (self.clone(), self.chain.worker());
+        let (model, chain) = (self.clone(), trellium_chain::Worker::new(self.chain.clone()));
         Worker { model, chain, scores: Vec::new(), scratch: Scratch::default() }
     }
 

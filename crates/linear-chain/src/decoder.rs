@@ -31,12 +31,10 @@ impl<'a> Decoder<'a> {
     pub fn follow(&mut self, weights: &[f32], places: &[usize]) -> Result<(), Error> {
         let (first, labels) =
             (self.parameters.transitions().start, self.parameters.layout().labels());
+        let chain = self.worker.chain_mut();
         for &place in places {
-            self.worker.chain_mut().set_transition(
-                (place - first) / labels,
-                (place - first) % labels,
-                weights[place],
-            )?;
+            let pair = place - first;
+            chain.set_transition(pair / labels, pair % labels, weights[place])?;
         }
         Ok(())
     }

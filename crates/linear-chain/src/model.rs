@@ -1,6 +1,7 @@
 //! A trained model, and prediction.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use trellium_chain::{Chain, Posterior};
 use trellium_simd::Aligned;
@@ -12,7 +13,7 @@ use crate::{BadSetting, Error, Features, Layout, MAX_LABELS, Path, Weights};
 #[derive(Clone, Debug)]
 pub struct Model {
     weights: Weights,
-    chain: Chain<f32>,
+    chain: Arc<Chain<f32>>,
     inverse_temperature: f32,
 }
 
@@ -26,7 +27,8 @@ impl Model {
         if transitions.contains(&f32::NEG_INFINITY) {
             return Err(ShapeError::Malformed("a transition is not finite").into());
         }
-        Ok(Self { chain: Chain::new(labels, transitions)?, weights, inverse_temperature: 1.0 })
+        let chain = Arc::new(Chain::new(labels, transitions)?);
+        Ok(Self { chain, weights, inverse_temperature: 1.0 })
     }
 
     /// Sets [`Self::inverse_temperature`].
@@ -59,23 +61,21 @@ impl Model {
     /// The weights of the transitions, as labels × labels.
     pub fn transitions(&self) -> Vec<f32> {
         let labels = self.labels();
-        (0..labels * labels)
-            .map(|pair| self.chain.transition(pair / labels, pair % labels))
+        (0..labels)
+            .flat_map(|from| (0..labels).map(move |to| self.chain.transition(from, to)))
             .collect()
     }
 
     /// A worker, which keeps its buffers between predictions. It shares the model's weights, and may
     /// outlive it.
     pub fn worker(&self) -> Worker {
-        let (scorer, scores) = Default::default();
-        Worker { weights: self.weights.clone(), inference: self.chain.worker(), scorer, scores }
+        Worker::new(self.weights.clone(), self.chain.clone())
     }
 
     /// A worker that decodes on `chain`: a copy of [`Self::chain`] with constraints added.
-    pub fn worker_on(&self, chain: &Chain<f32>) -> Result<Worker, Error> {
+    pub fn worker_on(&self, chain: Arc<Chain<f32>>) -> Result<Worker, Error> {
         Error::unless_equal("the chain's number of labels", chain.labels(), self.labels())?;
-        let (scorer, scores) = Default::default();
-        Ok(Worker { weights: self.weights.clone(), inference: chain.worker(), scorer, scores })
+        Ok(Worker::new(self.weights.clone(), chain))
     }
 }
 
@@ -89,6 +89,11 @@ pub struct Worker {
 }
 
 impl Worker {
+    fn new(weights: Weights, chain: Arc<Chain<f32>>) -> Self {
+        let (scorer, scores) = Default::default();
+        Self { weights, inference: trellium_chain::Worker::new(chain), scorer, scores }
+    }
+
     /// The best labelling.
     pub fn predict(&mut self, features: &Features, tokens: Range<usize>) -> Result<&Path, Error> {
         let (inference, scores) = self.score(features, tokens)?;

@@ -51,7 +51,7 @@ fn features_that_the_examples_lack_keep_their_weights_from_the_start() {
 fn a_worker_refuses_what_does_not_fit_its_model() {
     let weights = Weights::new(Layout::all(1, 2).unwrap(), vec![0.0, 1.0]).unwrap();
     let model = Model::new(weights, &[0.0; 4]).unwrap();
-    let other = model.worker_on(&Chain::new(3, &[0.0; 9]).unwrap());
+    let other = model.worker_on(Chain::new(3, &[0.0; 9]).unwrap().into());
     assert!(matches!(other, Err(Error::Mismatch { found: 3, expected: 2, .. })));
     let tokens: Features = [[(0, 1.0)]; 2].into_iter().collect();
     for (start, end) in [(2, 0), (0, 3)] {

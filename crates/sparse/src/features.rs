@@ -71,6 +71,16 @@ impl<F: Real> Features<F> {
         self.ids.push(id);
     }
 
+    /// Adds features that all have one `value` to the row being built.
+    pub fn push_all(&mut self, ids: &[u32], value: F) {
+        let Some((&first, others)) = ids.split_first() else { return };
+        self.push(first, value);
+        self.ids.extend_from_slice(others);
+        if !self.values.is_empty() {
+            self.values.resize(self.ids.len(), value);
+        }
+    }
+
     #[cold]
     fn start_values(&mut self, first: F) {
         reserve_paged(&mut self.values, self.ids.capacity());

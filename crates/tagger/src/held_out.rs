@@ -55,7 +55,8 @@ impl<'a> Judge<'a> {
         model: Model,
         now: Progress,
     ) -> Result<f64, trellium_linear_chain::Error> {
-        let (mut worker, mut paths) = (self.tagset.decoder(&model, 1.0, true)?, Vec::new());
+        let chain = self.tagset.chain(&model, 1.0, true)?;
+        let (mut worker, mut paths) = (model.worker_on(chain)?, Vec::new());
         for tokens in self.corpus.ranges() {
             self.edges.iter().try_for_each(|edges| worker.set_edges(edges, tokens.clone()))?;
             let states = &worker.predict(&self.features, tokens)?.labels;

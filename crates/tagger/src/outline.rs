@@ -187,7 +187,16 @@ impl Outline {
         let settings = record(fit.settings, [true, false].map(count), &fit.report);
         let Self { layout, words, tokeniser, encoder, .. } = self;
         Ok((
-            Tagger { settings, layout, tagset, words, tokeniser, encoder, model },
+            Tagger {
+                settings,
+                layout,
+                tagset,
+                words,
+                tokeniser,
+                encoder,
+                model,
+                chains: Default::default(),
+            },
             fit.report.objective(),
         ))
     }

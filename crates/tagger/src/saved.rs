@@ -43,7 +43,7 @@ impl Tagger {
     }
 
     fn write(&self, file: &mut PayloadWriter) -> io::Result<()> {
-        let Self { settings, layout, tagset, words, tokeniser, encoder, model } = self;
+        let Self { settings, layout, tagset, words, tokeniser, encoder, model, chains: _ } = self;
         let (starts, labels) = model.weights().layout().parts();
         encoder.write(file)?;
         file.value(&(
@@ -99,6 +99,7 @@ impl Tagger {
         if !fits {
             return Err(file.invalid("its labels, features and weights disagree"));
         }
-        Ok(Self { settings, layout: layout.into(), tagset, words, tokeniser, encoder, model })
+        let (layout, chains) = (layout.into(), Default::default());
+        Ok(Self { settings, layout, tagset, words, tokeniser, encoder, model, chains })
     }
 }

@@ -1,9 +1,10 @@
 //! A trained tagger.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use trellium_linear_chain::Model;
+use trellium_chain::Chain;
+use trellium_linear_chain::{Error, Model, Worker};
 use trellium_text::Dictionary;
 
 use crate::layout::Layout;
@@ -23,9 +24,25 @@ pub struct Tagger {
     pub(crate) tokeniser: Tokeniser,
     pub(crate) encoder: Encoder,
     pub(crate) model: Model,
+    /// The chains that prediction runs on, without and with constraints. Workers share them.
+    pub(crate) chains: [OnceLock<Arc<Chain<f32>>>; 2],
 }
 
 impl Tagger {
+    /// A decoder whose transitions are times the model's inverse temperature.
+    pub(crate) fn decoder(&self, constrained: bool) -> Result<Worker, Error> {
+        let Self { tagset, model, chains, .. } = self;
+        let kept = &chains[usize::from(constrained)];
+        let chain = match kept.get() {
+            Some(chain) => chain,
+            None => {
+                let chain = tagset.chain(model, model.inverse_temperature(), constrained)?;
+                kept.get_or_init(|| chain)
+            }
+        };
+        model.worker_on(chain.clone())
+    }
+
     /// The labels, in order of their numbers.
     pub fn labels(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
         self.tagset.labels.iter()

@@ -1,11 +1,12 @@
 //! A tagger's labels, and the states of its chain.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use trellium_chain::Chain;
 use trellium_io::{Labels, quoted};
-use trellium_linear_chain::{MAX_LABELS, Model, Worker};
+use trellium_linear_chain::{MAX_LABELS, Model};
 use trellium_text::{Vocabulary, compose};
 
 use crate::layout::ASSIGNMENT_LABELS;
@@ -221,13 +222,13 @@ impl Tagset {
         }
     }
 
-    /// A worker for `model`, with its transitions times `factor`, that takes only the allowed [`Self::steps`].
-    pub(crate) fn decoder(
+    /// The transitions of `model` times `factor`, with only the allowed [`Self::steps`].
+    pub(crate) fn chain(
         &self,
         model: &Model,
         factor: f32,
         constrained: bool,
-    ) -> Result<Worker, trellium_linear_chain::Error> {
+    ) -> Result<Arc<Chain<f32>>, trellium_linear_chain::Error> {
         let allows = self.steps(constrained);
         let score = |from, to, weight: f32| {
             if allows(from, to) { factor * weight } else { f32::NEG_INFINITY }
@@ -241,6 +242,6 @@ impl Tagset {
         let start: Vec<_> = (0..states).map(|state| score(None, Some(state), 0.0)).collect();
         let end: Vec<_> = (0..states).map(|state| score(Some(state), None, 0.0)).collect();
         let chain = Chain::new(states, &steps.collect::<Vec<_>>())?;
-        model.worker_on(&chain.with_start(&start)?.with_end(&end)?)
+        Ok(Arc::new(chain.with_start(&start)?.with_end(&end)?))
     }
 }

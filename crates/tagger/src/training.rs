@@ -287,6 +287,7 @@ impl<'a> Training<'a> {
                 tokeniser: Tokeniser::default(),
                 encoder,
                 model,
+                chains: Default::default(),
             },
             report: fit.report,
             parameters: fit.parameters,

@@ -146,7 +146,7 @@ impl<T: Deref<Target = Tagger>> Worker<T> {
             ));
         }
         let (factor, features) = (model.inverse_temperature(), encoder.encode(corpus)?);
-        let mut decoder = tagset.decoder(model, factor, true)?;
+        let mut decoder = self.tagger.decoder(true)?;
         let (inference, scores) =
             decoder.score(&features, corpus.ranges().next().unwrap_or_default())?;
         scores.iter_mut().for_each(|score| *score *= factor);
@@ -206,14 +206,10 @@ impl Job<'_> {
         decoder: &mut Option<(trellium_linear_chain::Worker, bool)>,
         sentences: &[Range<usize>],
     ) -> Result<Vec<Prediction>, Error> {
-        let (Tagger { tagset, model, .. }, constrained) =
-            (self.tagger, !self.decoding.unconstrained);
+        let constrained = !self.decoding.unconstrained;
         let (decoder, _) = match decoder {
             Some(kept) if kept.1 == constrained => kept,
-            other => other.insert((
-                tagset.decoder(model, model.inverse_temperature(), constrained)?,
-                constrained,
-            )),
+            other => other.insert((self.tagger.decoder(constrained)?, constrained)),
         };
         let predict = |tokens: &Range<usize>| {
             self.predict(decoder, tokens.clone()).map_err(|error| match error {

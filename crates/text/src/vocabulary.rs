@@ -145,6 +145,8 @@ impl Vocabulary {
     pub fn merge(&mut self, other: &Self) -> Vec<u32> {
         let mut known = Vec::with_capacity(other.len());
         self.ids(other.iter(), |id| known.push(id));
+        let new = known.iter().filter(|id| id.is_none()).count();
+        self.slots.reserve(new, |slot| slot.key.hash(&self.hasher));
         (0..).zip(known).map(|(at, id)| id.unwrap_or_else(|| self.intern(&other[at]))).collect()
     }
 

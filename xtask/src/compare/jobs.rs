@@ -90,6 +90,10 @@ fn tagger() -> Vec<Job> {
         perceptron("perceptron", "Perceptron, 10 epochs", "train", "test", 10).headline(),
         tag("tag", "Loading a model and tagging", "train").headline(),
         tag("load", "Loading a model for one sentence", "one"),
+        Job {
+            line: "library load %crf @one.crfsuite".to_owned(),
+            ..tag("reload", "The same inside a program, as the peers are timed", "one")
+        },
         predict("marginals", "Tagging with marginals", "test", "--confidence")
             .check(&same("test"))
             .peer(CRFSUITE, "run_crfsuite.py marginals @test.crfsuite %crfsuite"),
@@ -342,9 +346,11 @@ fn chain() -> Vec<Job> {
                 let peer = format!("run_hmmlearn.py {} {input}", routine.replace('-', "_"));
                 let job = job
                     .check(&Check::within(what, Source::Report, margin))
-                    .peer("hmmlearn, f64", &peer)
-                    .cost(Cost::Arithmetic(precision, operations * labels * labels));
-                jobs.push(Job { headline: labels == 48 && precision == "f32", ..job.one_core() });
+                    .peer("hmmlearn, f64", &peer);
+                let headline = labels == 48 && precision == "f32";
+                let cost = Cost::Arithmetic(precision, operations * labels * labels);
+                let cost = (precision == "f32" && (batch || labels >= 48)).then_some(cost);
+                jobs.push(Job { headline, cost, ..job.one_core() });
             }
         }
     }

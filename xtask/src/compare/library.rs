@@ -16,7 +16,7 @@ use trellium::io::Text;
 use trellium::mplp::{Graph, Mplp};
 use trellium::simd::{self, Real, Simd, SimdFloat};
 use trellium::sparse::{Features, Layout};
-use trellium::tagger::Tagger;
+use trellium::tagger::{Decoding, Reader, Tagger};
 
 use super::timing::{Timed, timed};
 
@@ -47,6 +47,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
         ["memory"] => memory()?,
         ["fma", "f32"] => fma::<f32>()?,
         ["fma", "f64"] => fma::<f64>()?,
+        ["load", model, path] => (load(model, path)?, None),
         ["sentences", model, path] => (sentences(model, path)?, None),
         [routine, path, kind, "f32"] => (chain::<f32>(routine, path, kind)?, None),
         [routine, path, kind, "f64"] => (chain::<f64>(routine, path, kind)?, None),
@@ -111,6 +112,12 @@ fn hmm(routine: &str, path: &str) -> Result<Timed> {
             Ok(Timed { seconds, check: fit.report.history[0] })
         }
     }
+}
+
+fn load(model: &str, path: &str) -> Result<Timed> {
+    let decoding = Decoding::new().unconstrained(true);
+    let work = || Ok(Tagger::load(model)?.evaluate_files(&Reader::new(), &[path], decoding)?);
+    timed(work, |evaluation| evaluation.confusion.accuracy())
 }
 
 fn sentences(model: &str, path: &str) -> Result<Timed> {

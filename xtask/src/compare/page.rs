@@ -13,9 +13,6 @@ use super::timing::RULE;
 use super::units::{duration, figure, megabytes, times};
 use crate::{read, root};
 
-/// The seconds on one thread from which a job counts as large.
-const LARGE: f64 = 0.03;
-
 type Results<'a> = [(&'a Job, Record)];
 
 fn time(side: &Side) -> String {
@@ -49,7 +46,6 @@ fn row(job: &Job, record: &Record, threaded: bool) -> String {
         .iter()
         .map(|(peer, _)| format!("{}: {}, {}", peer.name, time(peer), megabytes(peer.memory)));
     cells.extend([
-        figure(record.rate(record.best())),
         megabytes(record.best().memory),
         peers.collect::<Vec<_>>().join("<br>"),
         record.peers.first().map(|(_, checked)| checked.clone()).unwrap_or_default(),
@@ -62,7 +58,7 @@ fn groups(results: &Results) -> String {
         let members = results.iter().filter(|(job, _)| job.is_in(name));
         let threaded = members.clone().any(|(job, _)| !job.one_core);
         let all = if threaded { " | All threads" } else { "" };
-        let header = format!("Job | Input | One thread{all} | A second | Memory | Peers | Check");
+        let header = format!("Job | Input | One thread{all} | Memory | Peers | Check");
         let rows = members.map(|(job, record)| row(job, record, threaded));
         format!("## {heading}\n\n{}\n", table(&header, rows))
     };
@@ -83,15 +79,6 @@ fn summary(results: &Results) -> String {
         format!("{} | {} | {}: {}", job.title, lead(record, record.best()), peer.name, time(peer))
     });
     table("Job | Ours | Fastest peer", rows)
-}
-
-fn threads(results: &Results) -> String {
-    let rows = results.iter().filter_map(|(job, record)| {
-        let [one, two] = record.ours.first_chunk().filter(|[one, _]| one.seconds >= LARGE)?;
-        let gain = one.seconds / two.seconds;
-        Some(format!("{} | {} | {} | {gain:.2}×", job.title, time(one), time(two)))
-    });
-    table("Job | One thread | Two threads | Speed-up", rows)
 }
 
 fn sets(results: &Results) -> String {
@@ -158,10 +145,8 @@ pub(super) fn write(bench: &Bench, jobs: &[Job]) -> Result<()> {
         ("least", RULE.least.to_string()),
         ("most", RULE.most.to_string()),
         ("once", RULE.once.to_string()),
-        ("large", format!("{:.0} ms", LARGE * 1e3)),
         ("summary", summary(&results)),
         ("groups", groups(&results)),
-        ("threads", threads(&results)),
         ("sets", sets(&results)),
         ("limits", limits(&results)),
     ];

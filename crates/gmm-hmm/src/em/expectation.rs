@@ -46,8 +46,6 @@ struct Buffers {
     scores: Vec<f64>,
     shares: Vec<Row>,
     scratch: Scratch,
-    /// The last step that `chain` was set for.
-    model: Hmm,
 }
 
 /// The data in batches, and buffers that last from step to step.
@@ -133,21 +131,17 @@ impl<'a> Expectation<'a> {
 impl Buffers {
     fn new(model: &Hmm) -> Self {
         Self {
-            chain: model.chain.worker(),
+            chain: trellium_chain::Worker::new(model.chain.clone()),
             scores: Vec::new(),
             shares: Vec::new(),
             scratch: Scratch::default(),
-            model: model.clone(),
         }
     }
 
     /// Scores the `frames`, and keeps p(component | state, frame) if those are not too many.
     fn score(&mut self, scorer: &Scorer, frames: Range<usize>) {
         let (model, shape) = (scorer.model, scorer.model.shape());
-        if !std::sync::Arc::ptr_eq(&self.model.chain, &model.chain) {
-            self.model = model.clone();
-            self.chain.chain_mut().clone_from(&model.chain);
-        }
+        self.chain.share(&model.chain);
         let rows =
             if shape.mixtures > 1 { frames.len().div_ceil(BLOCK) * shape.components() } else { 0 };
         self.shares.resize(if rows <= KEPT_SHARES { rows } else { 0 }, Row::default());

@@ -265,12 +265,15 @@ impl Cases {
     }
 
     /// Adds the rows of a later piece of the same file.
-    pub(super) fn append(&mut self, other: &Self) {
+    pub(super) fn append(&mut self, mut other: Self) {
+        if self.names.is_empty() {
+            std::mem::swap(&mut self.names, &mut other.names);
+        }
         let ids = self.names.merge(&other.names);
         self.features.append(&other.features, |id| *ids.get(id as usize).unwrap_or(&id));
         let before = self.len();
         self.texts.extend(
-            other.texts.iter().map(|(row, column, text)| (before + row, *column, text.clone())),
+            other.texts.into_iter().map(|(row, column, text)| (before + row, column, text)),
         );
         self.lines.extend(&other.lines);
         self.labels.append(&other.labels);

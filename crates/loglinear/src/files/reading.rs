@@ -225,8 +225,8 @@ fn by_blocks<E: From<trellium_io::Error> + Send>(
     let source = text.source().clone();
     let (mut piece, mut held, mut rows) = (Cases::new(&source), 0, 0);
     let append = |cases: Cases| {
-        piece.append(&cases);
         (held, rows) = (held + 1, rows + cases.len());
+        piece.append(cases);
         if held < blocks || piece.is_empty() {
             return Ok(());
         }

@@ -13,6 +13,8 @@ use crate::{Features, MAX_VALUE, Scaling};
 
 /// The most words in one feature of a text.
 pub const MAX_NGRAM: usize = 5;
+/// About the terms that a short text has for each of its bytes, for reserving memory.
+const TERMS_A_BYTE: usize = 3;
 
 /// How a column becomes features.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -147,18 +149,21 @@ pub(super) fn table_cases(
     places: Places,
     names: Names,
 ) -> Result<Cases, Error> {
-    // Each piece works out the terms of its distinct words anew.
-    let has_terms = columns.iter().any(|column| matches!(column.role, Role::Terms { .. }));
-    let rows = if has_terms { (table.len() / 4).clamp(512, 8192) } else { 512 };
     let header = table.header();
     let used: Vec<usize> =
         columns.iter().map(|c| header.find(&c.name)).collect::<Result<_, _>>()?;
     let id = places.id;
+    let texts = columns.iter().zip(&used).filter(|(own, _)| matches!(own.role, Role::Terms { .. }));
+    let bytes: usize = texts.flat_map(|(_, &place)| table.cells(place)).map(str::len).sum();
+    // Each piece works out the terms of its distinct words anew. Its size changes no feature's number.
+    let share = table.len().div_ceil(rayon::current_num_threads());
+    let rows = if bytes > 0 { share.clamp(512, 8192) } else { 512 };
+    let entries = columns.len() + TERMS_A_BYTE * bytes.min(1 << 24) / table.len().max(1);
 
     let piece = |first: usize| {
         let (mut cases, mut maker) = (Cases::new(table.source()), Maker::new(names, columns.len()));
-        cases.features = Features::with_capacity(rows.min(table.len()) * columns.len());
-        if has_terms && names.known.is_none() {
+        cases.features = Features::with_capacity(rows.min(table.len()) * entries);
+        if bytes > 0 && names.known.is_none() {
             cases.names = Vocabulary::with_capacity(28 * rows.min(table.len()));
         }
         for row in (first..table.len().min(first + rows)).map(|at| table.row(at)) {
@@ -174,10 +179,10 @@ pub(super) fn table_cases(
         Ok(cases)
     };
     let mut all = Cases::new(table.source());
-    all.features = Features::with_capacity(table.len() * columns.len());
+    all.features = Features::with_capacity(table.len() * entries);
     let firsts = (0..table.len()).step_by(rows);
     map_in_order(firsts, piece, |piece: Result<Cases, Error>| {
-        piece.map(|piece| all.append(&piece))
+        piece.map(|piece| all.append(piece))
     })?;
     all.id_column = id.map(|column| header.names()[column].clone());
     if let Some(known) = names.known {
@@ -312,7 +317,7 @@ impl<'a> Maker<'a> {
                     |name| cases.id_of(name, names),
                     ids,
                 );
-                ids.drain(..).for_each(|id| cases.features.push(id, value));
+                cases.features.push_all(ids, value);
             }
             Role::Text { ngrams } => self.add_presence(cases, prefix, ngrams, text),
             Role::Number { .. } | Role::Category => {}
@@ -321,6 +326,7 @@ impl<'a> Maker<'a> {
 
     fn add_presence(&mut self, cases: &mut Cases, column: &str, ngrams: usize, text: &str) {
         let Self { feature, words, starts, ids, .. } = self;
+        ids.clear();
         words.clear();
         starts.clear();
         starts.push(0);
@@ -339,6 +345,6 @@ impl<'a> Maker<'a> {
         }
         ids.sort_unstable();
         ids.dedup();
-        ids.drain(..).for_each(|id| cases.features.push(id, 1.0));
+        cases.features.push_all(ids, 1.0);
     }
 }

@@ -1,5 +1,7 @@
 //! The terms of a text: its words and marks, their runs, and the pieces of each word.
 
+use std::ops::Range;
+
 use trellium_text::{Clusters, Vocabulary, compose, tokens};
 
 /// What comes between a column and a piece of a word, in a feature's name. No word holds a tab.
@@ -26,11 +28,11 @@ pub(super) fn pieces(
     let starts = padded.char_indices().map(|(at, _)| at).chain([padded.len()]);
     let (starts, base) = (Vec::from_iter(starts.take(LONGEST + 1)), name.len());
     for (index, &start) in starts.iter().enumerate() {
-        for &end in starts.iter().skip(index + LENGTHS.0).take(LENGTHS.1 + 1 - LENGTHS.0) {
-            name.truncate(base);
-            name.push_str(&padded[start..end]);
-            visit(&name);
-        }
+        let ends = starts.get(index + LENGTHS.0..starts.len().min(index + LENGTHS.1 + 1));
+        let Some(ends @ [.., last]) = ends else { break };
+        name.truncate(base);
+        name.push_str(&padded[start..*last]);
+        ends.iter().for_each(|end| visit(&name[..base + end - start]));
     }
     for code in clusters.and_then(|clusters| clusters.codes(word)).into_iter().flatten() {
         name.replace_range(base.., &format!("\t{code}"));
@@ -42,8 +44,9 @@ pub(super) fn pieces(
 #[derive(Default)]
 pub(super) struct Terms {
     words: Vocabulary,
-    /// For each of the `words`: the features that it has, and how many it would have if all were known.
-    features: Vec<(Vec<u32>, usize)>,
+    /// For each of the `words`: where its features lie in `features`, and how many it would have if all were known.
+    spans: Vec<(Range<usize>, usize)>,
+    features: Vec<u32>,
     name: String,
     /// For each feature, the number of the last text that had it.
     seen: Vec<u32>,
@@ -51,7 +54,7 @@ pub(super) struct Terms {
 }
 
 impl Terms {
-    /// Writes each distinct feature of `text` to `ids`, and returns their value, which makes the length of a
+    /// Replaces `ids` by the distinct features of `text`, and returns their value, which makes the length of a
     /// text count for little. `id_of` numbers a feature, if it is known.
     pub(super) fn find(
         &mut self,
@@ -62,35 +65,27 @@ impl Terms {
         ids: &mut Vec<u32>,
     ) -> f64 {
         let (text, mut count) = (folded(text), 0);
-        let (words, Self { words: known, features, name, seen, texts }) =
-            (Vec::from_iter(tokens(&text)), self);
-        *texts += 1;
-        let mut add = |id: u32| {
-            if id as usize >= seen.len() {
-                seen.resize(2 * id as usize + 1, 0);
-            }
-            // A branch on whether the text has had it would be mispredicted.
-            let is_repeat = std::mem::replace(&mut seen[id as usize], *texts) == *texts;
-            ids.push(id);
-            ids.truncate(ids.len() - usize::from(is_repeat));
-        };
+        let words = Vec::from_iter(tokens(&text));
+        let Self { words: known, spans, features, name, .. } = self;
+        ids.clear();
         for (index, &word) in words.iter().enumerate() {
             name.clear();
             name.extend([column, ":", word]);
             let id = known.intern(word) as usize;
-            if id == features.len() {
-                let (mut own, mut all) = (Vec::from_iter(id_of(name)), 1);
+            if id == spans.len() {
+                let (first, mut all) = (features.len(), 1);
+                features.extend(id_of(name));
                 pieces(column, word, clusters, |piece| {
-                    own.extend(id_of(piece));
+                    features.extend(id_of(piece));
                     all += 1;
                 });
-                features.push((own, all));
+                spans.push((first..features.len(), all));
             }
-            features[id].0.iter().for_each(|&id| add(id));
-            count += features[id].1;
+            ids.extend_from_slice(&features[spans[id].0.clone()]);
+            count += spans[id].1;
             for next in words[index + 1..].iter().take(ngrams - 1) {
                 name.extend([" ", next]);
-                id_of(name).into_iter().for_each(&mut add);
+                ids.extend(id_of(name));
             }
         }
         // The first words of a text often say what kind it is.
@@ -98,8 +93,23 @@ impl Terms {
         name.extend([column, ":", "(start)"]);
         for word in words.iter().take(ngrams) {
             name.extend([" ", word]);
-            id_of(name).into_iter().for_each(&mut add);
+            ids.extend(id_of(name));
         }
+        self.drop_repeats(ids);
         (count.max(1) as f64).powf(-0.5)
+    }
+
+    fn drop_repeats(&mut self, ids: &mut Vec<u32>) {
+        let width = ids.iter().fold(0, |highest, &id| id.max(highest)) as usize + 1;
+        self.seen.resize(self.seen.len().max(width), 0);
+        self.texts += 1;
+        let (seen, all, mut kept) = (&mut self.seen[..], &mut ids[..], 0);
+        // A branch on whether the text has had a feature would be mispredicted.
+        for at in 0..all.len() {
+            all[kept] = all[at];
+            let last = std::mem::replace(&mut seen[all[at] as usize], self.texts);
+            kept += usize::from(last != self.texts);
+        }
+        ids.truncate(kept);
     }
 }

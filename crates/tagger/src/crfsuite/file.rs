@@ -211,6 +211,7 @@ impl ModelFile {
             tokeniser: Tokeniser::default(),
             encoder,
             model,
+            chains: Default::default(),
         })
     }
 }
