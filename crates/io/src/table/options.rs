@@ -4,7 +4,7 @@ use super::Decimal;
 use super::cell::Notation;
 use crate::Syntax;
 
-/// How to read a table. Whatever is not set is read off the first rows.
+/// How to read a table. Whatever is not set is detected from the first rows.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct TableOptions {
     pub(super) syntax: Option<Syntax>,

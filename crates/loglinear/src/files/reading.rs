@@ -24,7 +24,7 @@ pub enum Format {
     FastText,
 }
 
-/// The settings of reading. The format, and the use of each column, are read off the file unless
+/// The settings of reading. The format, and the use of each column, are detected unless
 /// they are set.
 #[derive(Debug, Clone)]
 pub struct Reading {

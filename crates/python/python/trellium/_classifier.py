@@ -43,7 +43,7 @@ class Classifier(Estimator[_native.Classifier]):
     label : str, optional
         The column of labels in a file, or in a data frame that comes without `y`.
     text, categorical, ignore : list of str
-        Columns of a data frame or a file whose use is not to be read off their contents.
+        Columns of a data frame or a file whose use is not to be detected from their contents.
     seed : int
         The seed of the order of rows.
 

@@ -4,7 +4,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use trellium::io::{Decimal, TableOptions, parse_number};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Tables (read off the file unless given)")]
+#[command(next_help_heading = "Tables (detected unless given)")]
 #[command(about = None, long_about = None)]
 pub(super) struct TableArguments {
     /// What separates cells: one character, `tab` or `space`

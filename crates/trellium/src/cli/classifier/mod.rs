@@ -72,7 +72,7 @@ struct Input {
 struct Data {
     /// A table, JSON Lines, or a file for fastText or svmlight; `-` is standard input
     data: PathBuf,
-    /// The format; `text` is a text a line, for prediction [default: read off the file]
+    /// The format; `text` is a text a line, for prediction [default: detected]
     #[arg(long)]
     format: Option<FormatName>,
     #[command(flatten)]

@@ -45,7 +45,7 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Corpus (read off the file unless given)", about = None, long_about = None)]
+#[command(next_help_heading = "Corpus (detected unless given)", about = None, long_about = None)]
 struct CorpusArguments {
     /// The layout of the files
     #[arg(long, ignore_case = true)]
