@@ -5,7 +5,6 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 use std::sync::{PoisonError, RwLock};
 
-use lexical_parse_float::FromLexical;
 use trellium_text::{Clusters, Vectors};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -149,9 +148,8 @@ fn read_text(
                 continue;
             }
             let fields = numbers.split_ascii_whitespace().take_while(|_| !is_seen);
-            let vector = Vec::from_iter(
-                fields.map(|field| f32::from_lexical(field.as_bytes()).unwrap_or(f32::NAN)),
-            );
+            let vector =
+                Vec::from_iter(fields.map(|field| fast_float2::parse(field).unwrap_or(f32::NAN)));
             let is_sound = |numbers: &[f32]| {
                 numbers.len() == dimensions && numbers.iter().all(|value| value.is_finite())
             };

@@ -145,7 +145,7 @@ impl Worker {
         }
         let (layout, weights) = (self.weights.layout(), self.weights.values());
         let scores = self.scores.reuse(tokens.len() * layout.labels());
-        self.scorer.prepare(layout, features, tokens).score(layout, weights, features, scores);
+        self.scorer.score_once(layout, weights, features, tokens, scores);
         Ok((&mut self.inference, scores))
     }
 }

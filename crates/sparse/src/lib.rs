@@ -18,6 +18,7 @@ mod census;
 mod columns;
 mod features;
 mod layout;
+mod rows;
 mod scales;
 mod score;
 mod sum;
@@ -36,6 +37,5 @@ pub use weights::Weights;
 
 /// The inner loops of the two products, for solvers that visit one row at a time.
 pub mod kernels {
-    pub use crate::score::{prefetch_row, sum_rows};
-    pub use crate::transpose::scatter_row;
+    pub use crate::rows::{prefetch_row, scatter_row, sum_rows};
 }

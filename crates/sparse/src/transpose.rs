@@ -9,11 +9,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use trellium_simd::{
-    Aligned, Real, Simd, SimdFloat, axpy, dispatch, lanes, load, load_or, padded, splat, store,
-    store_clipped,
+    Aligned, Real, SimdFloat, axpy, dispatch, lanes, load, load_or, padded, store_clipped,
 };
 
-use crate::score::{add_rows, prefetch_all, prefetch_row};
+use crate::rows::{add_rows, prefetch_all, prefetch_row, scatter_row};
 use crate::{Features, Layout};
 
 /// The places in one bucket, give or take a row.
@@ -384,50 +383,4 @@ fn add_between<F: Real>(
             column += lanes::<F, _>(simd);
         }
     });
-}
-
-/// Adds value × `row[..length]` to `sums` at each of the `terms` (start, value). It works in whole
-/// vectors, so either `sums` has padded rows or `row` is padded with zeros.
-#[inline(always)]
-pub fn scatter_row<F: Real, S: Simd>(
-    simd: S,
-    row: &[F],
-    length: usize,
-    terms: impl Iterator<Item = (usize, F)> + Clone,
-    sums: &mut [F],
-) {
-    let mut column = 0;
-    while column < length {
-        column += match (length - column).div_ceil(lanes::<F, S>(simd)) {
-            1 => scatter_tile::<1, F, S>(simd, row, column, terms.clone(), sums),
-            2 | 4 => scatter_tile::<2, F, S>(simd, row, column, terms.clone(), sums),
-            _ => scatter_tile::<3, F, S>(simd, row, column, terms.clone(), sums),
-        };
-    }
-}
-
-#[inline(always)]
-fn scatter_tile<const VECTORS: usize, F: Real, S: Simd>(
-    simd: S,
-    row: &[F],
-    column: usize,
-    terms: impl Iterator<Item = (usize, F)>,
-    sums: &mut [F],
-) -> usize {
-    let width = lanes::<F, S>(simd);
-    let mut tile = [splat(simd, F::ZERO); VECTORS];
-    for (i, vector) in tile.iter_mut().enumerate() {
-        *vector = load_or(simd, row, column + i * width, F::ZERO);
-    }
-    for (start, value) in terms {
-        let sums = &mut sums[start + column..];
-        if let Some(sums) = sums.get_mut(..VECTORS * width) {
-            for (i, vector) in tile.iter().enumerate() {
-                store(vector.mul_add(value, load(simd, sums, i * width)), sums, i * width);
-            }
-        } else {
-            sums.iter_mut().zip(&row[column..]).for_each(|(sum, &x)| *sum += value * x);
-        }
-    }
-    VECTORS * width
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use trellium_simd::on_every_instruction_set;
-use trellium_sparse::{Columns, Features, Layout, Scales, Transpose, Weights};
+use trellium_sparse::{Columns, Features, Layout, Scales, Scorer, Transpose, Weights};
 
 type Rows = Vec<Vec<(u32, f32)>>;
 
@@ -61,6 +61,11 @@ fn check(rows: &Rows, labels: usize, observed: bool) {
         {
             let mut ours = vec![f32::NAN; scores.len()];
             weights.score(features, 0..rows.len(), &mut ours);
+            assert_eq!(ours, scores);
+            let (layout, mut scorer) = (weights.layout(), Scorer::default());
+            ours.fill(f32::NAN);
+            scorer.prepare(layout, features, 0..rows.len());
+            scorer.score(layout, weights.values(), features, &mut ours);
             assert_eq!(ours, scores);
         }
         let (mut transpose, mut ours) =
@@ -167,4 +172,15 @@ fn only_outliers_are_clipped_in_stages() {
     assert_eq!(stages(&values, 1.0), [100.0 * usual, 3000.0 * usual]);
     let tiny = Vec::from_iter(values.iter().map(|value| value * 1e-6));
     assert_eq!((stages(&tiny, 1.0).len(), stages(&tiny, 0.0).len()), (0, 2));
+}
+
+#[test]
+fn equal_values_are_pushed_as_they_are_one_by_one() {
+    let mut features = Features::new();
+    for (ids, value) in [(&[3, 1][..], 1.0), (&[], 2.0), (&[0, 2], 0.5), (&[4, 5], 1.0)] {
+        features.push_all(ids, value);
+    }
+    features.end_row();
+    let expected = [(3, 1.0), (1, 1.0), (0, 0.5), (2, 0.5), (4, 1.0), (5, 1.0)];
+    assert_eq!(features, Features::<f32>::from_iter([expected]));
 }

@@ -148,3 +148,14 @@ fn a_long_sequence_is_exact_whether_or_not_it_forgets() {
         });
     }
 }
+
+#[test]
+fn a_change_to_a_shared_chain_stays_with_its_worker() {
+    let chain = std::sync::Arc::new(Chain::new(2, &[1.0, 0.0, 0.0, 0.0]).unwrap());
+    let [mut changed, mut other] = [(); 2].map(|()| trellium_chain::Worker::new(chain.clone()));
+    changed.chain_mut().set_transition(1, 1, 2.0).unwrap();
+    assert_eq!(changed.viterbi(&[0.0; 4]).unwrap().labels, [1, 1]);
+    assert_eq!(other.viterbi(&[0.0; 4]).unwrap().labels, [0, 0]);
+    changed.share(&chain);
+    assert_eq!(changed.viterbi(&[0.0; 4]).unwrap().labels, [0, 0]);
+}

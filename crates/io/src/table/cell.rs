@@ -1,7 +1,5 @@
 //! What one cell says: a number, a date, or nothing.
 
-use lexical_parse_float::FromLexical;
-
 use crate::Moment;
 
 /// The mark between a number's whole part and its fraction.
@@ -19,7 +17,7 @@ const THOUSANDS: [char; 7] = [',', '.', ' ', '\u{a0}', '\u{202f}', '\'', '’'];
 /// A finite number, written with a decimal point.
 #[inline]
 pub fn parse_number(text: impl AsRef<[u8]>) -> Option<f64> {
-    f64::from_lexical(text.as_ref()).ok().filter(|number| number.is_finite())
+    fast_float2::parse(text).ok().filter(|number: &f64| number.is_finite())
 }
 
 /// Whether `cell` is empty or a usual spelling of a missing value, such as `NA`, `null` or `?`.

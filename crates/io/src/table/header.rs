@@ -83,9 +83,6 @@ impl Header {
                 }
             }
         });
-        if decimal == Some(Decimal::Comma) {
-            header.dialect.push("decimal commas".to_owned());
-        }
         Ok((header, data))
     }
 

@@ -75,6 +75,11 @@ impl Table {
     /// How the table is written, and what was dropped from it, in words.
     pub(crate) fn dialect(&self) -> Vec<String> {
         let mut words = self.header.dialect.clone();
+        if self.header.notation.decimal == Some(Decimal::Comma)
+            && (0..self.header.len()).any(|column| self.kind(column) == ColumnKind::Number)
+        {
+            words.push("decimal commas".to_owned());
+        }
         words.extend(self.footer.map(|line| format!("footer from line {line}")));
         let mut spills = self.parts.iter().flat_map(|part| &part.spills);
         if let Some(first) = spills.next() {

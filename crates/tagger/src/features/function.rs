@@ -113,7 +113,9 @@ impl Function {
     #[inline]
     pub(super) fn part_of<'a>(&self, text: &'a str) -> Option<&'a str> {
         let flag = |flag: bool| if flag { "1" } else { "0" };
-        let is_lower = |byte: u8| byte.is_ascii() && !byte.is_ascii_uppercase();
+        let is_lower = |mark: char| {
+            if mark.is_ascii() { !mark.is_ascii_uppercase() } else { mark.is_lowercase() }
+        };
         Some(match *self {
             Self::Test(ref search) => flag(search.0.is_match(text)),
             Self::Match(ref search) => search.0.find(text).map_or("", |found| found.as_str()),
@@ -128,7 +130,7 @@ impl Function {
             Self::Capital => flag(text.starts_with(char::is_uppercase)),
             Self::Capitals => flag(text.chars().all(char::is_uppercase)),
             Self::Top(_) => text,
-            Self::Lower if text.bytes().all(is_lower) => text,
+            Self::Lower if text.chars().all(is_lower) => text,
             Self::Lower | Self::Shape | Self::Pattern | Self::Length => return None,
         })
     }
