@@ -70,3 +70,11 @@ fn a_model_is_scored_and_tuned() {
     );
     assert_eq!(folder.json("tagger train some -o p --partial")["labels"], 2);
 }
+
+#[test]
+fn spacing_is_restored_from_all_the_files() {
+    let folder = Folder::new();
+    folder.write("hyphens", "a/D well-known/A left-wing/A paper/N\n".repeat(20));
+    folder.write("dash", "a/D paper/N -/P known/A\n").run("tagger train hyphens -o m");
+    assert_eq!(folder.json("tagger eval m dash hyphens --raw")["words"]["f1"], 1.0);
+}

@@ -49,32 +49,24 @@ pub(super) fn to_json(evaluation: &Evaluation) -> Value {
 
 pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     let (tagger, decoding) = (Tagger::load(&arguments.model)?, arguments.decoding.decoding());
+    let reader = arguments.corpus.reader(context);
+    if arguments.raw {
+        // The spacing of a corpus without text is judged from all of it, so it is read whole.
+        let corpus = reader.as_trained(&tagger).read_held_out(&arguments.data)?;
+        let review = tagger.review_raw(&corpus, decoding)?;
+        return print_raw(&tagger, review, arguments.errors, context);
+    }
     let (mut evaluation, mut review) = (Evaluation::default(), Review::default());
     let score = |corpus: &Corpus| {
-        Ok(match (arguments.raw, arguments.errors) {
-            (true, _) => (Evaluation::default(), tagger.review_raw(corpus, decoding)?),
-            (_, true) => (tagger.evaluate(corpus, decoding)?, tagger.review(corpus, decoding)?),
-            _ => (tagger.evaluate(corpus, decoding)?, Review::default()),
-        })
+        let review = arguments.errors.then(|| tagger.review(corpus, decoding)).transpose()?;
+        Ok((tagger.evaluate(corpus, decoding)?, review.unwrap_or_default()))
     };
-    tagger.map_files(
-        &arguments.corpus.reader(context),
-        &arguments.data,
-        score,
-        |(scores, mut part)| {
-            part.mistakes.retain(|_| arguments.errors);
-            evaluation.merge(&scores);
-            review.merge(part);
-        },
-    )?;
-    review.mistakes.sort_by_key(|mistake| mistake.fault);
-    let mut keys = if arguments.raw { json!({}) } else { to_json(&evaluation) };
-    if arguments.errors {
-        keys["mistakes"] = mistakes::to_json(&review.mistakes);
-    }
-    if arguments.raw {
-        return print_raw(&tagger, &review, keys, context);
-    }
+    tagger.map_files(&reader, &arguments.data, score, |(scores, part)| {
+        evaluation.merge(&scores);
+        review.merge(part);
+    })?;
+    let mut keys = to_json(&evaluation);
+    list_mistakes(&mut review, arguments.errors, &mut keys);
     let confusion = &evaluation.confusion;
     let new = confusion
         .classes()
@@ -111,7 +103,19 @@ pub(super) fn run(arguments: Arguments, context: &Context) -> Result<()> {
     })
 }
 
-fn print_raw(tagger: &Tagger, review: &Review, mut keys: Value, context: &Context) -> Result<()> {
+/// Sorts the mistakes by kind and adds them to the `keys` if they are `wanted`, and otherwise drops them.
+fn list_mistakes(review: &mut Review, wanted: bool, keys: &mut Value) {
+    if wanted {
+        review.mistakes.sort_by_key(|mistake| mistake.fault);
+        keys["mistakes"] = mistakes::to_json(&review.mistakes);
+    } else {
+        review.mistakes.clear();
+    }
+}
+
+fn print_raw(tagger: &Tagger, mut review: Review, errors: bool, context: &Context) -> Result<()> {
+    let mut keys = json!({});
+    list_mistakes(&mut review, errors, &mut keys);
     if review.is_restored {
         context
             .note("note: the corpus has only tokens, so they were joined with the usual spacing");
