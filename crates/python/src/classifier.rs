@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use trellium::io::{Labels, TableOptions, Text, read_vectors};
+use trellium::io::{Labels, Text, read_vectors};
 use trellium::loglinear::{self, Features, Format, Outline, Reading, Softmax, TrainingSet};
 use trellium::text::Clusters;
 
 use crate::error::{Failure, Result};
+use crate::file::File;
 use crate::saved::saved_methods;
 use crate::threads::{fit, run};
 
@@ -18,8 +19,7 @@ pub(crate) enum Given<'py> {
     Dense(PyReadonlyArray2<'py, f64>),
     /// SciPy's `indptr`, `indices` and `data`.
     Sparse(PyReadonlyArray1<'py, u64>, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f64>),
-    Csv(Vec<u8>),
-    File(PathBuf),
+    File(File),
 }
 
 pub(crate) enum Rows {
@@ -55,20 +55,12 @@ impl Given<'_> {
                 }
                 Rows::Matrix(rows)
             }
-            Self::Csv(bytes) => {
-                let options = TableOptions::new()
-                    .separator(b',')
-                    .header(true)
-                    .quotes(true)
-                    .skip(0)
-                    .thousands('\0')
-                    .keep_empty_rows();
-                Rows::Table(
-                    Box::new(Text::new("X", bytes)),
-                    Box::new(Reading::new().format(Format::Table).table(options)),
-                )
+            Self::File(file @ File::Csv(_)) => {
+                let options = file.options().thousands('\0').keep_empty_rows();
+                let reading = Reading::new().format(Format::Table).table(options);
+                Rows::Table(Box::new(file.open()?), Box::new(reading))
             }
-            Self::File(path) => Rows::Table(Box::new(Text::from_path(path, None)?), Box::default()),
+            Self::File(file) => Rows::Table(Box::new(file.open()?), Box::default()),
         })
     }
 }

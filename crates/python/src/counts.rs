@@ -34,6 +34,7 @@ impl Counts {
         py: Python<'_>,
         texts: Vec<String>,
         paths: Vec<PathBuf>,
+        column: Option<String>,
         window: usize,
         symmetric: bool,
         tokens: bool,
@@ -48,7 +49,8 @@ impl Counts {
                 .splitting(if tokens { Splitting::Tokens } else { Splitting::Sentences })
                 .start()?;
             counter.add_documents(&texts)?;
-            counter.add_corpus(&Corpus::new(paths)?, |_| ())?;
+            let corpus = column.into_iter().fold(Corpus::new(paths)?, Corpus::column);
+            counter.add_corpus(&corpus, |_| ())?;
             Ok(Self(counter.finish()?))
         })
     }

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
-use trellium::io::Error;
+use trellium::io::{Error, Setting};
 use trellium::{counts, gmm_hmm, loglinear, tagger};
 
 /// A fault of the system is an `OSError`, and any other a `ValueError`.
@@ -50,7 +50,9 @@ impl From<Error> for Failure {
         });
         let advice =
             named.map(|(remedy, name)| format!("; {} {name}={}", remedy.advice, remedy.value));
-        Self::new(error.to_string() + &String::from_iter(advice))
+        let is_encoding = error.remedies().iter().any(|own| own.setting == Setting::Encoding);
+        let encoding = is_encoding.then(|| "; save the file as UTF-8".to_owned());
+        Self::new(error.to_string() + &String::from_iter(advice.chain(encoding)))
     }
 }
 

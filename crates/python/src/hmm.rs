@@ -1,17 +1,15 @@
 //! Hidden Markov models.
 
-use std::path::PathBuf;
-
 use numpy::{PyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use trellium::gmm_hmm::{
     self, Dataset, Em, FirstState, Fit, Model, Roles, Saved, Schema, Selection, Sequences,
     Topology, Training,
 };
-use trellium::io::{TableOptions, Text};
 use trellium::plot::States;
 
 use crate::error::{Failure, Result};
+use crate::file::File;
 use crate::saved::saved_methods;
 use crate::threads::{fit, run};
 
@@ -25,13 +23,13 @@ pub(crate) type Floats<'py> = Bound<'py, PyArray1<f64>>;
 pub(crate) enum Given<'py> {
     /// With the length of each sequence.
     Array(PyReadonlyArray2<'py, f64>, Vec<usize>),
-    File(PathBuf),
+    File(File),
 }
 
 /// The same, for a thread without the GIL.
 pub(crate) enum Frames<'a> {
     Array(&'a [f64], usize, &'a [usize]),
-    File(&'a PathBuf),
+    File(&'a File),
 }
 
 impl Given<'_> {
@@ -40,7 +38,7 @@ impl Given<'_> {
             Self::Array(array, lengths) => {
                 Frames::Array(array.as_slice().map_err(Failure::new)?, array.shape()[1], lengths)
             }
-            Self::File(path) => Frames::File(path),
+            Self::File(file) => Frames::File(file),
         })
     }
 }
@@ -59,8 +57,8 @@ impl Frames<'_> {
                 em.map_or(Ok(()), |em| em.check_values(&data))?;
                 work(&data, (schema, roles))
             }
-            Self::File(path) => {
-                let data = read(Text::from_path(path, None)?, TableOptions::new(), schema, roles)?;
+            Self::File(file) => {
+                let data = read(file, schema, roles)?;
                 em.map_or(Ok(()), |em| em.check_values(data.sequences()))
                     .map_err(|error| data.locate(error))?;
                 work(data.sequences(), (data.schema(), data.roles()))
@@ -69,8 +67,8 @@ impl Frames<'_> {
     }
 }
 
-fn read(text: Text, options: TableOptions, schema: &Schema, roles: &Roles) -> Result<Dataset> {
-    let table = options.keep_empty_rows().read(text)?;
+fn read(file: &File, schema: &Schema, roles: &Roles) -> Result<Dataset> {
+    let table = file.options().keep_empty_rows().read(file.open()?)?;
     let (schema, roles) =
         (schema.within(table.header()), Roles { known_states: None, ..roles.clone() });
     Ok(Dataset::from_table_with(table, &schema, &roles)?)
@@ -208,14 +206,9 @@ impl Hmm {
         work: impl FnOnce(&gmm_hmm::Hmm, &Sequences) -> std::result::Result<(Vec<T>, U), gmm_hmm::Error>
         + Send,
     ) -> Result<(Vec<T>, U)> {
-        let Given::File(path) = given else { return self.on(py, given, work) };
+        let Given::File(file) = given else { return self.on(py, given, work) };
         run(py, || {
-            let data = read(
-                Text::from_path(path, None)?,
-                TableOptions::new(),
-                &self.0.schema,
-                &self.0.roles,
-            )?;
+            let data = read(file, &self.0.schema, &self.0.roles)?;
             let (values, rest) = work(self.model(), data.sequences())?;
             let width = values.len() / data.sequences().frames();
             let rows = data
@@ -236,16 +229,13 @@ impl Hmm {
     #[staticmethod]
     fn layout(
         py: Python<'_>,
-        csv: Vec<u8>,
+        file: File,
         columns: Vec<String>,
         sequence: Option<String>,
     ) -> Result<(Vec<String>, Option<String>, bool)> {
         run(py, || {
-            let (options, schema) = (
-                TableOptions::new().separator(b',').header(true),
-                Schema { columns, sequence, label: None },
-            );
-            let data = read(Text::new("X", csv), options, &schema, &Roles::default())?;
+            let schema = Schema { columns, sequence, label: None };
+            let data = read(&file, &schema, &Roles::default())?;
             let Schema { columns, sequence, .. } = data.schema().clone();
             Ok((columns, sequence, data.frames_by_row().is_sorted()))
         })
@@ -258,9 +248,10 @@ impl Hmm {
         show: &Bound<'_, PyAny>,
     ) -> Result<(Self, f64, Vec<String>)> {
         let (selection, frames) = (settings.selection()?, given.frames()?);
-        let schema = settings.schema();
+        let (schema, mut roles) = (settings.schema(), Roles::default());
+        roles.takes_words = settings.family.as_deref() == Some("categorical");
         fit(show, |watch| {
-            frames.with((&schema, &Roles::default()), Some(&settings.em()?), |data, columns| {
+            frames.with((&schema, &roles), Some(&settings.em()?), |data, columns| {
                 settings.finish(selection.fit_with(data, watch)?.fit, columns, Some(data.lengths()))
             })
         })
@@ -269,6 +260,11 @@ impl Hmm {
     /// The modelled columns, then the covariates.
     fn columns(&self) -> Vec<&String> {
         self.0.schema.columns.iter().chain(&self.0.roles.covariates).collect()
+    }
+
+    /// The words of each column that holds words, in the order of their values.
+    fn symbols(&self) -> Vec<(String, Vec<String>)> {
+        self.0.roles.symbols.clone()
     }
 
     fn families(&self) -> Vec<String> {

@@ -7,6 +7,7 @@ mod cluster;
 mod counts;
 mod crfsuite;
 mod error;
+mod file;
 mod hmm;
 mod items;
 mod parameters;

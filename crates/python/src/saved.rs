@@ -11,11 +11,11 @@ macro_rules! saved_methods {
             }
 
             #[staticmethod]
-            fn load(py: Python<'_>, path: PathBuf) -> Result<Self> {
+            fn load(py: Python<'_>, path: std::path::PathBuf) -> Result<Self> {
                 run(py, || Ok(Self(<$model>::load(path)?)))
             }
 
-            fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
+            fn save(&self, py: Python<'_>, path: std::path::PathBuf) -> Result<()> {
                 run(py, || Ok(self.0.save(path)?))
             }
 

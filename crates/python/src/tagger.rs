@@ -9,11 +9,12 @@ use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyDict, PyList, PyString};
 use trellium::io::read_vectors_for;
 use trellium::tagger::{
-    self, Decoding, Gazetteer, Prediction, Reader, Templates, TrainerSettings, Training,
+    self, Decoding, Format, Gazetteer, Prediction, Reader, Templates, TrainerSettings, Training,
 };
 use trellium::text::Clusters;
 
 use crate::error::{Failure, Result};
+use crate::file::File;
 use crate::items;
 use crate::saved::saved_methods;
 use crate::threads::{fit, run};
@@ -52,18 +53,20 @@ impl Corpus {
     #[staticmethod]
     fn read(
         py: Python<'_>,
-        path: PathBuf,
+        file: File,
         label: Option<String>,
         partial: bool,
         like: Option<&Tagger>,
     ) -> Result<Self> {
         let reader = label.into_iter().fold(Reader::new().partial(partial), Reader::label);
+        let reader = like.iter().fold(reader, |reader, like| reader.as_trained(&like.0));
         run(py, || {
-            Ok(Self(
-                like.iter()
-                    .fold(reader, |reader, like| reader.as_trained(&like.0))
-                    .read(&[path])?,
-            ))
+            Ok(Self(match &file {
+                File::Path(path) => reader.read(&[path])?,
+                File::Csv(_) => {
+                    reader.format(Format::Csv).table(file.options()).read_text(file.open()?)?
+                }
+            }))
         })
     }
 }

@@ -10,7 +10,7 @@ impl Tagger {
     /// The sentences and words of free text, split as the training data was. Blank lines end paragraphs.
     pub fn split(&self, text: &str) -> Corpus {
         let mut corpus = Corpus::new();
-        corpus.read_prose(text, 1, &mut self.splitter());
+        corpus.add_prose(text, 1, &mut self.splitter());
         corpus
     }
 
@@ -47,19 +47,15 @@ impl Corpus {
         }
     }
 
-    /// Fills an empty corpus with the sentences of `text`.
-    pub(crate) fn read_prose(
-        &mut self,
-        text: &str,
-        first_line: usize,
-        splitter: &mut Splitter<'_>,
-    ) {
-        self.hold(text);
-        let (mut start, mut end) = (0, 0);
+    /// Adds the sentences of `text` to a corpus that is empty, or holds only such.
+    pub(crate) fn add_prose(&mut self, text: &str, first_line: usize, splitter: &mut Splitter<'_>) {
+        self.columns.resize_with(1, Column::default);
+        let (mut start, mut end) = (self.raw.text.len(), self.raw.text.len());
+        self.raw.text.push_str(text);
         let mut line = Line { number: first_line, start, seen: start };
         for next in text.split_inclusive('\n') {
             end += next.len();
-            if next.trim_start().is_empty() || end == text.len() {
+            if next.trim_start().is_empty() || end == self.raw.text.len() {
                 self.push_paragraph(
                     std::mem::replace(&mut start, end)..end,
                     &mut line,

@@ -1,6 +1,6 @@
 //! How to read a file of examples.
 
-use trellium_io::{Block, Syntax, TableOptions, Text};
+use trellium_io::{Block, Syntax, TableOptions, Text, quoted};
 
 use trellium_text::Clusters;
 
@@ -190,7 +190,9 @@ impl Reading {
             }
         }
         if matches!(format, Format::Svmlight | Format::Lines) {
-            return Err(source.error("the model reads a table, as it was trained on").into());
+            let names = Vec::from_iter(columns.iter().take(8).map(|own| quoted(&own.name)));
+            let what = format!("the model reads a table with columns such as {}", names.join(", "));
+            return Err(source.error(what).into());
         }
         let mut reader = self.table_options(format).open(text)?;
         let header = reader.header();

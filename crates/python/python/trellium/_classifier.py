@@ -85,16 +85,21 @@ class Classifier(Estimator[_native.Classifier]):
         self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Train on rows and their labels, or on a file or a data frame that holds both."""
-        if y is None and hasattr(X, "columns") and self.label is not None:
-            if self.label not in X.columns:
-                raise ValueError(f"X has no column {self.label!r}, only {list(X.columns)}")
-            X, y = X.drop(columns=self.label), X[self.label]
+        X, y = self._labelled(X, y)
         arguments, classes, width = self._training_data(X, y, sample_weight)
         if classes is not None and len(classes) == 1:
             raise ValueError("y has one class, expected two or more")
         with progress() as show:
             self._adopt(*_native.Classifier.fit(*arguments, show))
         return self._with_inputs(classes, width)
+
+    def _labelled(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """The rows and their labels, which may be a column of a data frame."""
+        if y is not None or self.label is None or not hasattr(X, "columns"):
+            return X, y
+        if self.label not in X.columns:
+            raise ValueError(f"X has no column {self.label!r}, only {list(X.columns)}")
+        return X.drop(columns=self.label), X[self.label]
 
     def _settings(self) -> SimpleNamespace:
         settings = SimpleNamespace(**self.get_params(), weight=None, numeric=[])
@@ -136,7 +141,7 @@ class Classifier(Estimator[_native.Classifier]):
             return None, {"text": list(X)}
         if hasattr(X, "columns"):
             given = {*self.text, *self.categorical, *self.ignore}
-            numeric = [name for name in X.columns if X[name].dtype.kind in "iuf"]
+            numeric = [name for name in X.columns if _is_measurement(X, name)]
             settings.numeric = [str(name) for name in numeric if name not in given]
             if len(settings.numeric) < X.shape[1]:
                 return X.shape[1], _tables.cells(X)
@@ -189,8 +194,13 @@ class Classifier(Estimator[_native.Classifier]):
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
         """The share of rows whose label is predicted."""
+        X, y = self._labelled(X, y)
+        if y is None:
+            raise ValueError("pass the true labels as y, or name their column with label=")
         weights = None if sample_weight is None else _tables.numbers(sample_weight)
         return float(np.average(self.predict(X) == np.ravel(y), weights=weights))
 
@@ -205,3 +215,9 @@ class Classifier(Estimator[_native.Classifier]):
         tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         tags.target_tags.required = tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
+
+
+def _is_measurement(X: Any, name: Any) -> bool:
+    """Whole numbers that all differ may be ids, so the library judges those as it does in a file."""
+    kind = X[name].dtype.kind
+    return kind == "f" or (kind in "iu" and not (X.shape[1] > 1 and X[name].is_unique))

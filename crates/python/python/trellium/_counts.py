@@ -1,10 +1,9 @@
 """Co-occurrence counts."""
 
 import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,11 +33,14 @@ class Counts(Estimator[_native.Counts]):
         Counts each pair in both orders.
     tokens : bool
         Splits at white space only, and keeps case and punctuation.
+    text : str, optional
+        The column of texts in a table or a data frame.
     """
 
     window: int = 1
     symmetric: bool = False
     tokens: bool = False
+    text: str | None = None
 
     _native_type = _native.Counts
 
@@ -46,12 +48,20 @@ class Counts(Estimator[_native.Counts]):
         found = self._model.rank("pmi", 5, 10, None)
         return {f"{first} {second}": f"{score:.2f}" for first, second, _, score in found}
 
-    def fit(self, X: Iterable[str] | Path, y: None = None) -> Self:
-        """Count a list of texts, or the file or folder at a path."""
-        texts, paths = ([], [X]) if isinstance(X, str | PathLike) else (list(X), [])
-        return self._adopt(
-            _native.Counts.count(texts, paths, self.window, self.symmetric, self.tokens)
-        )
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Count texts, lists of words, a data frame's texts, or the file or folder at a path."""
+        texts, paths = ([], [X]) if isinstance(X, str | PathLike) else (self._texts(X), [])
+        settings = (self.text, self.window, self.symmetric, self.tokens)
+        return self._adopt(_native.Counts.count(texts, paths, *settings))
+
+    def _texts(self, X: Any) -> list[str]:
+        if hasattr(X, "columns"):
+            name = self.text or (X.columns[0] if len(X.columns) == 1 else "text")
+            if name not in X.columns:
+                raise ValueError(f"X has the columns {list(X.columns)}; name the texts with text=")
+            X = X[name]
+        texts = X.dropna() if hasattr(X, "dropna") else X
+        return [text if isinstance(text, str) else " ".join(text) for text in texts]
 
     def merge(self, other: "Counts") -> Self:
         """A new table: what counting the texts of both at once would give."""

@@ -66,6 +66,8 @@ class HMM(Estimator[_native.Hmm]):
         By state, and then by component.
     families_ : dict
         The family of each column.
+    symbols_ : dict
+        For each column of words, those words. `sample` gives their places in that list.
     """
 
     states: int | range = 2
@@ -92,6 +94,7 @@ class HMM(Estimator[_native.Hmm]):
             raise ValueError("the file holds a model for each class; use the trellium command")
         self.start_, transitions, weights, means, covariances = model.parameters()
         self.families_ = dict(zip(model.columns(), model.families(), strict=False))
+        self.symbols_ = dict(model.symbols())
         self.transitions_ = transitions.reshape(len(self.start_), -1)
         self.weights_ = weights.reshape(len(self.start_), -1)
         self.means_ = means.reshape(*self.weights_.shape, -1)
@@ -129,7 +132,7 @@ class HMM(Estimator[_native.Hmm]):
         if len(X) < 3 or not all(isinstance(name, str) for name in X.columns):
             return X
         named = self.sequence if lengths is None and self.sequence in X.columns else None
-        csv = X.head(20_000).to_csv(index=False).encode()
+        csv = _tables.frame_csv(X.head(20_000))
         kept, sequence, is_in_order = _native.Hmm.layout(csv, list(columns), named)
         if lengths is None and sequence is not None and named is None:
             raise ValueError(f"{sequence!r} names several sequences; pass sequence={sequence!r}")
@@ -143,8 +146,13 @@ class HMM(Estimator[_native.Hmm]):
 
     def _training_data(self, X: Any, lengths: ArrayLike | None = None) -> tuple[Any, Sequence[str]]:
         """The frames for the library, and the names of their columns."""
+        columns = self.columns or (["symbol"] if _tables.is_texts(X) else [])
+        if self.family == "categorical" and (table := _words(X, lengths, columns)):
+            return table, columns
         if hasattr(X, "columns"):
             X = self._measurements(X, lengths, self.columns)
+            if table := _words(X, lengths, [name for name in X.columns if name != self.sequence]):
+                return table, self.columns
             if self.sequence is not None and lengths is None:
                 X, lengths = X.drop(columns=self.sequence), self._runs(X)
         frames = _frames(X, lengths, self.columns)
@@ -162,6 +170,8 @@ class HMM(Estimator[_native.Hmm]):
 
     def _frames(self, X: Any, lengths: ArrayLike | None) -> Any:
         columns = self._model.columns()
+        if table := _words(X, lengths, columns):
+            return table
         is_named = hasattr(X, "columns") and (columns[0] != "1" or "1" in map(str, X.columns))
         if is_named:
             self._measurements(X, lengths, columns)
@@ -203,6 +213,16 @@ def _ends(name: str, sizes: int | range) -> tuple[int, int]:
     if not options or not isinstance(min(options), int | np.integer) or min(options) < 1:
         raise ValueError(f"{name} is {sizes!r}, expected a number from 1 up, or a range of them")
     return min(options), max(options)
+
+
+def _words(X: Any, lengths: ArrayLike | None, columns: Sequence[str]) -> bytes | None:
+    """`X` as a file, if it has strings to model: symbols, or numbers such as "$1,200"."""
+    if lengths is not None or isinstance(X, str):
+        return None
+    if _tables.is_texts(X):
+        return _tables.to_csv({columns[0]: list(X)})
+    own = [name for name in getattr(X, "columns", ()) if not columns or name in columns]
+    return None if all(X[name].dtype.kind in "biuf" for name in own) else _tables.frame_csv(X)
 
 
 def _frames(X: Any, lengths: ArrayLike | None, columns: Sequence[str]) -> Any:

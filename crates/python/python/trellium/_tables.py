@@ -1,4 +1,4 @@
-"""The forms in which rows reach a classifier."""
+"""The forms in which rows reach the library."""
 
 import csv
 import io
@@ -14,14 +14,19 @@ from trellium._estimator import sklearn_exception
 
 def numbers(X: Any) -> NDArray[np.float64]:
     """`X` as an array of floats, with no copy if it is one."""
-    array = np.asarray(X)
-    if array.dtype.kind == "c":
-        raise ValueError("Complex data not supported")
-    return (
-        array
-        if array.dtype == np.float64 and array.flags.carray
-        else np.require(array, np.float64, ["C", "A"])
-    )
+    try:
+        array = np.asarray(X)
+        if array.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        if array.dtype == np.float64 and array.flags.carray:
+            return array
+        return np.require(array, np.float64, ["C", "A"])
+    except (TypeError, ValueError) as error:
+        error.add_note(
+            "Expected rows of numbers, all of one length. Pass mixed columns as a data frame,"
+            " a text as one string, and several sequences as one array with their `lengths`."
+        )
+        raise
 
 
 def check_shape(shape: tuple[int, ...]) -> None:
@@ -66,6 +71,11 @@ def to_csv(columns: Mapping[str, Iterable[Any]]) -> bytes:
 
 
 ROW = "(row)"
+
+
+def frame_csv(X: Any) -> bytes:
+    """A data frame as it would be saved."""
+    return str(X.to_csv(index=False)).encode()
 
 
 def classes(y: Any) -> tuple[NDArray[Any], list[str]]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from trellium import _native
+from trellium import _native, _tables
 from trellium._estimator import Estimator, Path, progress
 
 Sentences = Iterable[Iterable[Any]]
@@ -97,7 +97,15 @@ class Tagger(Estimator[_native.Tagger]):
     ) -> _native.Corpus:
         if isinstance(X, str | PathLike):
             return _native.Corpus.read(X, self.label, self.partial, like)
-        sentences, labels = _lists(X), [] if y is None else _lists(y)
+        if hasattr(X, "columns") and y is None:
+            return _native.Corpus.read(_tables.frame_csv(X), self.label, self.partial, like)
+        sentences = _lists(X)
+        if y is None:
+            if not all(_is_pair(token) for tokens in sentences for token in tokens):
+                raise ValueError("pass the labels as y, or each token as (word, label)")
+            y = [[label for _, label in pairs] for pairs in sentences]
+            sentences = [[token for token, _ in pairs] for pairs in sentences]
+        labels = [[_spelling(label) for label in own] for own in _lists(y)]
         if len(sentences) != len(labels):
             raise ValueError(
                 f"there are {len(sentences)} sentences and {len(labels)} lists of labels"
@@ -110,9 +118,10 @@ class Tagger(Estimator[_native.Tagger]):
         y: Sentences | None = None,
         dev: tuple[Sentences, Sentences] | Path | None = None,
     ) -> Self:
-        """Train on sentences and their lists of labels, or on a corpus file.
+        """Train on sentences and their lists of labels.
 
-        With held-out data in `dev`, the iteration that scores best on it is kept.
+        Without `y`, `X` is a corpus file, a data frame with a token a row, or sentences of
+        (word, label) pairs. With held-out data in `dev`, the best iteration on it is kept.
         """
         first = Tagger.load(self.start) if isinstance(self.start, str | PathLike) else self.start
         start = None if first is None else first._model
@@ -154,13 +163,22 @@ def _text(text: object) -> str:
     return text
 
 
+def _spelling(label: object) -> object:
+    return str(label) if isinstance(label, int | np.integer) else label
+
+
+def _is_pair(token: object) -> bool:
+    return isinstance(token, tuple) and len(token) == 2
+
+
 def _lists(sentences: Sentences) -> list[list[Any]]:
     """A string would pass for a list of characters."""
     lists = []
     for sentence in [sentences] if isinstance(sentences, str) else sentences:
         if isinstance(sentence, str):
             raise TypeError(
-                f"found the string {sentence[:40]!r}, expected a list; see Tagger.split"
+                f"found the string {sentence[:40]!r}, expected a list of sentences that are each"
+                " a list of tokens; see Tagger.split"
             )
         lists.append(list(sentence))
     return lists

@@ -13,6 +13,7 @@ use super::dialect::{Dialect, fields};
 use super::objects::{self, Objects};
 use super::roles::{Casting, Given, Roles};
 use super::sample::{PLUS_COLUMNS, Sample};
+use super::texts::{self, Texts};
 use crate::layout::{Fields, Layout};
 use crate::{Error, Format, Tagger};
 
@@ -249,6 +250,18 @@ fn rows(mut dialect: Dialect, block: &Block, choices: &Choices) -> Result<Dialec
     let has_ends = starts.len() > 1
         && (11 * starts.len()..=LONGEST * 10 * starts.len()).contains(&(10 * all.len()));
     let roles = Casting::roles(&table, choices, has_ends, dialect.strict)?;
+    if !dialect.strict
+        && (is_csv || dialect.tabs)
+        && choices.tagger.is_some_and(|tagger| tagger.columns() == 1)
+        && let Some(column) = texts::column(&table, &roles, choices)
+    {
+        let splitter = splitter.unwrap_or_else(|| Splitter::detect(block, options));
+        return Ok(Dialect {
+            texts: Some(Texts { splitter, column }),
+            data_line: dialect.data_line,
+            ..Dialect::fixed(source, Format::Prose, 1, None, false)
+        });
+    }
 
     let labels = Vocabulary::from_iter(roles.label.iter().flat_map(|&label| table.cells(label)));
     let has_label = |at: usize| {

@@ -6,6 +6,7 @@ use trellium_io::{Schema, Source, Splitter, quoted};
 use trellium_text::Vocabulary;
 
 use super::roles::Roles;
+use super::texts::Texts;
 use crate::Corpus;
 use crate::layout::{Format, Layout};
 
@@ -26,6 +27,8 @@ pub(super) struct Dialect {
     pub(super) names: Vec<String>,
     /// In JSON Lines: how spans are written, if the fields are a text and its spans.
     pub(super) spans: Option<SpanShape>,
+    /// For prose that lies in the cells of a table.
+    pub(super) texts: Option<Texts>,
     pub(super) roles: Roles,
     /// Whether every token must have a label.
     pub(super) strict: bool,
@@ -70,6 +73,7 @@ impl Dialect {
             labels_beside_comments: None,
             names: vec![String::new(); width],
             spans: None,
+            texts: None,
             roles: Roles { inputs, label, ..Roles::default() },
             strict,
             partial: false,

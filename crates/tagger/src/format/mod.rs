@@ -15,6 +15,7 @@ mod roles;
 mod running_text;
 mod sample;
 mod tagged;
+mod texts;
 mod treebank;
 
 pub use reader::Reader;

@@ -182,6 +182,8 @@ corpus.oddities.extend(part.oddities);
         };
         match dialect.format {
             Format::Assignment => consume(parse(text.read_all()?)?),
+            // A cell may hold line breaks, and blank lines too.
+            _ if dialect.texts.is_some() => consume(parse(text.read_all()?)?),
             Format::Svmlight => text.units(items::last_sentence_start).map_blocks(parse, consume),
             // Offsets count the characters as they are written.
             Format::JsonLines => text.verbatim().map_blocks(parse, consume),
@@ -214,6 +216,9 @@ corpus.oddities.extend(part.oddities);
             Format::Assignment => dialect.parse_assignment(block, &mut corpus),
             Format::Crfsuite => dialect.parse_crfsuite(block, known, &mut corpus),
             Format::Svmlight => dialect.parse_svmlight(block, known, &mut corpus),
+            _ if let Some(texts) = dialect.texts.zip(self.choices.tagger) => {
+                dialect.parse_texts(block, texts, &mut corpus)
+            }
             format if let Some(joiner) = format.joiner() => {
                 dialect.parse_joined(block, joiner, &mut corpus)
             }

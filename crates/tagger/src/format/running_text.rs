@@ -33,7 +33,7 @@ impl Dialect {
                 );
             }),
             (Format::Prose, Some(mut splitter)) => {
-                corpus.read_prose(text, *first_line, &mut splitter)
+                corpus.add_prose(text, *first_line, &mut splitter)
             }
             (_, Some(mut splitter)) => {
                 corpus.read_lines(text, *first_line, |line, words| splitter.words(line, words))

@@ -78,3 +78,30 @@ fn spacing_is_restored_from_all_the_files() {
     folder.write("dash", "a/D paper/N -/P known/A\n").run("tagger train hyphens -o m");
     assert_eq!(folder.json("tagger eval m dash hyphens --raw")["words"]["f1"], 1.0);
 }
+
+#[test]
+fn a_column_of_texts_is_tagged_as_prose() {
+    let folder = trained();
+    let rows = [
+        ["id", "day", "note"],
+        ["7", "2024-03-01", "We left New York."],
+        ["8", "2024-03-02", ""],
+        ["9", "2024-03-04", "\"We left.\n\nRain fell on Oslo, too.\""],
+        ["10", "2024-03-05", "We left Oslo."],
+    ];
+    for (name, separator) in [("notes.csv", ","), ("notes.tsv", "\t")] {
+        folder.write(name, String::from_iter(rows.map(|row| row.join(separator) + "\n")));
+        assert_eq!(
+            folder.run(&format!("tagger predict m {name} --spans")),
+            format!(
+                "file,line,start,end,type,text\n{name},2,8,16,LOC,New York\n\
+                 {name},6,13,17,LOC,Oslo\n{name},7,8,12,LOC,Oslo\n"
+            )
+        );
+    }
+    folder.write(
+        "tokens.csv",
+        "sentence,word\nWe left Oslo,We\nWe left Oslo,left\nWe left Oslo,Oslo\n",
+    );
+    assert!(folder.run("tagger predict m tokens.csv").ends_with("We left Oslo,Oslo,B-LOC\n"));
+}
