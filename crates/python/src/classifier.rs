@@ -31,7 +31,7 @@ impl Given<'_> {
     pub(crate) fn rows(self) -> Result<Rows> {
         Ok(match self {
             Self::Dense(array) => {
-                let mut rows = Features::new();
+                let mut rows = Features::with_capacity(array.as_array().len());
                 for row in array.as_array().rows() {
                     rows.push_row(
                         (0..).zip(row.iter().copied()).filter(|&(_, value)| value != 0.0),

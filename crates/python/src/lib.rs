@@ -30,5 +30,5 @@ mod _native {
     #[pymodule_export]
     use super::{classifier::Classifier, counts::Counts, hmm::Hmm, tagger::Corpus, tagger::Tagger};
     #[pymodule_export]
-    use super::{items::ItemSequence, threads::keep_to_one_core};
+    use super::{file::to_csv, items::ItemSequence, threads::keep_to_one_core};
 }

@@ -59,3 +59,21 @@ def test_a_tagger_takes_pairs_or_a_token_a_row():
         assert Tagger().fit(data).predict([["a", "dog", "barks"]]) == [["D", "N", "V"]]
     with pytest.raises(ValueError, match="labels as y"):
         Tagger().fit([["the", "dog"]])
+
+
+def test_every_type_of_column_reaches_the_model_whole(saved):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "size": np.where(random.random(5000) < 0.1, np.nan, random.normal(size=5000)),
+            "count": pd.array(random.choice([1, 2, 30, None], 5000), dtype="Int64"),
+            "town": random.choice(['a, "b"', "#c", "d\ne", None], 5000),
+            "kind": pd.Categorical(random.choice(["x", "y"], 5000)),
+            "label": random.choice(["+", "-"], 5000),
+        }
+    )
+    ours, file = Classifier(label="label").fit(frame), Classifier().fit(saved(frame))
+    assert ours.objective_ == pytest.approx(file.objective_, rel=1e-9)
+    np.testing.assert_allclose(ours.predict_proba(frame), file.predict_proba(saved(frame)), 1e-5)
+    with pytest.raises(ValueError, match="label has 3 rows, expected 5000"):
+        Classifier().fit(frame.drop(columns="label"), ["+", "-", "+"])

@@ -66,6 +66,9 @@ impl Classifier {
             [] => Vec::from_iter((0..features.width()).map(|id| self.names.id(&id.to_string()))),
             columns => columns.iter().map(|column| self.names.id(&column.prefix)).collect(),
         };
+        if features.width() <= ids.len() && (0..).zip(&ids).all(|(at, &id)| id == Some(at)) {
+            return self.model.probabilities(features);
+        }
         let known = |(id, value): (u32, f64)| Some(((*ids.get(id as usize)?)?, value));
         self.model.probabilities(&features.rows().map(|row| row.iter().filter_map(known)).collect())
     }

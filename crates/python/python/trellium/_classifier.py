@@ -149,7 +149,7 @@ class Classifier(Estimator[_native.Classifier]):
         _tables.check_shape(array.shape)
         settings.numeric = settings.numeric or [str(at + 1) for at in range(array.shape[1])]
         if np.isnan(array).any():
-            return array.shape[1], dict(zip(settings.numeric, array.T.tolist(), strict=True))
+            return array.shape[1], dict(zip(settings.numeric, array.T, strict=True))
         return array.shape[1], array
 
     def _rows_to_predict(self, X: Any) -> Any:
@@ -177,7 +177,7 @@ class Classifier(Estimator[_native.Classifier]):
         if hasattr(X, "tocsr"):
             return _tables.compressed(X)
         has_gaps = columns and np.isnan(X).any()
-        return _tables.to_csv(dict(zip(columns, X.T.tolist(), strict=True))) if has_gaps else X
+        return _tables.to_csv(dict(zip(columns, X.T, strict=True))) if has_gaps else X
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The probability of each of `classes_`, for each row."""
@@ -218,6 +218,6 @@ class Classifier(Estimator[_native.Classifier]):
 
 
 def _is_measurement(X: Any, name: Any) -> bool:
-    """Whole numbers that all differ may be ids, so the library judges those as it does in a file."""
+    """Whole numbers that all differ may be ids, so the library judges them as in a file."""
     kind = X[name].dtype.kind
     return kind == "f" or (kind in "iu" and not (X.shape[1] > 1 and X[name].is_unique))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trellium import _native
-from trellium._estimator import Estimator, Path
+from trellium._estimator import Estimator
 
 
 class Pair(NamedTuple):

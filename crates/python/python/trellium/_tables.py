@@ -1,14 +1,13 @@
 """The forms in which rows reach the library."""
 
-import csv
-import io
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from trellium import _native
 from trellium._estimator import sklearn_exception
 
 
@@ -53,29 +52,33 @@ def is_texts(X: Any) -> bool:
     )
 
 
-def cells(X: Any) -> dict[str, list[Any]]:
-    """The columns of a data frame, with None for what is missing."""
-    return {
-        str(name): X[name].astype(object).where(X[name].notna(), None).tolist()
-        for name in X.columns
-    }
+def cells(X: Any) -> dict[str, Any]:
+    """The columns of a data frame."""
+    return {str(name): column for name, column in X.items()}
 
 
-def to_csv(columns: Mapping[str, Iterable[Any]]) -> bytes:
-    """A table for the library's reader, with a row number first so that no row is blank."""
-    out = io.StringIO()
-    writer = csv.writer(out, quoting=csv.QUOTE_ALL)
-    writer.writerow([ROW, *columns])
-    writer.writerows((at, *row) for at, row in enumerate(zip(*columns.values(), strict=True)))
-    return out.getvalue().encode()
+def _native_column(values: Any) -> Any:
+    """An array of `float64` or `int64`, or a list of strings with "" for what is missing."""
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype.kind in "fi":
+        return np.require(values, np.float64 if dtype.kind == "f" else np.int64, ["A", "E"])
+    if hasattr(values, "notna"):
+        return values.astype(str).where(values.notna(), "").tolist()
+    return ["" if value is None else str(value) for value in values]
+
+
+def frame_csv(columns: Any) -> bytes:
+    """A data frame, or a dict of columns, as a table for the library's reader."""
+    named = cells(columns)
+    return _native.to_csv(list(named), [_native_column(column) for column in named.values()])
 
 
 ROW = "(row)"
 
 
-def frame_csv(X: Any) -> bytes:
-    """A data frame as it would be saved."""
-    return str(X.to_csv(index=False)).encode()
+def to_csv(columns: Mapping[str, Any]) -> bytes:
+    """As `frame_csv`, with a row number first so that no row is blank or a comment."""
+    return frame_csv({ROW: np.arange(len(next(iter(columns.values())))), **columns})
 
 
 def classes(y: Any) -> tuple[NDArray[Any], list[str]]:
