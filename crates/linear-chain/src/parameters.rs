@@ -166,13 +166,16 @@ impl<'a> Parameters<'a> {
     /// Finds where the weights of each sequence lie, which scoring one at a time needs.
     pub fn indexed(self) -> Self {
         let Self { examples, layout, columns, .. } = &self;
-        let prepare = |(scorer, rows): &mut (Scorer<f32>, Features), sequence| {
-            let tokens = examples.tokens(sequence);
-            let Some(columns) = columns else {
-                return scorer.prepare(layout, examples.features(), tokens).clone();
+        let prepare = |rows: &mut Features, sequence| {
+            let (tokens, mut scorer) = (examples.tokens(sequence), Scorer::default());
+            match columns {
+                Some(columns) => {
+                    columns.rows(examples.features(), tokens.clone(), rows);
+                    scorer.prepare(layout, rows, 0..tokens.len())
+                }
+                None => scorer.prepare(layout, examples.features(), tokens.clone()),
             };
-            columns.rows(examples.features(), tokens.clone(), rows);
-            scorer.prepare(layout, rows, 0..tokens.len()).moved_to(tokens.start)
+            scorer.moved_to(tokens.start)
         };
         let sequences = (0..examples.sequences()).into_par_iter().with_min_len(256);
         Self { scorers: sequences.map_init(Default::default, prepare).collect(), ..self }

@@ -11,6 +11,8 @@ use crate::{Features, Layout};
 const LISTED_AHEAD: usize = 64;
 /// How many lists ahead they are.
 const LISTS_AHEAD: usize = 16;
+/// How many more lists than one row needs are made room for at a time.
+const SPARE_LISTS: usize = 256;
 
 impl Layout {
     /// Writes Σ value × weight for each of the `rows` and each label, row after row. Features past
@@ -72,6 +74,9 @@ impl<F: Real> Scorer<F> {
         let place_labels = &*layout.place_labels;
         listed.clear();
         values.clear();
+        let count = lists.iter().map(|list| (list.end - list.start) as usize).sum();
+        listed.reserve_exact(count);
+        values.reserve_exact(if features.is_binary() { 0 } else { count });
         for (at, &List { start, end, row, value }) in lists.iter().enumerate() {
             prefetch(place_labels, lists[(at + LISTS_AHEAD).min(lists.len() - 1)].start as usize);
             let cell = |place: u32| row + u32::from(place_labels[place as usize]);
@@ -117,7 +122,6 @@ impl<F: Real> Scorer<F> {
         ids.iter().for_each(|&id| prefetch(&layout.starts, id as usize));
         let Self { full, lists, starts: [ends, listed_ends], values: [values, _], .. } = self;
         full.resize(ids.len(), 0);
-        lists.resize(ids.len(), List::default());
         values.resize(if features.is_binary() { 0 } else { ids.len() }, F::ZERO);
         ends.splice(.., [0]);
         listed_ends.splice(.., [0]);
@@ -125,7 +129,11 @@ impl<F: Real> Scorer<F> {
         // both, and only one of them moves on.
         let (mut count, mut others, mut singles) = (0, 0, 0);
         for (index, row) in rows.enumerate() {
-            for (id, value) in features.row(row).iter() {
+            let own = features.row(row);
+            if lists.len() < others + own.ids().len() {
+                lists.resize(others + own.ids().len() + SPARE_LISTS, List::default());
+            }
+            for (id, value) in own.iter() {
                 let Range { start, end } = layout.places(id);
                 full[count] = start as u32;
                 values.get_mut(count).into_iter().for_each(|slot| *slot = value);
@@ -144,9 +152,12 @@ impl<F: Real> Scorer<F> {
         lists.truncate(others);
     }
 
-    /// A copy with no spare capacity, whose rows are numbered from `first`.
-    pub fn moved_to(&self, first: usize) -> Self {
-        Self { rows: first..first + self.rows.len(), ..self.clone() }
+    /// The same with no spare capacity, and with its rows numbered from `first`.
+    pub fn moved_to(mut self, first: usize) -> Self {
+        self.full.shrink_to_fit();
+        self.values[0].shrink_to_fit();
+        self.starts.iter_mut().for_each(Vec::shrink_to_fit);
+        Self { rows: first..first + self.rows.len(), lists: Vec::new(), ..self }
     }
 
     /// Where some of the prepared `rows` lie in `full` and in `listed`.
