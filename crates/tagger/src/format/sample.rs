@@ -140,7 +140,9 @@ impl<'a> Sample<'a> {
         let has_names = header.is_written()
             && header.names().iter().all(|name| Name::of(name).is_some() || !name.contains(' '));
         let is_no_prose = strict || header.is_written() || (0..header.len()).any(has_labels);
-        separator.is_ascii_graphic()
+        // A table with tabs has lines without one where its cells hold line breaks.
+        let has_breaks = table.rows().flat_map(|row| row.cells()).any(|cell| cell.contains('\n'));
+        (separator.is_ascii_graphic() || separator == b'\t' && has_breaks)
             && (extension == "csv"
                 || choices.table.sets_cells()
                 || is_regular && (is_wider && is_no_prose || has_names))
