@@ -29,7 +29,12 @@ pub(super) fn column(table: &Table, roles: &Roles, choices: &Choices) -> Option<
         2 * texts.count() > cells.len() && 3 * cells.len() > table.len()
     };
     let names = table.header().names();
-    let is_chosen = choices.word.is_some() || Name::of(&names[roles.word]) == Some(Name::Word);
+    let trained = choices.like.as_ref().and_then(|layout| layout.fields.as_ref());
+    let is_as_trained = trained.is_some_and(|fields| {
+        fields.has_header && table.header().position(&fields.names[fields.word]) == Some(roles.word)
+    });
+    let is_chosen =
+        choices.word.is_some() || is_as_trained || Name::of(&names[roles.word]) == Some(Name::Word);
     if is_chosen || roles.label.is_some() && !table.header().is_written() {
         return Some(roles.word).filter(holds_texts);
     }

@@ -105,3 +105,14 @@ fn a_column_of_texts_is_tagged_as_prose() {
     );
     assert!(folder.run("tagger predict m tokens.csv").ends_with("We left Oslo,Oslo,B-LOC\n"));
 }
+
+#[test]
+fn the_column_that_was_trained_on_comes_before_one_of_texts() {
+    let folder = Folder::new();
+    let rows =
+        (0..12).map(|n| format!("{n},in,just before Oslo,O\n{n},Oslo,just after in,B-LOC\n"));
+    folder.write("table.csv", format!("sent,tok,context,tag\n{}", String::from_iter(rows)));
+    folder.run("tagger train table.csv -o m --word tok --columns tok");
+    let tagged = folder.run("tagger predict m table.csv");
+    assert!(tagged.ends_with("11,Oslo,just after in,B-LOC,B-LOC\n"), "{tagged}");
+}
