@@ -168,13 +168,12 @@ impl<'a> Parameters<'a> {
         let Self { examples, layout, columns, .. } = &self;
         let prepare = |rows: &mut Features, sequence| {
             let (tokens, mut scorer) = (examples.tokens(sequence), Scorer::default());
-            match columns {
-                Some(columns) => {
-                    columns.rows(examples.features(), tokens.clone(), rows);
-                    scorer.prepare(layout, rows, 0..tokens.len())
-                }
-                None => scorer.prepare(layout, examples.features(), tokens.clone()),
-            };
+            if let Some(columns) = columns {
+                columns.rows(examples.features(), tokens.clone(), rows);
+                scorer.prepare(layout, rows, 0..tokens.len());
+            } else {
+                scorer.prepare(layout, examples.features(), tokens.clone());
+            }
             scorer.moved_to(tokens.start)
         };
         let sequences = (0..examples.sequences()).into_par_iter().with_min_len(256);

@@ -48,7 +48,7 @@ pub struct Scorer<F> {
     rows: Range<usize>,
     /// The start of each full row of weights that the rows use.
     full: Vec<u32>,
-    /// The other weights, until they are spelt out in `listed`.
+    /// The other weights, which [`Self::prepare`] spells out in `listed`.
     lists: Vec<List<F>>,
     /// For each weight in a list: its place, and its cell in the scores.
     listed: Vec<[u32; 2]>,
@@ -63,18 +63,13 @@ impl<F: Real> Scorer<F> {
     ///
     /// # Panics
     /// If `rows` are not in `features`, or have 2³² scores or more.
-    pub fn prepare(
-        &mut self,
-        layout: &Layout,
-        features: &Features<F>,
-        rows: Range<usize>,
-    ) -> &Self {
+    pub fn prepare(&mut self, layout: &Layout, features: &Features<F>, rows: Range<usize>) {
         self.find(layout, features, rows);
-        let Self { lists, listed, values: [_, values], .. } = self;
+        let Self { lists, listed, starts: [_, ends], values: [_, values], .. } = self;
         let place_labels = &*layout.place_labels;
         listed.clear();
         values.clear();
-        let count = lists.iter().map(|list| (list.end - list.start) as usize).sum();
+        let count = *ends.last().unwrap_or(&0);
         listed.reserve_exact(count);
         values.reserve_exact(if features.is_binary() { 0 } else { count });
         for (at, &List { start, end, row, value }) in lists.iter().enumerate() {
@@ -83,8 +78,6 @@ impl<F: Real> Scorer<F> {
             (start..end).for_each(|place| listed.push([place, cell(place)]));
             values.resize(if features.is_binary() { 0 } else { listed.len() }, value);
         }
-        lists.clear();
-        self
     }
 
     /// As [`Layout::score`], in this scorer's buffers. It leaves no rows prepared.

@@ -181,9 +181,10 @@ corpus.oddities.extend(part.oddities);
             Ok((corpus.tokens(), work(corpus, &dialect, block)?))
         };
         match dialect.format {
-            Format::Assignment => consume(parse(text.read_all()?)?),
-            // A cell may hold line breaks, and blank lines too.
-            _ if dialect.texts.is_some() => consume(parse(text.read_all()?)?),
+            // In a table of texts, a cell may hold line breaks and blank lines.
+            format if format == Format::Assignment || dialect.texts.is_some() => {
+                consume(parse(text.read_all()?)?)
+            }
             Format::Svmlight => text.units(items::last_sentence_start).map_blocks(parse, consume),
             // Offsets count the characters as they are written.
             Format::JsonLines => text.verbatim().map_blocks(parse, consume),
